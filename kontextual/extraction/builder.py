@@ -1,0 +1,195 @@
+"""Assemble a document block by block, so that no extractor has to count characters."""
+
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
+from typing import Any
+
+from kontextual.extraction.columns import column_type
+from kontextual.extraction.source import Attachment, Source
+from kontextual.model.diagnostic import diagnose
+from kontextual.model.document import (
+    Block,
+    BlockKind,
+    Checksum,
+    Column,
+    Depth,
+    Link,
+    LinkKind,
+    Locator,
+    NormalizedDocument,
+    Producer,
+    Span,
+    Table,
+    Unsupported,
+)
+from kontextual.model.plugin import ExtractorInfo
+
+METADATA_CONFIDENCE = 0.1
+
+
+class DocumentBuilder:
+    """Add blocks in reading order, then call `build`.
+
+    Each method that adds a block returns its index, or None if it was blank and so left out.
+    Set `title`, and fill `fields` (the file's own properties), `metadata` (how it was read) and
+    `provenance` (anything that depends on the path) with JSON values.
+    """
+
+    def __init__(self, source: Source, info: ExtractorInfo) -> None:
+        self.title: str | None = None
+        self.fields: dict[str, Any] = {}
+        self.metadata: dict[str, Any] = {}
+        self.provenance = source._findings.provenance
+        self._source = source
+        self._info = info
+        self._texts: list[str] = []
+        self._length = 0
+        self._blocks: list[Block] = []
+        self._tables: list[Table] = []
+        self._links: list[Link] = []
+        self._unsupported: list[Unsupported] = []
+        self._open_headings: list[tuple[int, int]] = []  # level and index
+        self._open_items: list[tuple[int, int]] = []
+
+    def heading(self, text: str, level: int = 1, locator: Locator | None = None) -> int | None:
+        return self._add("heading", " ".join(text.split()), locator, level=level)
+
+    def paragraph(self, text: str, locator: Locator | None = None) -> int | None:
+        return self._add("paragraph", text.strip(), locator)
+
+    def list_item(
+        self, text: str, level: int = 1, marker: str | None = None, locator: Locator | None = None
+    ) -> int | None:
+        """Add an item. `marker` is its number as shown, such as `2.`; a bullet has none."""
+        text = text.strip()
+        numbered = f"{marker} {text}" if marker and text else text
+        return self._add("list_item", numbered, locator, level=level, marker=marker or None)
+
+    def code(
+        self, text: str, language: str | None = None, locator: Locator | None = None
+    ) -> int | None:
+        return self._add("code", text.strip("\r\n").rstrip(), locator, language=language)
+
+    def block(self, kind: BlockKind, text: str, locator: Locator | None = None) -> int | None:
+        """Add a quote, note, comment, header, footer, caption, equation or an image's alt text."""
+        return self._add(kind, text.strip(), locator)
+
+    def table(
+        self,
+        rows: Iterable[list[str]],
+        header: Sequence[str] | None = None,
+        *,
+        name: str | None = None,
+        header_rows: int = 0,
+        spans: Iterable[Span] = (),
+        locator: Locator | None = None,
+    ) -> int | None:
+        """Add a table. Short rows are padded; the first `header_rows` continue the header."""
+        grid = [*rows] if header is None else [list(header), *rows]
+        width = max(map(len, grid), default=0)
+        grid = [row if len(row) == width else row + [""] * (width - len(row)) for row in grid]
+        text = "\n".join(["\t".join(row).rstrip("\t") for row in grid])
+        index = self._add("table", text, locator)
+        if index is None:
+            return None
+        names = [""] * width if header is None else grid.pop(0)
+        data = grid[header_rows:]
+        columns = [Column(n, column_type(map(itemgetter(i), data))) for i, n in enumerate(names)]
+        self._tables.append(
+            Table(
+                block=index,
+                name=name,
+                header=None if header is None else names,
+                header_rows=header_rows,
+                rows=grid,
+                columns=tuple(columns),
+                row_count=len(grid),
+                spans=tuple(spans),
+            )
+        )
+        return index
+
+    def link(
+        self, target: str, text: str = "", kind: LinkKind = "link", block: int | None = None
+    ) -> None:
+        """Note a link. `block` is the index of the block that it stands in."""
+        if target := target.strip():
+            self._links.append(Link(target, " ".join(text.split()), kind, block))
+
+    def unsupported(
+        self,
+        kind: str,
+        message: str,
+        locator: Locator | None = None,
+        code: str = "extraction.not_read",
+    ) -> None:
+        """Note something that was seen and not read, such as an `image`, `object` or `macro`."""
+        self._unsupported.append(Unsupported(kind, code, message, locator))
+
+    def warn(self, code: str, message: str, hint: str | None = None) -> None:
+        """Tell the user of a doubt. It goes to the job and to `explain`, not into the document."""
+        self._source._findings.warnings.append(diagnose(code, message, hint, "warning"))
+
+    def attach(self, name: str, data: bytes, media_type: str | None = None) -> None:
+        """Hand over an attachment or member, which the engine extracts as a child asset."""
+        findings, limits = self._source._findings, self._source.limits
+        findings.attachments.append(Attachment(name, data, media_type))
+        findings.attached_size += len(data)
+        limits.check_container(len(findings.attachments), findings.attached_size)
+
+    def build(self, depth: Depth | None = None, confidence: float = 1.0) -> NormalizedDocument:
+        """The finished document. With nothing read but something `unsupported`, it is metadata."""
+        if self._unsupported and not self._blocks:
+            depth, confidence = "metadata", min(confidence, METADATA_CONFIDENCE)
+        return NormalizedDocument(
+            media_type=self._source.media_type,
+            title=" ".join((self.title or "").split()) or None,
+            text="".join(self._texts),
+            blocks=tuple(self._blocks),
+            tables=tuple(self._tables),
+            links=tuple(self._links),
+            fields=self.fields,
+            depth=depth or self._info.depth,
+            confidence=confidence,
+            unsupported=tuple(self._unsupported),
+            source=Checksum(self._source.sha256, self._source.size),
+            extractor=Producer(self._info.name, self._info.version, self.metadata),
+        )
+
+    def _add(
+        self,
+        kind: BlockKind,
+        text: str,
+        locator: Locator | None,
+        level: int | None = None,
+        marker: str | None = None,
+        language: str | None = None,
+    ) -> int | None:
+        if not text or text.isspace():
+            return None
+        index = len(self._blocks)
+        if index:
+            gap = "\n" if kind == "list_item" and self._open_items else "\n\n"
+            self._texts.append(gap)
+            self._length += len(gap)
+        start = self._length
+        self._texts.append(text)
+        self._length += len(text)
+        parent = self._nest(kind, level, index)
+        self._blocks.append(
+            Block(kind, start, self._length, level, parent, locator, marker, language)
+        )
+        return index
+
+    def _nest(self, kind: BlockKind, level: int | None, index: int) -> int | None:
+        """Close what this block ends, open it if it can have children, and give its parent."""
+        if kind != "list_item":
+            self._open_items.clear()
+        peers = self._open_items if kind == "list_item" else self._open_headings
+        while level and peers and peers[-1][0] >= level:
+            peers.pop()
+        above = self._open_items or self._open_headings
+        parent = above[-1][1] if above else None
+        if level:
+            peers.append((level, index))
+        return parent

@@ -1,0 +1,1 @@
+"""Immutable records. They know nothing of storage, processes or plugins."""

@@ -1,0 +1,1 @@
+"""Views of documents for consumers: Markdown, chunks and search."""

@@ -1,0 +1,1 @@
+"""Built-in extractors: one module or package for each family of formats."""
