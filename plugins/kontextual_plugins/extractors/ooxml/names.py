@@ -1,0 +1,44 @@
+"""XML namespaces as lxml spells them in a tag, and small helpers to read elements."""
+
+from lxml import etree
+
+Element = etree._Element
+
+A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
+C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
+CX = "{http://schemas.microsoft.com/office/drawing/2014/chartex}"
+DGM = "{http://schemas.openxmlformats.org/drawingml/2006/diagram}"
+M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
+MC = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
+P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
+R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+
+def local_name(element: Element) -> str:
+    """The tag without its namespace."""
+    return element.tag.rpartition("}")[2]
+
+
+def attribute(element: Element | None, path: str, name: str) -> str | None:
+    """An attribute of the first element at `path`, if there is one."""
+    found = None if element is None else element.find(path)
+    return None if found is None else found.get(name)
+
+
+def integer(value: str | None, default: int = 0) -> int:
+    """A whole number, also where its writer spelled it `2.0`."""
+    try:
+        return default if value is None else int(float(value))
+    except (ValueError, OverflowError):
+        return default
+
+
+def is_on(value: str | None) -> bool:
+    """Whether a boolean attribute is set."""
+    return value in ("1", "true", "on")
+
+
+def chosen(alternatives: Element) -> Element:
+    """The one branch to read of an `mc:AlternateContent`, which holds the same content twice."""
+    return alternatives[0] if len(alternatives) else alternatives

@@ -1,0 +1,38 @@
+"""The text of DrawingML, as shapes, charts and diagrams hold it."""
+
+import re
+
+from kontextual_plugins.extractors.ooxml.equations import equation_text
+from kontextual_plugins.extractors.ooxml.names import MC, A, Element, M, chosen
+
+_RUN, _FIELD, _BREAK, _TEXT = A + "r", A + "fld", A + "br", A + "t"
+# Soft hyphens, zero-width spaces, byte order marks and control characters.
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff]")
+
+
+def visible(text: str) -> str:
+    """The text without the characters that only steer its layout."""
+    return _INVISIBLE.sub("", text)
+
+
+def paragraph_text(paragraph: Element) -> str:
+    """The text of one `a:p`, with its fields, line breaks and equations."""
+    pieces = []
+    for child in paragraph:
+        tag = child.tag
+        if tag in (_RUN, _FIELD):
+            pieces.append(child.findtext(_TEXT) or "")
+        elif tag == _BREAK:
+            pieces.append("\n")
+        elif tag == MC + "AlternateContent":
+            pieces.append(paragraph_text(chosen(child)))
+        elif tag.endswith("}m"):
+            pieces += map(equation_text, child.iter(M + "oMath"))
+    # Some writers spell a line break inside a run the way PowerPoint escapes it.
+    return visible("".join(pieces).replace("_x000B_", "\n"))
+
+
+def drawing_text(element: Element | None) -> str:
+    """All paragraphs under an element, such as a shape or its `txBody`, one to a line."""
+    paragraphs = () if element is None else element.iter(A + "p")
+    return "\n".join(filter(None, [paragraph_text(found).strip() for found in paragraphs]))
