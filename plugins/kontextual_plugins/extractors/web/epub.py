@@ -1,0 +1,168 @@
+"""Read an EPUB book: its properties, then its chapters in the order of its spine."""
+
+import posixpath
+import re
+import zipfile
+import zlib
+from typing import Any
+from urllib.parse import unquote
+
+from lxml.etree import _Element as Element
+
+from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
+from kontextual_plugins.extractors.package import open_package, parse_xml
+from kontextual_plugins.extractors.web.charsets import marked_codec, markup_codec
+from kontextual_plugins.extractors.web.page import parse, with_title
+from kontextual_plugins.extractors.web.parts import Part, plain_text, write
+from kontextual_plugins.extractors.web.walker import Walker
+
+_DUBLIN_CORE = {
+    "title": "title",
+    "creator": "author",
+    "contributor": "contributor",
+    "subject": "keywords",
+    "description": "description",
+    "publisher": "publisher",
+    "date": "created",
+    "language": "language",
+    "identifier": "identifier",
+    "rights": "rights",
+}
+_LISTS = ("author", "contributor", "keywords")
+_OUTSIDE = re.compile(r"[A-Za-z][\w+.-]*:")
+
+
+class _Book:
+    """The members of the zip, which sloppy books refer to in another letter case."""
+
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._zip = open_package(source)
+        self._members = {name.lower(): name for name in self._zip.namelist()}
+
+    def __contains__(self, path: str) -> bool:
+        return path.lower() in self._members
+
+    def xml(self, path: str) -> Element:
+        return parse_xml(self._read(path).lstrip())
+
+    def text(self, path: str) -> str:
+        data = self._read(path)
+        return self._source.decode(data, marked_codec(data) or markup_codec(data) or "utf-8")
+
+    def package_path(self) -> str:
+        """Where the list of the book's contents is."""
+        paths = [name for name in self._members.values() if name.lower().endswith(".opf")]
+        if "META-INF/container.xml" in self:
+            roots = self.xml("META-INF/container.xml").iter("{*}rootfile")
+            paths = [_resolve("", root.get("full-path")) for root in roots] + paths
+        for path in paths:
+            if path in self:
+                return path
+        raise ExtractionError("extraction.corrupt", "The book has no package document (.opf).")
+
+    def encrypted(self) -> set[str]:
+        if "META-INF/encryption.xml" not in self:
+            return set()
+        references = self.xml("META-INF/encryption.xml").iter("{*}CipherReference")
+        return {_resolve("", reference.get("URI")) for reference in references}
+
+    def _read(self, path: str) -> bytes:
+        if path not in self:
+            raise ExtractionError("extraction.corrupt", "It is missing from the book.")
+        try:
+            return self._zip.read(self._members[path.lower()])
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise ExtractionError("extraction.corrupt", f"The zip is damaged: {error}.") from error
+
+
+def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
+    document, walker, book = DocumentBuilder(source, info), Walker(), _Book(source)
+    base = book.package_path()
+    package = book.xml(base)
+    document.fields = _fields(package)
+    document.title = document.fields.get("title")
+    items = {item.get("id"): item for item in package.iter("{*}item")}
+    spine = [items.get(reference.get("idref")) for reference in package.iter("{*}itemref")]
+    chapters = {_resolve(base, item.get("href")): item for item in spine if item is not None}
+    if not book.encrypted().isdisjoint(chapters):
+        hint = "Use a copy of the book that is free of DRM."
+        raise ExtractionError("extraction.encrypted", "The book is locked by DRM.", hint)
+    labels = _labels(book, base, list(items.values()))
+    parts: list[Part] = []
+    lost = 0
+    for path, item in chapters.items():
+        if item.get("media-type", "").startswith("image/") and not path.endswith(".svg"):
+            document.unsupported("image", f"The page {path} is an image, and is not read.")
+            continue
+        try:
+            parts += _chapter(walker, book.text(path), labels.get(path))
+        except ExtractionError as error:
+            if error.diagnostic.code == "source.too_large":
+                raise
+            lost += 1
+            message = f"The chapter {path} was not read. {error}"
+            document.unsupported("chapter", message, code=error.diagnostic.code)
+    if lost == len(chapters):
+        raise ExtractionError("extraction.corrupt", "None of the book's chapters can be read.")
+    write(document, with_title(document.title, parts))
+    walker.report(document)
+    return document.build(confidence=round(1 - lost / len(chapters), 2))
+
+
+def _chapter(walker: Walker, markup: str, label: str | None) -> list[Part]:
+    parts = walker.read(parse(markup, xml=True))
+    for part in parts:
+        # A path inside the book would be taken for a file that lies beside it.
+        part.links = [link for link in part.links if _OUTSIDE.match(link.target)]
+    first = next((part for part in parts if part.text), None)
+    if not (label and first) or any(part.kind == "heading" for part in parts):
+        return parts
+    # Converted books style a paragraph as the heading, or show none.
+    if first.kind == "paragraph" and first.text.casefold().split() == label.casefold().split():
+        first.kind = "heading"
+        return parts
+    return [Part("heading", label), *parts]
+
+
+def _labels(book: _Book, base: str, items: list[Element]) -> dict[str, str]:
+    """The name of each chapter in the table of contents."""
+    labels: dict[str, str] = {}
+    for item in items:
+        path = _resolve(base, item.get("href"))
+        try:
+            if "nav" in item.get("properties", "").split():
+                contents = parse(book.text(path), xml=True).css_first("nav")
+                anchors = contents.css("a") if contents else []
+                entries = [(anchor.attrs.get("href"), anchor.text()) for anchor in anchors]
+            elif item.get("media-type") == "application/x-dtbncx+xml":
+                entries = [
+                    (content.get("src"), point.findtext("{*}navLabel/{*}text") or "")
+                    for point in book.xml(path).iter("{*}navPoint")
+                    for content in point.findall("{*}content")
+                ]
+            else:
+                continue
+        except ExtractionError:
+            continue  # The chapters can be read without their names.
+        for target, label in entries:
+            labels.setdefault(_resolve(path, target), " ".join(label.split()))
+    return labels
+
+
+def _fields(package: Element) -> dict[str, Any]:
+    found: dict[str, list[str]] = {}
+    for element in package.iter("{http://purl.org/dc/elements/1.1/}*", "{*}meta"):
+        key = _DUBLIN_CORE.get(element.tag.rpartition("}")[2].lower())
+        key = "modified" if element.get("property") == "dcterms:modified" else key
+        if key and (value := " ".join((element.text or "").split())):
+            found.setdefault(key, []).append(value)
+    fields = {key: "; ".join(all_) if key in _LISTS else all_[0] for key, all_ in found.items()}
+    if "<" in fields.get("description", ""):
+        fields["description"] = plain_text(Walker().read(parse(fields["description"])))
+    return fields
+
+
+def _resolve(base: str, reference: str | None) -> str:
+    path = unquote((reference or "").partition("#")[0])
+    return posixpath.normpath(posixpath.join(posixpath.dirname(base), path)).lstrip("/")
