@@ -1,0 +1,89 @@
+"""Find a table's columns, from its upright rules and the gaps that run through its lines."""
+
+from bisect import bisect
+from itertools import pairwise
+
+from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, by_left, joined
+from kontextual_plugins.extractors.pdf.wording import BULLETS, is_figure
+
+_PREFIXES = {*BULLETS, *"$€£¥<>"}  # Often set far from what they belong to.
+
+
+def phrases(line: Line, uprights: list[Box]) -> Line:
+    """Join the pieces of a line that no rule and no wide gap keeps apart."""
+    if len(line) == 1:
+        return line
+    runs = [[line[0]]]
+    for before, piece in pairwise(line):
+        if _belong_together(before, piece) and not _walled(before, piece, uprights):
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    return [joined(run) for run in runs]
+
+
+def _belong_together(before: Piece, piece: Piece) -> bool:
+    gap = (piece.left - before.right) / max(before.size, piece.size)
+    if gap > 0.8:
+        return before.text in _PREFIXES or (
+            piece.text == "%" and gap < 2 and is_figure(before.text)
+        )
+    return gap < 0.35 or not (is_figure(before.text) and is_figure(piece.text))
+
+
+def _walled(before: Piece, piece: Piece, uprights: list[Box]) -> bool:
+    start, end, y = before.right - 2, piece.left + 2, piece.y
+    return any(start < rule.left < end and rule.top < y < rule.bottom for rule in uprights)
+
+
+def column_edges(lines: list[Line], uprights: list[Box]) -> tuple[list[float], list[float]]:
+    """Where the columns part, and which of those places are ruled."""
+    centres = sorted(piece.x for line in lines for piece in line)
+    walls: list[float] = []
+    passed = 0
+    for x in sorted({rule.left for rule in uprights}):
+        if passed < (count := bisect(centres, x)) < len(centres):
+            walls.append(x)
+            passed = count
+    strips: list[list[Line]] = [[] for _ in range(len(walls) + 1)]
+    for line in lines:
+        parts: dict[int, Line] = {}
+        for piece in line:
+            strip = bisect(walls, piece.left + 1)
+            if strip >= bisect(walls, piece.right - 1):
+                parts.setdefault(strip, []).append(piece)
+        for strip, part in parts.items():
+            strips[strip].append(part)
+    gaps = [x for strip in strips for x in _gaps(strip, ruled=bool(walls))]
+    return sorted(walls + gaps), walls
+
+
+def _gaps(lines: list[Line], ruled: bool) -> list[float]:
+    """The gaps between columns. The fullest lines speak first, so a wide heading hides none."""
+    if all(len(line) == 1 for line in lines):
+        return []
+    columns: list[Box] = []
+    ranked = [(-len(line), piece.width, piece) for line in lines for piece in line]
+    for *_, piece in sorted(ranked, key=lambda entry: entry[:2]):
+        met = [c for c in columns if c.left < piece.right and piece.left < c.right]
+        if not met:
+            columns.append(Box(piece.left, 0, piece.right, 0))
+        elif len(met) == 1:
+            met[0].left, met[0].right = min(met[0].left, piece.left), max(met[0].right, piece.right)
+    columns.sort(key=by_left)
+    gaps = []
+    start = columns[0].left
+    for before, column in pairwise(columns):
+        x = (before.right + column.left) / 2
+        both = crossing = 0
+        for line in lines:
+            if len(line) > 1 or ruled:
+                crossing += any(p.left < before.right and p.right > column.left for p in line)
+                both += any(start <= p.right <= x for p in line) and any(
+                    x <= p.left <= column.right for p in line
+                )
+        # Where rules part the columns, a gap has to run through most lines to count as well.
+        if both >= max(crossing, max(3, len(lines) / 2) if ruled else 1):
+            gaps.append(x)
+            start = column.left
+    return gaps

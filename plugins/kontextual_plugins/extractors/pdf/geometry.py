@@ -1,0 +1,141 @@
+"""Things on a page, in points from its top left corner, and how text gathers into lines."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import Self, TypeVar
+
+from msgspec import Struct, structs
+
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")  # Thai, Lao, Chinese, Japanese
+
+
+class Box(Struct, gc=False):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def x(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        return (self.top + self.bottom) / 2
+
+    def holds(self, other: "Box") -> bool:
+        """Whether the other's centre lies in this box."""
+        return self.top <= other.y <= self.bottom and self.left <= other.x <= self.right
+
+    def touches(self, other: "Box", slack: float = 0) -> bool:
+        return (
+            self.top - slack <= other.bottom
+            and other.top - slack <= self.bottom
+            and self.left - slack <= other.right
+            and other.left - slack <= self.right
+        )
+
+    def turned(self, quarters: int) -> Self:
+        """This box turned anticlockwise about the origin; a negative count undoes it."""
+        left, top, right, bottom = self.left, self.top, self.right, self.bottom
+        for _ in range(quarters % 4):
+            left, top, right, bottom = top, -right, bottom, -left
+        return structs.replace(self, left=left, top=top, right=right, bottom=bottom)
+
+
+class Piece(Box, gc=False):
+    """Text on one line with no wide gap in it. `angle` is in degrees, clockwise."""
+
+    text: str
+    size: float
+    bold: bool = False
+    mono: bool = False
+    angle: int = 0
+
+
+class Rules(Struct):
+    """Ruling lines, as boxes with no thickness."""
+
+    across: list[Box] = []
+    down: list[Box] = []
+
+    def within(self, area: Box) -> "Rules":
+        return Rules(
+            [rule for rule in self.across if area.touches(rule, 2)],
+            [rule for rule in self.down if area.touches(rule, 2)],
+        )
+
+    def turned(self, quarters: int) -> "Rules":
+        across, down = (self.down, self.across) if quarters % 2 else (self.across, self.down)
+        return Rules([r.turned(quarters) for r in across], [r.turned(quarters) for r in down])
+
+
+B = TypeVar("B", bound=Box)
+Line = list[Piece]
+by_left = attrgetter("left")
+
+
+def around(boxes: Sequence[Box]) -> Box:
+    first = boxes[0]
+    left, top, right, bottom = first.left, first.top, first.right, first.bottom
+    for box in boxes[1:]:
+        left, right = min(left, box.left), max(right, box.right)
+        top, bottom = min(top, box.top), max(bottom, box.bottom)
+    return Box(left, top, right, bottom)
+
+
+def middle(values: Iterable[float]) -> float:
+    """The median, or 0 of nothing."""
+    ordered = sorted(values)
+    return ordered[(len(ordered) - 1) // 2] if ordered else 0
+
+
+def lines_of(boxes: Iterable[B]) -> list[list[B]]:
+    """Gather what stands at one height: top to bottom, and each line left to right."""
+    lines: list[list[B]] = []
+    level = height = 0.0
+    for box in sorted(boxes, key=lambda box: box.top + box.bottom):
+        y, own = (box.top + box.bottom) / 2, box.bottom - box.top
+        # A superscript joins its line; a tall initial does not swallow the lines beside it.
+        if lines and y - level <= min(0.45 * max(own, height), 0.9 * min(own, height)):
+            lines[-1].append(box)
+            if own > 1.2 * height:
+                level, height = y, own
+        else:
+            lines.append([box])
+            level, height = y, own
+    for line in lines:
+        line.sort(key=by_left)
+    return lines
+
+
+def reads_leftward(text: str) -> bool:
+    return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+
+
+def joined(line: Line) -> Piece:
+    """Neighbours on a line as one piece, in the style of the longest."""
+    if len(line) == 1:
+        return line[0]
+    parts = [line[0].text]
+    for before, piece in pairwise(line):
+        apart = piece.left - before.right > 0.12 * piece.size or piece.x < before.right
+        parts += [" ", piece.text] if apart else [piece.text]
+    text = "".join(parts)
+    if reads_leftward(text):
+        text = "".join(reversed(parts))
+    box, main = around(line), max(line, key=lambda piece: len(piece.text))
+    bold = all(piece.bold for piece in line if len(piece.text) > 2 or piece is main)
+    mono = all(piece.mono for piece in line)
+    return Piece(box.left, box.top, box.right, box.bottom, text, main.size, bold, mono)

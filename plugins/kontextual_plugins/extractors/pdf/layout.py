@@ -1,0 +1,121 @@
+"""Lay out one page. Every piece of text lands in exactly one passage or table."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal
+
+from msgspec import structs
+
+from kontextual_plugins.extractors.pdf.cells import Grid
+from kontextual_plugins.extractors.pdf.columns import phrases
+from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, Rules, around, lines_of
+from kontextual_plugins.extractors.pdf.order import flows
+from kontextual_plugins.extractors.pdf.pages import Page
+from kontextual_plugins.extractors.pdf.prose import Passage, passages
+from kontextual_plugins.extractors.pdf.tables import aligned_tables, ruled_tables
+
+Part = Passage | Grid
+MARGIN = 0.15  # The share of a page's height, at each end, in which headers and footers stand.
+_WORD = re.compile(r"[^\W_]+")
+_NO_LETTER = re.compile(r"[\W_]+")
+
+
+def lay_out(page: Page) -> list[Part]:
+    """The page's parts in reading order. Text that runs another way than most of it comes last."""
+    parts = _parts(page) if page.pieces else []
+    return parts + _missed(page, parts)
+
+
+def texts_of(part: Part) -> list[str]:
+    return (
+        [cell for row in part.rows for cell in row] if isinstance(part, Grid) else [part.as_printed]
+    )
+
+
+def _missed(page: Page, parts: list[Part]) -> list[Part]:
+    """The words of the page's plain text that no part holds, so that layout never costs any."""
+    laid = " ".join(text for part in parts for text in texts_of(part))
+    unseen = set(page.text.split()).difference(laid.split())
+    if not unseen:
+        return []
+    letters = _NO_LETTER.sub("", laid)
+    words = dict.fromkeys(_WORD.findall(" ".join(w for w in page.text.split() if w in unseen)))
+    lost = [word for word in words if word not in letters]
+    if not lost or len(letters) >= len(_NO_LETTER.sub("", page.text)):
+        return []
+    return [Passage(0, 0, 0, 0, " ".join(lost))]
+
+
+def _parts(page: Page) -> list[Part]:
+    letters: Counter[int] = Counter()
+    for piece in page.pieces:
+        letters[piece.angle] += len(piece.text)
+    angle = letters.most_common(1)[0][0]
+    turn = angle // 90
+    pieces = [piece.turned(turn) for piece in page.pieces] if turn else page.pieces
+    rules = page.rules.turned(turn)
+    grids, pieces = ruled_tables(pieces, rules, [curve.turned(turn) for curve in page.curves])
+    upright = [piece for piece in pieces if piece.angle == angle]
+    header, body, footer = _margins(upright, grids, page.box.turned(turn))
+    parts: list[Part] = [*_furniture(header, "header")]
+    for flow in flows([*body, *grids]):
+        parts += _flow(flow, rules)
+    parts = [part.turned(-turn) for part in parts]
+    parts += _sideways([piece.turned(-turn) for piece in pieces if piece.angle != angle])
+    return parts + [part.turned(-turn) for part in _furniture(footer, "footer")]
+
+
+def _margins(
+    pieces: list[Piece], grids: list[Grid], page: Box
+) -> tuple[list[Line], list[Piece], list[Line]]:
+    """Set aside the one or two lines that stand apart at the top and at the bottom."""
+    lines = lines_of(pieces)
+    boxes = [around(line) for line in lines]
+    top = min([page.top + MARGIN * page.height, *(grid.top for grid in grids)])
+    bottom = max([page.bottom - MARGIN * page.height, *(grid.bottom for grid in grids)])
+    start = _apart(boxes, top)
+    end = len(lines) - _apart([box.turned(2) for box in reversed(boxes[start:])], -bottom)
+    return lines[:start], [piece for line in lines[start:end] for piece in line], lines[end:]
+
+
+def _apart(lines: list[Box], limit: float) -> int:
+    for count, line in enumerate(lines[:2], 1):
+        if line.y > limit:
+            break
+        if count == len(lines) or lines[count].top - line.bottom > 1.2 * line.height:
+            return count
+    return 0
+
+
+def _furniture(lines: list[Line], margin: Literal["header", "footer"]) -> list[Passage]:
+    found = list(passages(lines)) if lines else []
+    for passage in found:
+        passage.margin = margin
+    return found
+
+
+def _flow(boxes: list[Box], rules: Rules) -> Iterator[Part]:
+    ordered = sorted(boxes, key=lambda box: box.y)
+    for _, run in groupby(ordered, type):
+        group = list(run)
+        yield from (box for box in group if isinstance(box, Grid))
+        lines: list[Line] = []
+        for found in aligned_tables(lines_of(b for b in group if isinstance(b, Piece)), rules):
+            if isinstance(found, Grid):
+                yield from passages(lines)
+                yield found
+                lines = []
+            else:
+                lines.append(found)
+        yield from passages(lines)
+
+
+def _sideways(pieces: list[Piece]) -> Iterator[Passage]:
+    """Axis labels, notes up the margin and watermarks. They have no size, so head nothing."""
+    for angle in sorted({piece.angle for piece in pieces}):
+        turn = angle // 90
+        lines = lines_of(piece.turned(turn) for piece in pieces if piece.angle == angle)
+        for passage in passages([[part] for line in lines for part in phrases(line, [])]):
+            yield structs.replace(passage.turned(-turn), size=0)

@@ -1,0 +1,112 @@
+"""Find a table's rows: between its level rules, and where a line starts a new entry."""
+
+from bisect import bisect
+from itertools import groupby, pairwise
+
+from msgspec import Struct
+
+from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, around, joined, middle
+from kontextual_plugins.extractors.pdf.wording import is_figure, runs_on, would_fit
+
+
+class Entry(Struct):
+    """One line of a table: its text by first column, and how far each piece reaches."""
+
+    box: Box
+    cells: dict[int, Piece]
+    reach: dict[int, int]
+    figures: set[int]  # Never the first column, whose numbers are labels.
+
+    @property
+    def is_record(self) -> bool:
+        """A label with figures after it."""
+        return bool(self.figures) and min(self.cells) < max(self.figures) and self.is_labelled
+
+    @property
+    def is_labelled(self) -> bool:
+        return min(self.cells) not in self.figures
+
+
+Row = list[Entry]
+
+
+def entry_of(line: Line, edges: list[float]) -> Entry:
+    cells, reach = {}, {}
+    for column, group in groupby(line, lambda p: bisect(edges, p.left + min(3, p.width / 2))):
+        piece = cells[column] = joined(list(group))
+        reach[column] = max(column, bisect(edges, piece.right - min(3, piece.width / 2)))
+    for column, following in pairwise(cells):
+        reach[column] = min(reach[column], following - 1)
+    figures = {column for column, piece in cells.items() if column and is_figure(piece.text)}
+    return Entry(around(line), cells, reach, figures)
+
+
+def rows_of(bands: list[Row], edges: list[float], head: int, walled: bool) -> list[Row]:
+    """Split the bands between rules into rows. The first `head` bands are the header's."""
+    lines = sum(map(len, bands[head:]))
+    rows = []
+    for index, band in enumerate(bands):
+        if index < head:
+            rows += _tiers(band)
+        elif _holds_records(band, walled) or (len(band) > 0.6 * lines and len(bands) - head < 3):
+            rows += _records(band, edges)
+        else:
+            rows.append(band)
+    return rows
+
+
+def _holds_records(band: Row, walled: bool) -> bool:
+    if not walled and sum(bool(entry.figures) for entry in band) > 1:
+        return True
+    records = [entry for entry in band if entry.is_record]
+    return len(records) > 1 and any(a.figures & b.figures for a, b in pairwise(records))
+
+
+def _tiers(band: Row) -> list[Row]:
+    """A heading over several columns stands a row above their own headings."""
+    tiers = [[band[0]]]
+    for entry in band[1:]:
+        if any(
+            sum(first <= column <= last for column in entry.cells) > 1
+            for above in tiers[-1]
+            for first, last in above.reach.items()
+        ):
+            tiers.append([])
+        tiers[-1].append(entry)
+    return tiers
+
+
+def _records(band: Row, edges: list[float]) -> list[Row]:
+    starts = [entry.box.y for entry in band if len(entry.cells) > 1 and 0 in entry.cells]
+    pitch = middle(b - a for a, b in pairwise(starts))
+    rows = [[band[0]]]
+    for entry in band[1:]:
+        if _continues(rows[-1], entry, pitch, edges[0]):
+            rows[-1].append(entry)
+        else:
+            rows.append([entry])
+    return rows
+
+
+def _continues(row: Row, entry: Entry, pitch: float, edge: float) -> bool:
+    """Whether a line is more of the row above. `pitch` is the usual step from row to row."""
+    last = row[-1].box
+    figures = {column for above in row for column in above.figures}
+    if figures & entry.figures:
+        return False
+    if entry.box.top < last.bottom - 0.3 * last.height:  # Cells that are centred in their row.
+        return True
+    if entry.box.top - last.bottom > 0.7 * last.height:
+        return False
+    labels = [above.cells[0] for above in row if 0 in above.cells]
+    if 0 not in entry.cells or not labels:
+        return 0 not in entry.cells and not (entry.figures and figures)
+    before, label = labels[-1], entry.cells[0]
+    bare = all(len(above.cells) == 1 for above in row)
+    if before.bold != label.bold or is_figure(label.text) or label.left < before.left - 2:
+        return False
+    if runs_on(before.text, label.text):
+        return bare or len(entry.cells) == 1 or not would_fit(before, label, edge)
+    tight = entry.box.y - last.y < 0.85 * pitch
+    full = not would_fit(before, label, edge) and not before.text.endswith(":")
+    return full and (tight or (bare and row[-1].reach[0] == 0))

@@ -1,0 +1,215 @@
+"""Find the tables on a page: in a lattice of rules, between level rules, or by alignment alone."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+from kontextual_plugins.extractors.pdf.cells import Grid, grid_of
+from kontextual_plugins.extractors.pdf.columns import phrases
+from kontextual_plugins.extractors.pdf.geometry import (
+    Box,
+    Line,
+    Piece,
+    Rules,
+    around,
+    lines_of,
+    middle,
+)
+from kontextual_plugins.extractors.pdf.rulings import ladders, lattices
+from kontextual_plugins.extractors.pdf.wording import CAPTION, NOTE, is_figure, is_marker, is_prose
+
+
+def ruled_tables(
+    pieces: list[Piece], rules: Rules, curves: list[Box]
+) -> tuple[list[Grid], list[Piece]]:
+    """The tables that rules mark out, and the pieces that are left."""
+    grids: list[Grid] = []
+    for area in _ruled_areas(pieces, rules):
+        if any(area.holds(grid) for grid in grids):  # A frame around a table, or around the page.
+            continue
+        inside = _without_captions([piece for piece in pieces if area.holds(piece)], rules, area)
+        if len(inside) < 3 or _is_chart(area, inside, rules.within(area), curves):
+            continue
+        grid = grid_of(inside, rules)
+        if grid and (more := _overhang(grid, area, pieces)):
+            inside += more
+            grid = grid_of(inside, rules)
+        if grid and _is_table(grid, ruled=True):
+            grids.append(grid)
+            used = set(map(id, inside))
+            pieces = [piece for piece in pieces if id(piece) not in used]
+    return grids, pieces
+
+
+def _ruled_areas(pieces: list[Piece], rules: Rules) -> list[Box]:
+    areas = lattices(rules)
+    for bands in ladders(rules):
+        for tabular, run in groupby(bands, lambda band: _is_tabular(band, pieces)):
+            if tabular:
+                area = around(list(run))
+                # Often only the header has upright rules.
+                inner = [a for a in areas if area.touches(a) and abs(a.width - area.width) < 12]
+                if len(inner) < 2:
+                    areas = [a for a in areas if a not in inner] + [around([area, *inner])]
+    return sorted(areas, key=lambda area: area.width * area.height)
+
+
+def _is_tabular(band: Box, pieces: list[Piece]) -> bool:
+    """Whether the text between two rules could be rows of a table."""
+    top, bottom = 2 * band.top, 2 * band.bottom
+    inside = [p for p in pieces if top < p.top + p.bottom < bottom and band.touches(p)]
+    if not inside:
+        return band.height < 8
+    if any(p.left < band.left - 8 or p.right > band.right + 8 for p in inside):
+        return False
+    lines = [phrases(line, []) for line in lines_of(inside)]
+    if any(CAPTION.match(line[0].text) or NOTE.match(line[0].text) for line in lines):
+        return False
+    levels = [band.top, *(line[0].y for line in lines), band.bottom]
+    if any(b - a > 5 * inside[0].size for a, b in pairwise(levels)):
+        return False
+    wide = sum(len(line) == 1 and line[0].width > 0.7 * band.width for line in lines)
+    prose = sum(all(is_prose(p) or is_marker(p.text) for p in line) for line in lines)
+    alone = sum(len(line) == 1 for line in lines)
+    if len(lines) > 3 and alone == len(lines):
+        return False
+    return wide <= len(lines) // 8 and (len(lines) < 6 or prose < 0.6 * len(lines))
+
+
+def _without_captions(pieces: list[Piece], rules: Rules, area: Box) -> list[Piece]:
+    """Leave out a title or notes that stand inside the table's frame."""
+    levels = sorted(r.top for r in rules.within(area).across if r.width > 0.9 * area.width)
+    inner = [r for r in rules.down if area.left + 8 < r.left < area.right - 8]
+    bands = list(pairwise([area.top, *levels, area.bottom]))
+    for order in (bands, bands[::-1]):
+        for top, bottom in order:
+            band = [piece for piece in pieces if top <= piece.y <= bottom]
+            if not band:
+                continue
+            lines = [phrases(line, inner) for line in lines_of(band)]
+            text = " ".join(piece.text for line in lines for piece in line)
+            single = all(len(line) == 1 for line in lines) and not any(
+                rule.top < band[0].y < rule.bottom for rule in inner
+            )
+            if not (CAPTION.match(text) or NOTE.match(text) or (single and len(text) > 60)):
+                break
+            pieces = [piece for piece in pieces if not top <= piece.y <= bottom]
+    return pieces
+
+
+def _is_chart(area: Box, pieces: list[Piece], rules: Rules, curves: list[Box]) -> bool:
+    """A chart has curves, or bars and grid lines that enclose no text."""
+    if any(area.holds(c) and 25 < c.height < 0.9 * area.height and c.width > 25 for c in curves):
+        return True
+    size = middle(piece.size for piece in pieces)
+    uprights = sorted({rule.left for rule in rules.down})
+    strips = [(a, b) for a, b in pairwise(uprights) if b - a > 0.7 * size]
+    empty = sum(not any(p.left < b - 1 and p.right > a + 1 for p in pieces) for a, b in strips)
+    sample = pieces[:40]
+    if empty > 0.4 * len(strips) or sum(_is_struck(p, rules) for p in sample) > 0.2 * len(sample):
+        return True
+    # The ends of bars are short uprights, each at a place of its own.
+    tall = {rule.left for rule in rules.down if rule.height > 0.3 * area.height}
+    ends = [rule for rule in rules.down if rule.left not in tall]
+    places = len({rule.left for rule in ends})
+    return places > 1.5 * len(tall) and len({r.top for r in ends}) > 3 and len(ends) < 2 * places
+
+
+def _is_struck(piece: Piece, rules: Rules) -> bool:
+    x, y, core = piece.x, piece.y, 0.2 * piece.height
+    return any(abs(r.top - y) < core and r.left < x < r.right for r in rules.across) or any(
+        piece.left + 2 < r.left < piece.right - 2 and r.top < y < r.bottom for r in rules.down
+    )
+
+
+def _overhang(grid: Grid, area: Box, pieces: list[Piece]) -> list[Piece]:
+    """The header above the first rule, and rows below the last."""
+    beside = [p for p in pieces if p.right > area.left and p.left < area.right]
+    above = lines_of(p for p in beside if p.y < area.top)[::-1]
+    below = lines_of(p for p in beside if p.y > area.bottom)
+    needed = max(2, len(grid.rows[0]) - 1 if grid.walled else len(grid.rows[0]) // 2)
+    found = []
+    for lines, edge in ((above, area.top), (below, area.bottom)):
+        for line in lines:
+            box, parts = around(line), phrases(line, [])
+            if (
+                abs(box.y - edge) > 2 * line[0].size
+                or len(parts) < needed
+                or box.left < area.left - 8
+                or box.right > area.right + 8
+                or not _is_row(parts)
+                or is_prose(parts[-1])
+            ):
+                break
+            found += line
+            edge = box.y
+    return found
+
+
+def _is_row(parts: Line) -> bool:
+    first = parts[0].text
+    if len(parts) < 2 or CAPTION.match(first) or NOTE.match(first):
+        return False
+    if len(parts) == 2 and is_marker(first):
+        return False
+    # The spaces of a justified line are wide, but not this wide.
+    return any(
+        b.left - a.right > 1.4 * b.size or (is_figure(a.text) and is_figure(b.text))
+        for a, b in pairwise(parts)
+    )
+
+
+def aligned_tables(lines: list[Line], rules: Rules) -> Iterator[Line | Grid]:
+    """The lines of one column of text, with each run that lines up in columns as a table."""
+    parts = [phrases(line, []) for line in lines]
+    start = 0
+    while start < len(lines):
+        end = _run_end(parts, start)
+        pieces = [piece for line in lines[start:end] for piece in line]
+        grid = grid_of(pieces, rules) if end - start >= 3 else None
+        code = grid and all(piece.mono for piece in pieces) and _share_of_figures(grid) < 0.5
+        if grid and not code and _is_table(grid, ruled=False):
+            yield grid
+        else:
+            yield from lines[start:end]
+        start = end
+
+
+def _run_end(lines: list[Line], start: int) -> int:
+    """Where the rows end that begin at `start`. Short lines may stand between them."""
+    end = start + 1
+    if not _is_row(lines[start]):
+        return end
+    left, right = lines[start][0].left, lines[start][-1].right
+    for index in range(end, len(lines)):
+        line, first = lines[index], lines[index][0]
+        if first.top - lines[index - 1][0].bottom > 2.2 * first.size or index - end > 3:
+            break
+        if _is_row(line):
+            left, right, end = min(left, first.left), max(right, line[-1].right), index + 1
+        elif CAPTION.match(first.text) or (
+            first.left < left + 3 * first.size and line[-1].right > left + 0.7 * (right - left)
+        ):
+            break
+    return end
+
+
+def _share_of_figures(grid: Grid) -> float:
+    cells = [cell for row in grid.rows[grid.head :] for cell in row[1:] if cell]
+    return sum(map(is_figure, cells)) / max(1, len(cells))
+
+
+def _is_table(grid: Grid, ruled: bool) -> bool:
+    """Tell a table from a list, a form, a chart's labels or scattered text."""
+    rows, width = grid.rows, len(grid.rows[0])
+    counts = [sum(map(bool, row)) for row in rows]
+    full = sum(count > 1 for count in counts)
+    filled = (sum(counts) + sum(s.rows * s.columns - 1 for s in grid.spans)) / (len(rows) * width)
+    if grid.walled:
+        return full >= 2 and filled > 0.3
+    if width == 2 and all(is_marker(row[0]) or len(row[0]) < 3 for row in rows):
+        return ruled and _share_of_figures(grid) > 0.5
+    if ruled:
+        return full >= 2 and full >= 0.4 * len(rows) and filled > 0.45
+    if width == 2 and _share_of_figures(grid) < 0.5 and full < 4:
+        return False
+    return full >= 3 and full >= 0.6 * len(rows) and filled > 0.6
