@@ -1,0 +1,111 @@
+"""The numbered properties of an Outlook message, recipient or attachment (MS-OXMSG)."""
+
+import struct
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+
+from kontextual_plugins.extractors.mail.compound import Storage, write_storage
+from kontextual_plugins.extractors.mail.letter import one_line
+from kontextual_plugins.extractors.mail.mime import Decoder
+from kontextual_plugins.extractors.web.charsets import codec
+
+FIXED, NAMES = "__properties_version1.0", "__nameid_version1.0"
+MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE = 0x3FFD, 0x3FDE
+_UNICODE, _STRING, _BINARY, _OBJECT = 0x1F, 0x1E, 0x102, 0x0D
+_PAGES = {
+    **{28590 + number: f"iso8859-{number}" for number in range(1, 16)},
+    **dict.fromkeys([50220, 50221, 50222], "iso-2022-jp"),
+    1200: "utf-16-le",
+    20866: "koi8-r",
+    21866: "koi8-u",
+    38598: "iso8859-8",
+    51932: "euc-jp",
+    51949: "euc-kr",
+    54936: "gb18030",
+    65001: "utf-8",
+}
+# A mail travels in an Internet charset, and Outlook stores it in that language's Windows one.
+_STORED_AS = {
+    **dict.fromkeys([50220, 50221, 50222, 51932], 932),
+    **dict.fromkeys([20866, 21866, 28595], 1251),
+    28592: 1250,
+    28594: 1257,
+    28596: 1256,
+    28597: 1253,
+    28598: 1255,
+    38598: 1255,
+    28605: 1252,
+    65001: 0,  # which says nothing of the language
+}
+
+
+def page_codec(page: int) -> str | None:
+    return codec(_PAGES.get(page, f"cp{page}"))
+
+
+class Properties:
+    def __init__(self, storage: Storage, decoder: Decoder, parent: "Properties | None" = None):
+        self._storage = storage
+        self._decoder = decoder
+        table = _stream(storage, FIXED)[8 if parent else 32 :]
+        entries = struct.iter_unpack("<2xH4xQ", table[: len(table) // 16 * 16])
+        self._fixed: dict[int, int] = dict(entries)
+        sent_as = self.number(INTERNET_CODE_PAGE)
+        page = self.number(MESSAGE_CODE_PAGE) or _STORED_AS.get(sent_as, sent_as)
+        self._codec: str | None = parent._codec if parent else page_codec(page)
+
+    def number(self, tag: int) -> int:
+        return self._fixed.get(tag, 0) & 0xFFFFFFFF
+
+    def time(self, tag: int) -> str:
+        """Outlook writes a date in the year 4501 for none."""
+        seconds = self._fixed.get(tag, 0) // 10_000_000
+        if not 0 < seconds < 2800 * 365 * 86_400:
+            return ""
+        return (datetime(1601, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)).isoformat()
+
+    def binary(self, tag: int) -> bytes:
+        return _stream(self._storage, _name(tag, _BINARY))
+
+    def text(self, tag: int) -> str:
+        if wide := _stream(self._storage, _name(tag, _UNICODE)):
+            return wide.decode("utf-16-le", "replace").rstrip("\0")
+        return self._decoder.text(
+            _stream(self._storage, _name(tag, _STRING)).rstrip(b"\0"), self._codec
+        )
+
+    def line(self, *tags: int) -> str:
+        """The first of these properties that has a value, on one line."""
+        return next(filter(None, (one_line(self.text(tag)) for tag in tags)), "")
+
+    def children(self, prefix: str) -> Iterator["Properties"]:
+        for name, value in sorted(self._storage.items()):
+            if name.startswith(prefix) and isinstance(value, dict):
+                yield Properties(value, self._decoder, self)
+
+    def named(self) -> dict[int, int]:
+        """The tag that this file gave to each of Outlook's further properties."""
+        entries = _stream(_folder(self._storage, NAMES), _name(3, _BINARY))
+        found = struct.iter_unpack("<IHH", entries[: len(entries) // 8 * 8])
+        return {name: 0x8000 + index for name, kind, index in found if not kind & 1}
+
+    def enclosed(self, tag: int, outer: "Properties") -> bytes:
+        """The message in one of the attachments of `outer`, as a file of its own."""
+        message = _folder(self._storage, _name(tag, _OBJECT))
+        table = _stream(message, FIXED)
+        own = {FIXED: table[:24] + bytes(8) + table[24:]}  # its header is shorter than a file's
+        return write_storage({**message, **own, NAMES: _folder(outer._storage, NAMES)})
+
+
+def _name(tag: int, kind: int) -> str:
+    return f"__substg1.0_{tag:04x}{kind:04x}"
+
+
+def _stream(storage: Storage, name: str) -> bytes:
+    value = storage.get(name)
+    return value if isinstance(value, bytes) else b""
+
+
+def _folder(storage: Storage, name: str) -> Storage:
+    value = storage.get(name)
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,133 @@
+"""Parse a MIME message, and decode its headers and text."""
+
+import email
+import re
+from datetime import datetime
+from email.errors import HeaderParseError
+from email.header import decode_header
+from email.message import Message
+from email.policy import Compat32
+from email.utils import parsedate_to_datetime
+from typing import Any, cast
+
+from kontextual import DocumentBuilder, ExtractionError, Source
+from kontextual_plugins.extractors.mail.letter import one_line
+from kontextual_plugins.extractors.web.charsets import codec, marked_codec, markup_codec
+
+_ADDRESS_LISTS = ("to", "cc", "bcc", "reply-to")
+_SINGLE = ("subject", "from", "sender", "message-id", "in-reply-to", "list-id", "newsgroups")
+_ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[BbQq]\?[^?]*\?=(?:\s+(?==\?))?)+")
+_ADDRESS = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|<[^<>]*>|\([^()]*\)|=\?\S+?\?=|[^,])+')
+
+
+class Entity(Message):
+    """A part whose enclosed messages stay bytes, so that they are handed on as they came."""
+
+    def get_content_type(self) -> str:
+        found = super().get_content_type()
+        reports = ("message/delivery-status", "message/disposition-notification")
+        return "text/plain" if found in reports else found
+
+    def get_content_maintype(self) -> str:
+        found = super().get_content_maintype()
+        return "application" if found == "message" else found
+
+    def parts(self) -> list["Entity"]:
+        return cast("list[Entity]", self.get_payload()) if self.is_multipart() else []
+
+    def content(self) -> bytes:
+        """The bytes behind the transfer encoding."""
+        return cast("bytes | None", self.get_payload(decode=True)) or b""
+
+
+class _RawHeaders(Compat32):
+    """The modern policy is ten times slower, and raises on headers that real programs write."""
+
+    def header_fetch_parse(self, name: str, value: str) -> str:
+        return re.sub(r"[\r\n]", "", value).strip()
+
+
+def parse_message(data: bytes) -> Entity:
+    policy: Any = _RawHeaders()
+    try:
+        return cast(Entity, email.message_from_bytes(data.lstrip(), Entity, policy=policy))
+    except RecursionError as error:
+        message = "Its MIME parts are nested hundreds deep."
+        raise ExtractionError("source.too_large", message, "Save it again.") from error
+
+
+def mail_bytes(source: Source) -> bytes:
+    """The file's bytes, undoing an editor's or a shell's saving of it as Unicode text."""
+    data = source.read()
+    if (marked := marked_codec(data)) == "utf-8":
+        return data[3:]
+    return source.text(marked).encode() if marked or b"\0" in data[:2] else data
+
+
+class Decoder:
+    """Turns the bytes of one message into text. A bad byte costs a character, not the mail."""
+
+    def __init__(self, source: Source, document: DocumentBuilder) -> None:
+        self._source = source
+        self._document = document
+
+    def text(self, data: bytes, encoding: str | None) -> str:
+        encoding = encoding or ("ascii" if data.isascii() else None)  # the default of MIME
+        try:
+            return self._source.decode(data, encoding)
+        except ExtractionError as error:
+            self._document.warn("extraction.encoding", f"Some characters are lost. {error}")
+            return data.decode(encoding or "utf-8", "replace")
+
+    def body(self, part: Entity) -> str:
+        data = part.content()
+        encoding = marked_codec(data) or codec(part.get_content_charset())
+        if not encoding and part.get_content_subtype() == "html":
+            encoding = markup_codec(data)
+        return self.text(data, encoding)
+
+    def header(self, value: str) -> str:
+        if not value.isascii():
+            value = self.text(value.encode("utf-8", "surrogateescape"), None)
+        return one_line(_ENCODED_WORDS.sub(self._words, value))
+
+    def file_name(self, part: Entity) -> str:
+        value = part.get_param("filename", header="content-disposition") or part.get_param("name")
+        if isinstance(value, tuple):  # RFC 2231: charset, language, and a character for each byte
+            data = value[2].encode("latin-1", "surrogateescape")
+            return one_line(self.text(data, codec(value[0])))
+        return self.header(value or "")
+
+    def fields(self, message: Entity) -> dict[str, Any]:
+        """The headers that say something about the mail and not about its delivery."""
+        fields: dict[str, Any] = {}
+        for name in _SINGLE:
+            fields[name.replace("-", "_")] = self.header(message.get(name, ""))
+        for name in _ADDRESS_LISTS:
+            found = _ADDRESS.findall(",".join(message.get_all(name, [])))
+            fields[name.replace("-", "_")] = [text for a in found if (text := self.header(a))]
+        fields["references"] = self.header(message.get("references", "")).split()
+        fields["date"] = _date(self.header(message.get("date", "")))
+        return fields
+
+    def _words(self, found: re.Match[str]) -> str:
+        try:
+            words = decode_header(found[0])
+        except HeaderParseError:
+            return found[0]
+        # A charset may carry a language: `utf-8*en`.
+        return "".join(
+            self.text(data, codec(name.partition("*")[0])) if name else found[0]
+            for data, name in words
+        )
+
+
+def _date(text: str) -> str:
+    """ISO 8601 with the sender's offset; or as it was written, if that is no date."""
+    for parse in (parsedate_to_datetime, datetime.fromisoformat):
+        try:
+            date = parse(text)
+        except (ValueError, OverflowError):
+            continue
+        return date.isoformat() + ("+00:00" if not date.tzinfo and "-0000" in text else "")
+    return text

@@ -1,0 +1,126 @@
+"""Read an Outlook item: a mail, appointment, contact, task or note."""
+
+from typing import Any
+
+from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
+from kontextual_plugins.extractors.mail import outlook_rtf
+from kontextual_plugins.extractors.mail.compound import read_storage
+from kontextual_plugins.extractors.mail.eml import MimeBody, read_pkcs7
+from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
+from kontextual_plugins.extractors.mail.mapi import (
+    FIXED,
+    INTERNET_CODE_PAGE,
+    Properties,
+    page_codec,
+)
+from kontextual_plugins.extractors.mail.mime import Decoder, parse_message
+from kontextual_plugins.extractors.web.charsets import markup_codec
+
+CLASS, SUBJECT, HEADERS, SENT, DELIVERED = 0x001A, 0x0037, 0x007D, 0x0039, 0x0E06
+BODY, RTF, HTML = 0x1000, 0x1009, 0x1013
+MESSAGE_ID, REFERENCES, IN_REPLY_TO = 0x1035, 0x1039, 0x1042
+RECIPIENT_TYPE, DISPLAY_NAME, ADDRESS, SMTP_ADDRESS = 0x0C15, 0x3001, 0x3003, 0x39FE
+DATA, SHORT_NAME, METHOD, LONG_NAME, ATTACH_FLAGS = 0x3701, 0x3704, 0x3705, 0x3707, 0x3714
+_ENCLOSED_MESSAGE, _SHOWN_IN_BODY = 5, 4
+# The name and the addresses of the author, then of whoever sent it on their behalf.
+_SENDERS = ((0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F))
+# The recipient type, and the property that sums up those recipients' names.
+_RECIPIENTS = {"to": (1, 0x0E04), "cc": (2, 0x0E03), "bcc": (3, 0x0E02)}
+_CONTACT = {
+    "company": 0x3A16,
+    "job_title": 0x3A17,
+    "address": 0x3A15,
+    "phone": 0x3A08,
+    "mobile": 0x3A1C,
+    "home_phone": 0x3A09,
+}
+_NAMED_TEXTS = {"location": 0x8208, "email": 0x8083}
+_NAMED_TIMES = {"start": 0x820D, "end": 0x820E, "due": 0x8105}
+
+
+def read_msg(source: Source, document: DocumentBuilder) -> NormalizedDocument:
+    if not source.size:
+        return document.build()
+    storage = read_storage(source.read())
+    if FIXED not in storage:
+        raise ExtractionError("extraction.corrupt", "It is not an Outlook message.")
+    letter, decoder = Letter(document), Decoder(source, document)
+    item = Properties(storage, decoder)
+    rtf = _read_body(item, letter, decoder)
+    for attachment in item.children("__attach_version1.0_"):
+        _attach(attachment, item, letter, decoder)
+    letter.write(_fields(item, decoder))
+    if rtf:
+        from kontextual_plugins.extractors.legacy.rtf.reader import write_rtf
+
+        write_rtf(rtf, document)
+    return document.build()
+
+
+def _read_body(item: Properties, letter: Letter, decoder: Decoder) -> bytes:
+    """Set the letter's body, or give the RTF that is the only form of it."""
+    markup, rtf = item.text(HTML), item.binary(RTF)
+    origin = outlook_rtf.origin(rtf)
+    if data := item.binary(HTML):
+        encoding = page_codec(item.number(INTERNET_CODE_PAGE)) or markup_codec(data)
+        markup = decoder.text(data, encoding)
+    elif not markup and origin == "html":
+        markup = outlook_rtf.wrapped_html(outlook_rtf.decompress(rtf))
+    letter.body = merge(letter.html(markup) if markup else [], plain(item.text(BODY)))
+    return b"" if letter.body or origin == "html" else outlook_rtf.decompress(rtf)
+
+
+def _attach(attachment: Properties, item: Properties, letter: Letter, decoder: Decoder) -> None:
+    name = attachment.line(LONG_NAME, SHORT_NAME, DISPLAY_NAME)
+    data = attachment.binary(DATA)
+    if attachment.number(METHOD) == _ENCLOSED_MESSAGE:
+        name = f"{name.removesuffix('.msg') or 'message'}.msg"
+        letter.attach(name, attachment.enclosed(DATA, item), "application/vnd.ms-outlook")
+    elif name.lower() == "message.rpmsg":
+        raise encrypted("rights management")
+    elif item.line(CLASS).lower().startswith("ipm.note.smime"):
+        # The only attachment is the mail as it was signed or encrypted.
+        if data.startswith(b"\x30"):
+            read_pkcs7(letter.document, data)
+        else:
+            letter.body = merge(MimeBody(letter, decoder).read(parse_message(data)), letter.body)
+    elif data:
+        inline = bool(attachment.number(ATTACH_FLAGS) & _SHOWN_IN_BODY)
+        letter.attach(name or "attachment", data, None, inline)
+    else:
+        message = f"The attachment {name or 'without a name'} is a link or an object, not a file."
+        letter.document.unsupported("object", message)
+
+
+def _fields(item: Properties, decoder: Decoder) -> dict[str, Any]:
+    """The item's properties, completed by the headers that it arrived with."""
+    headers = item.text(HEADERS).removeprefix("Microsoft Mail Internet Headers Version 2.0")
+    arrived = decoder.fields(parse_message(headers.encode("ascii", "ignore")))
+    senders = (_mailbox(item, *tags) for tags in _SENDERS)
+    named = item.named()
+    fields: dict[str, Any] = {
+        "subject": item.line(SUBJECT, DISPLAY_NAME),
+        "from": next(filter(None, senders), ""),
+        "date": arrived["date"] or item.time(SENT) or item.time(DELIVERED),
+        "message_id": item.line(MESSAGE_ID),
+        "in_reply_to": item.line(IN_REPLY_TO),
+        "references": item.line(REFERENCES).split(),
+        **{key: item.line(tag) for key, tag in _CONTACT.items()},
+        **{key: item.line(named[id_]) for key, id_ in _NAMED_TEXTS.items() if id_ in named},
+        **{key: item.time(named[id_]) for key, id_ in _NAMED_TIMES.items() if id_ in named},
+        "message_class": item.line(CLASS),
+    }
+    recipients = list(item.children("__recip_version1.0_"))
+    for key, (kind, summary) in _RECIPIENTS.items():
+        own = [r for r in recipients if r.number(RECIPIENT_TYPE) & 3 == kind]
+        names = [_mailbox(r, DISPLAY_NAME, SMTP_ADDRESS, ADDRESS) for r in own]
+        fields[key] = [n.strip() for n in names or item.line(summary).split(";") if n.strip()]
+    return arrived | {key: value for key, value in fields.items() if value}
+
+
+def _mailbox(owner: Properties, name_tag: int, *address_tags: int) -> str:
+    """`Name <address>`. Exchange's own addresses, such as `/O=…/CN=…`, are left out."""
+    name = owner.line(name_tag).strip("'")
+    addresses = (owner.line(tag) for tag in address_tags)
+    address = next((a for a in addresses if "@" in a and not a.startswith("/")), "")
+    return f"{name} <{address}>" if name and address and address not in name else name or address

@@ -1,0 +1,122 @@
+"""Outlook's compressed RTF (MS-OXRTFCP), and the HTML that it may wrap (MS-OXRTFEX)."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from kontextual_plugins.extractors.mail.mapi import page_codec
+
+# What the format puts into the window before the first byte.
+_PRESET = (
+    rb"{\rtf1\ansi\mac\deff0\deftab720{\fonttbl;}{\f0\fnil \froman \fswiss \fmodern \fscript "
+    rb"\fdecor MS Sans SerifSymbolArialTimes New RomanCourier{\colortbl\red0\green0\blue0"
+    b"\r\n"
+    rb"\par \pard\plain\f0\fs20\b\i\u\tab\tx"
+)
+_WINDOW = 4096
+_TOKEN = re.compile(
+    rb"\\([a-z]+)(-?\d{1,9})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n]+)", re.S
+)
+_TABLES = {b"fonttbl", b"colortbl", b"stylesheet", b"info", b"pict", b"pntext"}
+_CHARACTERS = {
+    b"par": "\n",
+    b"line": "\n",
+    b"tab": "\t",
+    b"bullet": "•",
+    b"endash": "–",
+    b"emdash": "—",
+    b"lquote": "‘",
+    b"rquote": "’",
+    b"ldblquote": "“",
+    b"rdblquote": "”",
+}
+_FONT = re.compile(rb"\\f(\d{1,9})[^;{}]{0,40}?\\fcharset(\d{1,3})")
+_FONT_PAGES = {
+    128: 932,
+    129: 949,
+    134: 936,
+    136: 950,
+    161: 1253,
+    162: 1254,
+    163: 1258,
+    177: 1255,
+    178: 1256,
+    186: 1257,
+    204: 1251,
+    222: 874,
+    238: 1250,
+}
+
+
+def decompress(data: bytes) -> bytes:
+    if data[8:12] != b"LZFu":
+        return data[16:]
+    output, position = bytearray(_WINDOW) + _PRESET, 16
+    while position < len(data):
+        flags = data[position]
+        position += 1
+        for bit in range(8):
+            if not flags >> bit & 1:
+                output += data[position : position + 1]
+                position += 1
+                continue
+            reference = int.from_bytes(data[position : position + 2])
+            position += 2
+            back, length = (len(output) - (reference >> 4)) % _WINDOW, (reference & 15) + 2
+            if not back or position > len(data):
+                position = len(data)
+                break
+            start = len(output) - back
+            run = output[start : start + length]
+            output += run if back >= length else (run * length)[:length]
+    return bytes(output[_WINDOW + len(_PRESET) :])
+
+
+def origin(data: bytes) -> str | None:
+    """`html` or `text` if the compressed RTF only wraps a body of that kind."""
+    found = re.search(rb"\\from(html|text)", decompress(data[:128]))
+    return found[1].decode() if found else None
+
+
+def wrapped_html(rtf: bytes) -> str:
+    runs = groupby(_html_pieces(rtf), lambda piece: piece[1])
+    return "".join(b"".join(d for d, _ in run).decode(codec, "replace") for codec, run in runs)
+
+
+def _html_pieces(rtf: bytes) -> Iterator[tuple[bytes, str]]:
+    """Bytes of the HTML, each with its codec. `htmlrtf` marks what is only there for RTF."""
+    page = re.search(rb"\\ansicpg(\d{1,5})", rtf[:200])
+    usual = (page and page_codec(int(page[1]))) or "cp1252"
+    fonts = {int(f): page_codec(_FONT_PAGES.get(int(c), 0)) for f, c in _FONT.findall(rtf)}
+    groups: list[tuple[bool, bool, str, int]] = []
+    ignored, muted, codec, stand_ins, skip = False, False, usual, 1, 0
+    for word, number, hexadecimal, symbol, brace, text in _TOKEN.findall(rtf):
+        if brace == b"{":
+            groups.append((ignored, muted, codec, stand_ins))
+        elif brace and groups:
+            (ignored, muted, codec, stand_ins), skip = groups.pop(), 0
+        elif symbol == b"*" or word in _TABLES:
+            ignored = True
+        elif word == b"htmltag":
+            ignored, muted, codec = False, False, usual
+        elif word == b"htmlrtf":
+            muted = number != b"0"
+        elif word == b"f":
+            codec = fonts.get(int(number or 0)) or usual
+        elif word == b"uc":
+            stand_ins = max(int(number or 0), 0)
+        elif ignored or muted:
+            continue
+        elif word == b"u":
+            skip = stand_ins
+            yield (int(number or 0) % 0x10000).to_bytes(2), "utf-16-be"
+        elif word in _CHARACTERS:
+            yield _CHARACTERS[word].encode(), "utf-8"
+        elif data := text or bytes.fromhex(hexadecimal.decode()) or _symbol(symbol):
+            if data[skip:]:
+                yield data[skip:], codec
+            skip = max(skip - len(data), 0)
+
+
+def _symbol(symbol: bytes) -> bytes:
+    return {b"~": b" ", b"_": b"-", b"-": b""}.get(symbol, symbol)
