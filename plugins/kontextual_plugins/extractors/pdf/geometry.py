@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")  # Thai, Lao, Chinese, Japanese
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Box(Struct, gc=False):
@@ -131,7 +132,11 @@ def joined(line: Line) -> Piece:
     parts = [line[0].text]
     for before, piece in pairwise(line):
         apart = piece.left - before.right > 0.12 * piece.size or piece.x < before.right
-        parts += [" ", piece.text] if apart else [piece.text]
+        raised = piece.height < 0.8 * before.height and piece.y < before.y - 1
+        mark = raised and before.text[-1].isdigit()  # It would read as one more digit.
+        parts += (
+            [" ", piece.text] if apart else [piece.text.translate(RAISED) if mark else piece.text]
+        )
     text = "".join(parts)
     if reads_leftward(text):
         text = "".join(reversed(parts))

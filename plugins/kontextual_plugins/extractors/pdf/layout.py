@@ -17,7 +17,7 @@ from kontextual_plugins.extractors.pdf.prose import Passage, passages
 from kontextual_plugins.extractors.pdf.tables import aligned_tables, ruled_tables
 
 Part = Passage | Grid
-MARGIN = 0.15  # The share of a page's height, at each end, in which headers and footers stand.
+MARGIN = 0.2  # The share of a page's height, at each end, in which headers and footers stand.
 _WORD = re.compile(r"[^\W_]+")
 _NO_LETTER = re.compile(r"[\W_]+")
 
@@ -90,7 +90,8 @@ def _apart(lines: list[Box], limit: float) -> int:
 
 
 def _furniture(lines: list[Line], margin: Literal["header", "footer"]) -> list[Passage]:
-    found = list(passages(lines)) if lines else []
+    columns = flows([piece for line in lines for piece in line])
+    found = [p for c in columns for p in passages(lines_of(b for b in c if isinstance(b, Piece)))]
     for passage in found:
         passage.margin = margin
     return found

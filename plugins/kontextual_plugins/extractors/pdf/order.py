@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from kontextual_plugins.extractors.pdf.geometry import (
     Box,
@@ -87,12 +87,18 @@ def _score(run: list[Box], x: float) -> float:
 
 
 def _trimmed(run: list[Box], x: float, boxes: list[Box]) -> Box:
-    """The gutter, without the ends of lines that cross it or of a paragraph that did."""
+    """The gutter, without the short lines at its ends that belong to what crosses it."""
     crossing = [box for box in boxes if box.left < x - 3 < box.right]
+    lines = [around(line) for line in lines_of(run)]
     top, bottom = run[0].y, run[-1].y
     for box in crossing:
         if box.y <= top < box.bottom:
             top = box.bottom
         if box.top < bottom <= box.y:
             bottom = box.top
+    following = next((box for box in crossing if box.y > run[-1].y), None)
+    for before, line in pairwise(lines[-3:]):
+        gap = line.top - before.bottom
+        if following and gap > max(line.height, following.top - lines[-1].bottom):
+            bottom = min(bottom, line.top)
     return Box(x, top, x, bottom)

@@ -13,7 +13,7 @@ from liteparse._liteparse import LiteParse  # type: ignore[import-not-found]
 from msgspec import Struct, structs
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.pdf.geometry import Box, Piece, Rules, around
+from kontextual_plugins.extractors.pdf.geometry import RAISED, Box, Piece, Rules
 from kontextual_plugins.extractors.pdf.rulings import box_of, merged, visible_rules
 from kontextual_plugins.extractors.pdf.wording import is_figure
 
@@ -129,7 +129,7 @@ def page_of(raw: Any) -> Page:
         if _TYPED_RULE.fullmatch(piece.text) and not piece.angle:
             typed_rules.append(Box(piece.left, piece.y, piece.right, piece.y))
         elif piece.text:
-            pieces += _parted(piece, item, rules.down)
+            pieces += _parted(_with_exponent(piece, item), item, rules.down)
             if links and any(link.touches(piece) for link in links):
                 link_words += _words(piece, item)
     rules.across += merged(typed_rules)
@@ -177,8 +177,10 @@ def clean(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    # Word's bullets are letters of a symbol font, which have private-use code points.
-    return text.strip() if text.isprintable() else _SYMBOL_BULLET.sub("•", clean(text))
+    if text.isprintable():
+        return text.strip()
+    # Word's bullets have private-use code points. A soft hyphen that is drawn is a hyphen.
+    return _SYMBOL_BULLET.sub("•", clean(text)).replace("\xad", "-")
 
 
 @cache
@@ -209,41 +211,40 @@ def _words(piece: Piece, item: Any) -> list[Piece]:
     ]
 
 
+def _with_exponent(piece: Piece, item: Any) -> Piece:
+    """Keep a raised mark from reading as one more digit of the number before it."""
+    if piece.text[-2:].isdigit() and not piece.angle and len(words := item.words) > 1:
+        before, last = words[-2:]
+        small = last.height < 0.8 * before.height and last.y + last.height / 2 < piece.y - 1
+        if small and piece.text.endswith(before.text + last.text):
+            piece.text = piece.text.removesuffix(last.text) + last.text.translate(RAISED)
+    return piece
+
+
 def _parted(piece: Piece, item: Any, uprights: list[Box]) -> list[Piece]:
     """Part a piece that runs over several cells: at a rule, at leader dots, between figures."""
-    text, y = piece.text, piece.y
-    walls = [
-        rule.left
-        for rule in uprights
-        if piece.left + 2 < rule.left < piece.right - 2 and rule.top < y < rule.bottom
-    ]
-    dotted = _LEADER.search(text)
-    if not (walls or dotted or _TWO_FIGURES.search(text)):
+    left, right, y = piece.left + 2, piece.right - 2, piece.y
+    walls = [r.left for r in uprights if left < r.left < right and r.top < y < r.bottom]
+    text, leaders = _LEADER.subn(lambda dots: " " * len(dots[0]), piece.text)
+    if not (walls or leaders or _TWO_FIGURES.search(text)):
         return [piece]
     words = _words(piece, item)
-    if piece.angle or "".join(word.text for word in words) != text.replace(" ", ""):
-        return [structs.replace(piece, text=rest)] if (rest := _undotted(text)) else []
-    spans: list[tuple[int, int, list[Piece]]] = []
-    leaders = [found.span() for found in _LEADER.finditer(text)]
-    position = 0
+    if piece.angle or "".join(word.text for word in words) != piece.text.replace(" ", ""):
+        words = [piece]
+    parts: list[Piece] = []
+    before, start, end = piece, 0, 0
     for word in words:
-        start = text.index(word.text, position)
-        position = start + len(word.text)
-        if any(first <= start and position <= last for first, last in leaders):
+        position = piece.text.index(word.text, end)
+        end = position + len(word.text)
+        if not text[position:end].strip():
+            before = piece
             continue
-        if spans and start - spans[-1][1] < 2 and not _apart(spans[-1][2][-1], word, walls):
-            spans[-1] = spans[-1][0], position, [*spans[-1][2], word]
-        else:
-            spans.append((start, position, [word]))
-    parts = []
-    for start, end, run in spans:
-        box, rest = around(run), _undotted(text[start:end])
-        parts.append(structs.replace(piece, left=box.left, right=box.right, text=rest))
-    return [part for part in parts if part.text]
-
-
-def _undotted(text: str) -> str:
-    return " ".join(_LEADER.sub(" ", text).split())
+        if before is piece or _apart(before, word, walls):
+            parts.append(structs.replace(word))
+            start = position
+        parts[-1].right, parts[-1].text = word.right, " ".join(text[start:end].split())
+        before = word
+    return parts
 
 
 def _apart(before: Piece, word: Piece, walls: list[float]) -> bool:

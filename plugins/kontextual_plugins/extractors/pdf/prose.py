@@ -1,5 +1,6 @@
 """Gather the lines of one column into paragraphs, list items and code."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal
@@ -17,6 +18,7 @@ from kontextual_plugins.extractors.pdf.hyphens import unwrap
 from kontextual_plugins.extractors.pdf.wording import CAPTION, MARKER, is_prose, would_fit
 
 Kind = Literal["paragraph", "heading", "list_item", "code", "caption", "header", "footer"]
+DASHES = "-*–"
 SENTENCE_ENDS = (".", "!", "?", ":", '."', "。")
 
 
@@ -55,6 +57,7 @@ def _mirrored(line: Piece) -> Piece:
 def _passages(whole: list[Piece], lines: list[Line]) -> Iterator[Passage]:
     steps = [(b.bottom - a.bottom) / b.size for a, b in pairwise(whole) if _wraps(a, b)]
     leading = min(middle(steps), 2.6) or 1.25
+    openings = Counter(line.text[0] for line in whole)
     indents: list[float] = []
     start = 0
     for end in range(1, len(whole) + 1):
@@ -62,6 +65,11 @@ def _passages(whole: list[Piece], lines: list[Line]) -> Iterator[Passage]:
             continue
         block = whole[start:end]
         passage = _code(block, lines[start:end]) if _is_code(block) else _text(whole, start, end)
+        # A lone star or dash explains a symbol, and has to keep it.
+        if passage.kind == "paragraph" and not (
+            passage.text[0] in DASHES and openings[passage.text[0]] == 1
+        ):
+            _read_marker(passage)
         if passage.kind == "list_item":
             indents = [x for x in indents if x < passage.left - passage.size] + [passage.left]
             passage.level = len(indents)
@@ -85,7 +93,7 @@ def _starts_block(whole: list[Piece], start: int, index: int, leading: float) ->
     size = max(before.size, line.size)
     step = (line.bottom - before.bottom) / size
     if before.mono and line.mono:
-        return step > max(leading, 1.3) + 0.3
+        return step > 3 or (step > leading + 0.3 and not whole[start].mono)
     if step > leading + 0.3 or line.left > before.right or line.right < before.left:
         return True
     if abs(before.size - line.size) > (0.25 if _wraps(before, line) else 0.08) * size:
@@ -94,9 +102,11 @@ def _starts_block(whole: list[Piece], start: int, index: int, leading: float) ->
     closed = before.text.endswith(SENTENCE_ENDS)
     if marker := MARKER.match(line.text):
         # A number or a dash may as well be where a sentence happened to wrap.
-        sure = not marker["number"] and line.text[0] not in "-*–"
+        sure = not marker["number"] and line.text[0] not in DASHES
         return sure or ended or closed or bool(MARKER.match(whole[start].text))
-    if (before.bold, before.mono) != (line.bold, line.mono):
+    if before.mono != line.mono:
+        return ended or closed
+    if before.bold != line.bold:
         return ended or closed or not line.text[0].islower()
     if CAPTION.match(line.text) and (ended or closed):
         return True
@@ -115,17 +125,20 @@ def _is_code(block: list[Piece]) -> bool:
 
 
 def _code(block: list[Piece], lines: list[Line]) -> Passage:
+    """Monospaced lines, with the indents, alignment and blank lines that they were typed with."""
     box = around(block)
+    pitch = middle(piece.width / len(piece.text) for line in lines for piece in line) or 1
     texts = []
-    for line in lines:
-        text = ""
+    for index, line in enumerate(lines):
+        if index and block[index].top - block[index - 1].bottom > 0.8 * block[index].size:
+            texts.append("")
+        text, edge = "", box.left
         for piece in line:
-            column = round((piece.left - box.left) / (0.6 * piece.size))
-            text = text.ljust(min(column, 200)) + piece.text
+            text += " " * min(round((piece.left - edge) / pitch), 200) + piece.text
+            edge = piece.right
         texts.append(text)
-    return Passage(
-        box.left, box.top, box.right, box.bottom, "\n".join(texts), "code", block[0].size
-    )
+    text = "\n".join(texts)
+    return Passage(box.left, box.top, box.right, box.bottom, text, "code", block[0].size)
 
 
 def _text(whole: list[Piece], start: int, end: int) -> Passage:
@@ -146,7 +159,9 @@ def _text(whole: list[Piece], start: int, end: int) -> Passage:
     passage.lines = len(block)
     if CAPTION.match(text):
         passage.kind = "caption"
-    elif (marker := MARKER.match(text)) and marker.end() < len(text):
-        passage.kind, passage.marker = "list_item", marker["number"]
-        passage.text = text[marker.end() :]
     return passage
+
+
+def _read_marker(passage: Passage) -> None:
+    if (marker := MARKER.match(passage.text)) and (rest := passage.text[marker.end() :]):
+        passage.kind, passage.marker, passage.text = "list_item", marker["number"], rest

@@ -1,6 +1,7 @@
 """Read a PDF page by page, then write its document once the roles of all passages are known."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -153,7 +154,7 @@ def _title(declared: str, first_page: list[Passage]) -> str | None:
     """Programs fill the title with a file's name; the heading that opens page 1 says more."""
     if declared and not _FILE_NAME.fullmatch(declared):
         return declared
-    opening = [passage for passage in first_page if passage.kind != "header"][:3]
+    opening = takewhile(lambda passage: len(passage.text) < 200, first_page[:4])
     return next((p.text for p in opening if p.kind == "heading" and p.level == 1), None)
 
 

@@ -2,6 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Hashable
+from itertools import pairwise
 from typing import Any
 
 from kontextual_plugins.extractors.pdf.prose import Passage
@@ -17,7 +19,7 @@ _PAGE_NUMBER = re.compile(
     r"(?:\s*(?:/|of|von|de|sur)\s*\d+)?[-–\s]*"
 )
 _NUMBERING = re.compile(r"(?:\d{1,2}|[A-Z])(\.\d{1,2})*\.?\s")
-_COUNTER = re.compile(r"\d+|\b[ivx]+\b")
+_COUNTER = re.compile(r"\d{1,5}")
 _THREE_LETTERS = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
 
 
@@ -31,6 +33,8 @@ def assign_roles(pages: Pages, outline: list[dict[str, Any]]) -> None:
     del sizes[0]
     body = sizes.most_common(1)[0][0] if sizes else 0
     _mark_furniture(pages, body)
+    for passages in pages.values():
+        _mark_captions(passages)
     listed = _mark_outline(pages, outline)
     bold_stands_out = bold < sizes.total() / 2
     found = [p for ps in pages.values() for p in ps if _is_heading(p, body, bold_stands_out)]
@@ -41,20 +45,38 @@ def assign_roles(pages: Pages, outline: list[dict[str, Any]]) -> None:
 
 def _mark_furniture(pages: Pages, body: float) -> None:
     """What stands apart in a margin is furniture if it is a page number or comes again."""
-    groups: dict[tuple[str, int, frozenset[str]], list[Passage]] = defaultdict(list)
-    for passages in pages.values():
+    groups: dict[Hashable, list[Passage]] = defaultdict(list)
+    for number, passages in pages.items():
         for passage in passages:
             if not passage.margin or passage.kind == "caption" or NOTE.match(passage.text):
                 continue
             if _PAGE_NUMBER.fullmatch(passage.text):
                 _make_furniture(passage)
-            # "Chapter 1" and "Chapter 2" differ only in a number, too, but are set large.
-            text = passage.text if passage.size > 1.15 * body else _COUNTER.sub(" ", passage.text)
-            groups[passage.margin, round(passage.size), frozenset(text.split())].append(passage)
+            # "Slide 1" and "Slide 2" count the pages too, but are set large.
+            for wording in _wordings(passage.as_printed, number, passage.size < 1.15 * body):
+                groups[passage.margin, round(passage.size), wording].append(passage)
     for first, *others in groups.values():
         if repeats := [passage for passage in others if abs(passage.y - first.y) < 6]:
             for passage in (first, *repeats):
                 _make_furniture(passage)
+
+
+def _wordings(text: str, page: int, numbered: bool) -> set[Hashable]:
+    """What may stay the same from page to page: all of it, or all but a number that counts on."""
+    wordings: set[Hashable] = {text}
+    for found in _COUNTER.finditer(text[:200] if numbered else ""):
+        # Left and right pages mirror the order of their words.
+        rest = frozenset(f"{text[: found.start()]} {text[found.end() :]}".split())
+        wordings.add((rest, int(found[0]) - page))
+    return wordings
+
+
+def _mark_captions(passages: list[Passage]) -> None:
+    """The title under a bare "Table 1." is its caption, however boldly it is set."""
+    for label, title in pairwise(passages):
+        bare = label.kind == "caption" and len(label.text.split()) <= 2
+        if bare and title.kind == "paragraph" and 0 < title.y - label.y < 3 * title.size:
+            title.kind = "caption"
 
 
 def _make_furniture(passage: Passage) -> None:

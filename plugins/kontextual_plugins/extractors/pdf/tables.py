@@ -22,10 +22,8 @@ def ruled_tables(
     pieces: list[Piece], rules: Rules, curves: list[Box]
 ) -> tuple[list[Grid], list[Piece]]:
     """The tables that rules mark out, and the pieces that are left."""
-    grids: list[Grid] = []
+    grids = []
     for area in _ruled_areas(pieces, rules):
-        if any(area.holds(grid) for grid in grids):  # A frame around a table, or around the page.
-            continue
         inside = _without_captions([piece for piece in pieces if area.holds(piece)], rules, area)
         if len(inside) < 3 or _is_chart(area, inside, rules.within(area), curves):
             continue
@@ -41,16 +39,19 @@ def ruled_tables(
 
 
 def _ruled_areas(pieces: list[Piece], rules: Rules) -> list[Box]:
-    areas = lattices(rules)
+    """Lattices, each before any frame around it; then what level rules alone enclose."""
+    walled, open_sided = lattices(rules), []
     for bands in ladders(rules):
         for tabular, run in groupby(bands, lambda band: _is_tabular(band, pieces)):
-            if tabular:
-                area = around(list(run))
-                # Often only the header has upright rules.
-                inner = [a for a in areas if area.touches(a) and abs(a.width - area.width) < 12]
-                if len(inner) < 2:
-                    areas = [a for a in areas if a not in inner] + [around([area, *inner])]
-    return sorted(areas, key=lambda area: area.width * area.height)
+            if not tabular:
+                continue
+            area = around(list(run))
+            same = [a for a in walled if area.touches(a) and abs(a.width - area.width) < 12]
+            if not same:
+                open_sided.append(area)
+            elif len(same) == 1:  # Often only the header has upright rules.
+                walled[walled.index(same[0])] = around([area, *same])
+    return sorted(walled, key=lambda area: area.width * area.height) + open_sided
 
 
 def _is_tabular(band: Box, pieces: list[Piece]) -> bool:
@@ -105,13 +106,7 @@ def _is_chart(area: Box, pieces: list[Piece], rules: Rules, curves: list[Box]) -
     strips = [(a, b) for a, b in pairwise(uprights) if b - a > 0.7 * size]
     empty = sum(not any(p.left < b - 1 and p.right > a + 1 for p in pieces) for a, b in strips)
     sample = pieces[:40]
-    if empty > 0.4 * len(strips) or sum(_is_struck(p, rules) for p in sample) > 0.2 * len(sample):
-        return True
-    # The ends of bars are short uprights, each at a place of its own.
-    tall = {rule.left for rule in rules.down if rule.height > 0.3 * area.height}
-    ends = [rule for rule in rules.down if rule.left not in tall]
-    places = len({rule.left for rule in ends})
-    return places > 1.5 * len(tall) and len({r.top for r in ends}) > 3 and len(ends) < 2 * places
+    return empty > 0.4 * len(strips) or sum(_is_struck(p, rules) for p in sample) > len(sample) / 5
 
 
 def _is_struck(piece: Piece, rules: Rules) -> bool:
@@ -203,13 +198,15 @@ def _is_table(grid: Grid, ruled: bool) -> bool:
     rows, width = grid.rows, len(grid.rows[0])
     counts = [sum(map(bool, row)) for row in rows]
     full = sum(count > 1 for count in counts)
-    filled = (sum(counts) + sum(s.rows * s.columns - 1 for s in grid.spans)) / (len(rows) * width)
+    filled = sum(counts) / (len(rows) * width)
     if grid.walled:
-        return full >= 2 and filled > 0.3
+        # Between the bars of a chart, and in the boxes of a form, most text spans several columns.
+        wide = sum(span.columns > 1 for span in grid.spans if span.row >= grid.head)
+        return full >= max(2, 0.25 * len(rows)) and filled > 0.2 and wide < 0.35 * sum(counts)
     if width == 2 and all(is_marker(row[0]) or len(row[0]) < 3 for row in rows):
         return ruled and _share_of_figures(grid) > 0.5
     if ruled:
-        return full >= 2 and full >= 0.4 * len(rows) and filled > 0.45
+        return full >= 2 and full >= 0.4 * len(rows) and filled > 0.4
     if width == 2 and _share_of_figures(grid) < 0.5 and full < 4:
         return False
-    return full >= 3 and full >= 0.6 * len(rows) and filled > 0.6
+    return full >= 3 and full >= 0.6 * len(rows) and filled > 0.55

@@ -14,7 +14,7 @@ CAPTION = re.compile(
     r"\s*(?:[A-Z]{0,3}[-.]?\d+(?:[-.]\d+)*[a-z]?|[IVX]+)(?:[.:]?$|[.:]\s|\s+[-A-Z])"
 )
 NOTE = re.compile(r"(?i:sources?|notes?|quelle|fuente)\s*:")
-_FIGURE = re.compile(r"[-+−±<>≤≥~$€£¥(\[*#. ]*\d[-−+±\d.,:/%$€£*†‡()\[\] ]*[a-zA-Z]?")
+_FIGURE = re.compile(r"[-+−±<>≤≥~$€£¥(\[*#. ]*\d[-−+±\d⁰¹²³⁴-⁹.,:/%$€£*†‡()\[\] ]*[a-zA-Z]?")
 _NO_FIGURE = re.compile(r"[-−*†‡#.:…]{1,3}|\(?(?i:n[./]?a\.?|x)\)?")
 
 
