@@ -3,7 +3,7 @@
 import re
 from email.errors import CloseBoundaryNotFoundDefect
 
-from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
+from kontextual import DocumentBuilder, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
 from kontextual_plugins.extractors.mail.mime import Decoder, Entity, mail_bytes, parse_message
 from kontextual_plugins.extractors.web.parts import Part
@@ -19,8 +19,7 @@ def read_eml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
     data = mail_bytes(source)
     message = parse_message(data)
     if data.strip() and not message.keys():
-        hint = "Give it the extension of its real format, or save the mail again."
-        raise ExtractionError("extraction.corrupt", "It does not begin with mail headers.", hint)
+        document.unsupported("header", "It has no mail headers, so it is read as plain text.")
     letter, decoder = Letter(document), Decoder(source, document)
     letter.body = MimeBody(letter, decoder).read(message)
     letter.write(decoder.fields(message))

@@ -50,7 +50,8 @@ class Letter:
         document.heading(document.title or "")
         shown = {key.replace("_", " ").capitalize(): fields[key] for key in _SHOWN if key in fields}
         lines = (f"{k}: {v if isinstance(v, str) else ', '.join(v)}" for k, v in shown.items())
-        document.block("header", "\n".join(lines))
+        if document.title or self.body or set(shown) != {"Date"}:  # else a blank draft
+            document.block("header", "\n".join(lines))
         for part in self.body:
             part.level += part.kind == "heading"  # under the subject
         write(document, self.body)

@@ -10,7 +10,7 @@ from kontextual_plugins.extractors.mail.mime import Decoder
 from kontextual_plugins.extractors.web.charsets import codec
 
 FIXED, NAMES = "__properties_version1.0", "__nameid_version1.0"
-MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE = 0x3FFD, 0x3FDE
+MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE, LOCALE = 0x3FFD, 0x3FDE, 0x3FF1
 _UNICODE, _STRING, _BINARY, _OBJECT = 0x1F, 0x1E, 0x102, 0x0D
 _PAGES = {
     **{28590 + number: f"iso8859-{number}" for number in range(1, 16)},
@@ -24,19 +24,21 @@ _PAGES = {
     54936: "gb18030",
     65001: "utf-8",
 }
-# A mail travels in an Internet charset, and Outlook stores it in that language's Windows one.
+# Outlook stores 8-bit text in a Windows code page. Each stands here with the Internet code pages
+# that mail in it travels in, and the languages that use it, as the low ten bits of a locale.
 _STORED_AS = {
-    **dict.fromkeys([50220, 50221, 50222, 51932], 932),
-    **dict.fromkeys([20866, 21866, 28595], 1251),
-    28592: 1250,
-    28594: 1257,
-    28596: 1256,
-    28597: 1253,
-    28598: 1255,
-    38598: 1255,
-    28605: 1252,
-    65001: 0,  # which says nothing of the language
+    932: ((50220, 50221, 50222, 51932), (0x11,)),
+    949: ((51949,), (0x12,)),
+    1250: ((28592,), (0x05, 0x0E, 0x15, 0x18, 0x1B, 0x24)),
+    1251: ((20866, 21866, 28595), (0x02, 0x19, 0x22, 0x23)),
+    1252: ((28605,), (0x03, 0x06, 0x07, 0x0A, 0x0B, 0x0C, 0x0F, 0x10, 0x13, 0x14, 0x16, 0x1D)),
+    1253: ((28597,), (0x08,)),
+    1254: ((28599,), (0x1F,)),
+    1255: ((28598, 38598), (0x0D,)),
+    1256: ((28596,), (0x01, 0x29)),
+    1257: ((28594, 28603), (0x25, 0x26, 0x27)),
 }
+_ANY_LANGUAGE = (0, 1200, 20127, 65001)
 
 
 def page_codec(page: int) -> str | None:
@@ -50,9 +52,15 @@ class Properties:
         table = _stream(storage, FIXED)[8 if parent else 32 :]
         entries = struct.iter_unpack("<2xH4xQ", table[: len(table) // 16 * 16])
         self._fixed: dict[int, int] = dict(entries)
-        sent_as = self.number(INTERNET_CODE_PAGE)
-        page = self.number(MESSAGE_CODE_PAGE) or _STORED_AS.get(sent_as, sent_as)
-        self._codec: str | None = parent._codec if parent else page_codec(page)
+        self._codec: str | None = parent._codec if parent else page_codec(self._code_page())
+
+    def _code_page(self) -> int:
+        if own := self.number(MESSAGE_CODE_PAGE):
+            return own
+        sent_as, language = self.number(INTERNET_CODE_PAGE), self.number(LOCALE) & 0x3FF
+        if sent_as in _ANY_LANGUAGE:
+            return next((page for page, (_, users) in _STORED_AS.items() if language in users), 0)
+        return next((page for page, (forms, _) in _STORED_AS.items() if sent_as in forms), sent_as)
 
     def number(self, tag: int) -> int:
         return self._fixed.get(tag, 0) & 0xFFFFFFFF

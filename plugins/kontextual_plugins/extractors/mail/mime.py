@@ -12,11 +12,13 @@ from typing import Any, cast
 
 from kontextual import DocumentBuilder, ExtractionError, Source
 from kontextual_plugins.extractors.mail.letter import one_line
-from kontextual_plugins.extractors.web.charsets import codec, marked_codec, markup_codec
+from kontextual_plugins.extractors.web.charsets import codec, decode, marked_codec, markup_codec
 
 _ADDRESS_LISTS = ("to", "cc", "bcc", "reply-to")
 _SINGLE = ("subject", "from", "sender", "message-id", "in-reply-to", "list-id", "newsgroups")
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[BbQq]\?[^?]*\?=(?:\s+(?==\?))?)+")
+_UP_TO_CONTENT_TYPE = re.compile(rb"(?:[^\r\n]+\r?\n)+?content-type:", re.IGNORECASE)
+_UNINDENTED = re.compile(rb"\n(?![ \t]|[!-9;-~]+:)")
 _ADDRESS = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|<[^<>]*>|\([^()]*\)|=\?\S+?\?=|[^,])+')
 
 
@@ -49,8 +51,12 @@ class _RawHeaders(Compat32):
 
 def parse_message(data: bytes) -> Entity:
     policy: Any = _RawHeaders()
+    data = data.lstrip()
+    # A wrapped header that lost its indent would end the headers, and turn the MIME parts to junk.
+    if head := _UP_TO_CONTENT_TYPE.match(data):
+        data = _UNINDENTED.sub(b"\n ", head[0]) + data[head.end() :]
     try:
-        return cast(Entity, email.message_from_bytes(data.lstrip(), Entity, policy=policy))
+        return cast(Entity, email.message_from_bytes(data, Entity, policy=policy))
     except RecursionError as error:
         message = "Its MIME parts are nested hundreds deep."
         raise ExtractionError("source.too_large", message, "Save it again.") from error
@@ -65,7 +71,7 @@ def mail_bytes(source: Source) -> bytes:
 
 
 class Decoder:
-    """Turns the bytes of one message into text. A bad byte costs a character, not the mail."""
+    """Turns the bytes of one message into text."""
 
     def __init__(self, source: Source, document: DocumentBuilder) -> None:
         self._source = source
@@ -73,11 +79,7 @@ class Decoder:
 
     def text(self, data: bytes, encoding: str | None) -> str:
         encoding = encoding or ("ascii" if data.isascii() else None)  # the default of MIME
-        try:
-            return self._source.decode(data, encoding)
-        except ExtractionError as error:
-            self._document.warn("extraction.encoding", f"Some characters are lost. {error}")
-            return data.decode(encoding or "utf-8", "replace")
+        return decode(self._source, self._document, data, encoding)
 
     def body(self, part: Entity) -> str:
         data = part.content()

@@ -21,6 +21,7 @@ BODY, RTF, HTML = 0x1000, 0x1009, 0x1013
 MESSAGE_ID, REFERENCES, IN_REPLY_TO = 0x1035, 0x1039, 0x1042
 RECIPIENT_TYPE, DISPLAY_NAME, ADDRESS, SMTP_ADDRESS = 0x0C15, 0x3001, 0x3003, 0x39FE
 DATA, SHORT_NAME, METHOD, LONG_NAME, ATTACH_FLAGS = 0x3701, 0x3704, 0x3705, 0x3707, 0x3714
+MEDIA_TYPE = 0x370E
 _ENCLOSED_MESSAGE, _SHOWN_IN_BODY = 5, 4
 # The name and the addresses of the author, then of whoever sent it on their behalf.
 _SENDERS = ((0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F))
@@ -51,14 +52,20 @@ def read_msg(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         _attach(attachment, item, letter, decoder)
     letter.write(_fields(item, decoder))
     if rtf:
-        from kontextual_plugins.extractors.legacy.rtf.reader import write_rtf
-
-        write_rtf(rtf, document)
+        _write_rtf(rtf, source, document)
     return document.build()
 
 
+def _write_rtf(rtf: bytes, source: Source, document: DocumentBuilder) -> None:
+    from kontextual_plugins.extractors.legacy.rtf.reader import read_rtf
+
+    title, fields = document.title, dict(document.fields)
+    read_rtf(Source(rtf, "application/rtf", limits=source.limits), document)
+    document.title, document.fields = title, fields  # not those of the editor's template
+
+
 def _read_body(item: Properties, letter: Letter, decoder: Decoder) -> bytes:
-    """Set the letter's body, or give the RTF that is the only form of it."""
+    """Set the letter's body, or give the RTF that must be read in its place."""
     markup, rtf = item.text(HTML), item.binary(RTF)
     origin = outlook_rtf.origin(rtf)
     if data := item.binary(HTML):
@@ -67,7 +74,12 @@ def _read_body(item: Properties, letter: Letter, decoder: Decoder) -> bytes:
     elif not markup and origin == "html":
         markup = outlook_rtf.wrapped_html(outlook_rtf.decompress(rtf))
     letter.body = merge(letter.html(markup) if markup else [], plain(item.text(BODY)))
-    return b"" if letter.body or origin == "html" else outlook_rtf.decompress(rtf)
+    if markup or (origin and letter.body):
+        return b""
+    rtf = outlook_rtf.decompress(rtf)
+    if rb"\trowd" in rtf:
+        letter.body = []  # The plain version has lost the tables.
+    return b"" if letter.body else rtf
 
 
 def _attach(attachment: Properties, item: Properties, letter: Letter, decoder: Decoder) -> None:
@@ -78,6 +90,8 @@ def _attach(attachment: Properties, item: Properties, letter: Letter, decoder: D
         letter.attach(name, attachment.enclosed(DATA, item), "application/vnd.ms-outlook")
     elif name.lower() == "message.rpmsg":
         raise encrypted("rights management")
+    elif attachment.line(MEDIA_TYPE) == "application/pgp-encrypted" and not letter.body:
+        raise encrypted("PGP")
     elif item.line(CLASS).lower().startswith("ipm.note.smime"):
         # The only attachment is the mail as it was signed or encrypted.
         if data.startswith(b"\x30"):

@@ -3,6 +3,8 @@
 import codecs
 import re
 
+from kontextual import DocumentBuilder, ExtractionError, Source
+
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _ALIASES = {
     "iso-8859-8-i": "iso8859-8",
@@ -57,3 +59,15 @@ def markup_codec(data: bytes) -> str | None:
             # A declaration that could be read as ASCII is not itself in UTF-16.
             return "utf-8" if name.startswith(("utf-16", "utf-32")) else name
     return None
+
+
+def decode(source: Source, document: DocumentBuilder, data: bytes, encoding: str | None) -> str:
+    """As in a browser, a byte that breaks the declared encoding costs only its character."""
+    if not encoding:
+        return source.decode(data)
+    try:
+        return source.decode(data, encoding)
+    except ExtractionError as error:
+        fault = error.diagnostic
+        document.warn(fault.code, f"{fault.message} Some characters are lost.", fault.hint)
+        return data.decode(encoding, "replace")

@@ -11,7 +11,7 @@ from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.package import open_package, parse_xml
-from kontextual_plugins.extractors.web.charsets import marked_codec, markup_codec
+from kontextual_plugins.extractors.web.charsets import decode, marked_codec, markup_codec
 from kontextual_plugins.extractors.web.page import parse, with_title
 from kontextual_plugins.extractors.web.parts import Part, plain_text, write
 from kontextual_plugins.extractors.web.walker import Walker
@@ -35,8 +35,9 @@ _OUTSIDE = re.compile(r"[A-Za-z][\w+.-]*:")
 class _Book:
     """The members of the zip, which sloppy books refer to in another letter case."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, document: DocumentBuilder) -> None:
         self._source = source
+        self._document = document
         self._zip = open_package(source)
         self._members = {name.lower(): name for name in self._zip.namelist()}
 
@@ -48,7 +49,8 @@ class _Book:
 
     def text(self, path: str) -> str:
         data = self._read(path)
-        return self._source.decode(data, marked_codec(data) or markup_codec(data) or "utf-8")
+        encoding = marked_codec(data) or markup_codec(data) or "utf-8"
+        return decode(self._source, self._document, data, encoding)
 
     def package_path(self) -> str:
         """Where the list of the book's contents is."""
@@ -77,7 +79,8 @@ class _Book:
 
 
 def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
-    document, walker, book = DocumentBuilder(source, info), Walker(), _Book(source)
+    document, walker = DocumentBuilder(source, info), Walker()
+    book = _Book(source, document)
     base = book.package_path()
     package = book.xml(base)
     document.fields = _fields(package)

@@ -2,21 +2,7 @@
 
 import re
 
-_ROMAN = (
-    (1000, "m"),
-    (900, "cm"),
-    (500, "d"),
-    (400, "cd"),
-    (100, "c"),
-    (90, "xc"),
-    (50, "l"),
-    (40, "xl"),
-    (10, "x"),
-    (9, "ix"),
-    (5, "v"),
-    (4, "iv"),
-    (1, "i"),
-)
+from kontextual_plugins.extractors.legacy.numbers import format_number
 
 
 def integer(attribute: str | None, default: int) -> int:
@@ -27,15 +13,10 @@ def integer(attribute: str | None, default: int) -> int:
 
 def marker(number: int, style: str) -> str:
     """`style` is the list's `type`: 1, a, A, i or I."""
-    if style not in ("a", "A", "i", "I") or not 0 < number < 4000:
-        return f"{number}."
-    text = ""
-    if style in "aA":
-        while number:
-            number, letter = divmod(number - 1, 26)
-            text = chr(ord("a") + letter) + text
-    else:
-        for value, letters in _ROMAN:
-            times, number = divmod(number, value)
-            text += letters * times
-    return f"{text.upper() if style.isupper() else text}."
+    if style not in ("a", "A") or number < 1:
+        return f"{format_number(number, style if style in ('i', 'I') else '1')}."
+    letters = ""
+    while number:  # After `aa` a browser counts `ab`, where Word counts `bb`.
+        number, letter = divmod(number - 1, 26)
+        letters = chr(ord(style) + letter) + letters
+    return f"{letters}."

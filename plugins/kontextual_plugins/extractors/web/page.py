@@ -6,7 +6,7 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser
 
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
-from kontextual_plugins.extractors.web.charsets import marked_codec, markup_codec
+from kontextual_plugins.extractors.web.charsets import decode, marked_codec, markup_codec
 from kontextual_plugins.extractors.web.flow import INVISIBLE
 from kontextual_plugins.extractors.web.parts import Part, write
 from kontextual_plugins.extractors.web.walker import Walker
@@ -32,7 +32,8 @@ _XML_ONLY = re.compile(
 
 def read_page(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     document, walker, data = DocumentBuilder(source, info), Walker(), source.read()
-    markup = source.text(marked_codec(data) or markup_codec(data))
+    encoding = source.options.get("encoding") or marked_codec(data) or markup_codec(data)
+    markup = decode(source, document, data, encoding)
     write_page(document, walker, parse(markup, xml=source.media_type != "text/html"))
     walker.report(document)
     return document.build()

@@ -11,6 +11,7 @@ from kontextual_plugins.extractors.web.parts import Grid, Part, plain_text
 # Spans and short rows make grid positions that the file spends no bytes on.
 FREE_POSITIONS = 2_000_000
 POSITIONS_PER_CELL = 20
+LONG_TEXT = 600
 
 
 class Cell(Struct):
@@ -95,9 +96,9 @@ def _is_data(rows: list[list[Cell]], captioned: bool, ruled: bool) -> bool:
         return True
     if not wide_rows:
         return False
-    if ruled and wide_rows > 1:
-        return True
     pages = sum(len(cell.text) for cell in cells if _is_page(cell))
+    if wide_rows > 1 and (ruled or (wide_rows == len(rows) and pages < LONG_TEXT)):
+        return True
     return pages <= sum(len(cell.text) for cell in cells) / 2
 
 
@@ -106,14 +107,15 @@ def _is_page(cell: Cell) -> bool:
     kinds = [part.kind for part in cell.parts if part.text]
     if "table" in kinds or ("heading" in kinds and len(kinds) > 1):
         return True
-    return len(kinds) > 2 and len(cell.text) > 600
+    return len(kinds) > 2 and len(cell.text) > LONG_TEXT
 
 
 def _is_title(row: list[Cell], below: list[Cell]) -> bool:
-    """Whether a row is one cell that lies over the whole header."""
+    """Whether a row is a lone cell above the header, and no part of it."""
     first = row[0]
-    over = first.column <= below[0].column and first.column + first.columns > below[-1].column
-    return len(row) == 1 < len(below) and over and all(c.is_header or c.is_bold for c in below)
+    over = first.column + first.columns > below[-1].column or not first.is_header
+    leads = len(row) == 1 < len(below) and first.column <= below[0].column and first.rows == 1
+    return leads and over and all(cell.is_header or cell.is_bold for cell in below)
 
 
 def _header_height(rows: list[list[Cell]]) -> int:

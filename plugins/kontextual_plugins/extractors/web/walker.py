@@ -21,7 +21,7 @@ Attributes = dict[str, str | None]
 
 _UNSEEN = {
     *("-comment", "datalist", "desc", "head", "metadata", "noembed", "rp", "script", "style"),
-    *("template", "title", "xml"),
+    *("noframes", "noscript", "template", "title", "xml"),
 }
 _BLOCKS = {
     *("address", "article", "body", "center", "dd", "details", "dialog", "div", "dl", "dt"),
@@ -57,7 +57,12 @@ class Walker:
     def read(self, tree: LexborHTMLParser) -> list[Part]:
         """The blocks of a page."""
         self._displays, self._markers = displays(tree), {}
-        parts = self._walk(tree.body or tree.css_first("frameset"))
+        root, counted = tree.body or tree.css_first("frameset"), self._not_read.copy()
+        parts = self._walk(root)
+        if self._displays and not any(part.text for part in parts):
+            # A page that hides everything does so only until its scripts have loaded.
+            self._displays, self._not_read = {}, counted
+            parts = self._walk(root)
         # Usually `noscript` only asks for scripts, but some sites keep all their content there.
         spare = [p for node in tree.css("noscript:not(noscript *)") for p in self._walk(node)]
         return parts + spare if len(plain_text(spare)) > max(len(plain_text(parts)), 200) else parts
@@ -75,7 +80,7 @@ class Walker:
                 tag = node.tag or "-comment"
                 if tag == "-text":
                     self._text(node.text_content or "")
-                elif tag not in _UNSEEN and tag != "noscript":
+                elif tag not in _UNSEEN:
                     stack.append(self._element(node, tag))
                     break
             else:
@@ -113,6 +118,8 @@ class Walker:
     def _hides(self, node: Node, attributes: Attributes, display: str | None) -> bool:
         if attributes.get("class") == "katex-html":
             return True  # a drawing of the MathML that stands beside it
+        if attributes.get("role") == "tabpanel":
+            return False  # a click away, like the inside of `details`
         closed = node.tag == "dialog" and "open" not in attributes
         marked = "hidden" in attributes and attributes["hidden"] != "until-found"
         hidden = display == "none" or marked or closed
@@ -344,7 +351,6 @@ _HANDLERS: dict[str, Callable[[Walker, Node, Attributes], Inside]] = {
     "input": Walker._input,
     "li": Walker._list_item,
     "math": Walker._math,
-    "noframes": lambda *_: iter(()),
     "option": lambda walker, node, _: walker._between("", _children(node), "\n"),
     "q": lambda walker, node, _: walker._between("“", _children(node), "”"),
     "rt": lambda walker, node, _: walker._between("(", _children(node), ")"),

@@ -1,0 +1,167 @@
+"""Internet mail, mailboxes and MHTML."""
+
+from email.message import EmailMessage
+
+import pytest
+
+from kontextual import ExtractionError
+from kontextual_plugins.extractors.mail import Eml, Mbox, Mhtml
+from tests.formats.support import extract
+
+HEAD = b"From: press@example.org\nSubject: Rota\n"
+
+
+def multipart(subtype, *parts):
+    boundary = subtype.encode()
+    body = b"".join(b"--%s\n%s\n" % (boundary, part) for part in parts)
+    return b"Content-Type: multipart/%s; boundary=%s\n\n%s--%s--\n" % (
+        (boundary, boundary, body, boundary)
+    )
+
+
+def body(rest):
+    return extract(Eml(), HEAD + rest).document.text.split("\n\n", 2)[2]
+
+
+def test_headers_become_fields_and_stand_above_the_body():
+    document = extract(
+        Eml(),
+        "From: =?iso-8859-1?q?B=FCro?= <office@example.org>\r\n"
+        'To: "Press, night shift" <press@example.org>,\r\n\tKüche <kitchen@example.org>\r\n'
+        "Subject: =?utf-8?b?ww==?=\r\n =?utf-8?b?hHBmZWw=?= for sale\r\n"
+        "Date: Tue, 5 Mar 2024 10:00:00 +0100\r\nMessage-ID: <2@example.org>\r\n"
+        "References: <0@example.org> <1@example.org>\r\n\r\n"
+        "See https://example.org/rota.\r\n\r\n> Who picks?\r\n>> Anyone?\r\n",
+    ).document
+    assert document.fields == {
+        "subject": "Äpfel for sale",
+        "from": "Büro <office@example.org>",
+        "to": ['"Press, night shift" <press@example.org>', "Küche <kitchen@example.org>"],
+        "date": "2024-03-05T10:00:00+01:00",
+        "message_id": "<2@example.org>",
+        "references": ["<0@example.org>", "<1@example.org>"],
+    }
+    assert document.title == "Äpfel for sale"
+    assert [block.kind for block in document.blocks] == ["heading", "header", "paragraph", "quote"]
+    assert "From: Büro <office@example.org>\nTo: " in document.text
+    assert [link.target for link in document.links] == ["https://example.org/rota"]
+
+
+@pytest.mark.parametrize("transfer", ["8bit", "base64", "quoted-printable"])
+@pytest.mark.parametrize(
+    ("words", "charset"),
+    [("Äpfel", "utf-8"), ("Äpfel", "latin-1"), ("Яблоко", "koi8-r"), ("林檎", "iso-2022-jp")],
+)
+def test_any_transfer_encoding_and_charset(transfer, words, charset):
+    message = EmailMessage()
+    message.set_content(words, charset=charset, cte=transfer)
+    assert body(message.as_bytes()) == words
+
+
+@pytest.mark.parametrize("charset", [b"us-ascii", b"unknown-8bit", b"base64"])
+def test_a_charset_that_says_nothing_is_passed_over(charset):
+    words = "Äpfel für die Presse"
+    assert body(b"Content-Type: text/plain; charset=%s\n\n%s" % (charset, words.encode())) == words
+
+
+def test_a_stray_byte_costs_one_character_and_is_reported():
+    result = extract(Eml(), HEAD + b"Content-Type: text/plain; charset=utf-8\n\nCox \xff Gala")
+    assert (result.texts("paragraph"), result.warnings) == (["Cox � Gala"], ["extraction.encoding"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_mail_saved_by_an_editor(encoding):
+    assert extract(Eml(), "Subject: Äpfel\r\n\r\nCox".encode(encoding)).document.title == "Äpfel"
+
+
+def test_a_wrapped_header_without_its_indent_does_not_end_the_headers():
+    assert body(b"X-Note: one\ntwo three\n" + multipart("mixed", b"\nCox")) == "Cox"
+
+
+def test_flowed_lines_are_joined():
+    flowed = b"Content-Type: text/plain; format=flowed\n\nOne \ntwo\nthree\n> four \n> five\n"
+    assert body(flowed) == "One two\nthree\n\nfour five"
+
+
+def test_alternatives_stand_once_with_the_structure_of_the_html():
+    plain = b"\nPicking days <https://example.org/long/address>\n\nBring gloves along."
+    html = b"Content-Type: text/html\n\n<style>p{}</style><h1>Picking days</h1>"
+    result = extract(Eml(), HEAD + multipart("alternative", plain, html))
+    assert [section.level for section in result.document.sections] == [1, 2]
+    assert result.texts("paragraph") == ["Bring gloves along."]
+
+
+def test_attachments_are_handed_over_under_their_names():
+    forwarded = b"Subject: =?utf-8?q?F=C3=A4hre?=\nX-Odd:   kept \n\n\xc3\x84"
+    data = multipart(
+        "mixed",
+        multipart("related", b"\nBefore", b"Content-Type: image/png\n\nPNG"),
+        b"Content-Disposition: attachment; filename*=utf-8''%C3%84pfel.csv\n"
+        b"Content-Transfer-Encoding: base64\n\nYSxi",
+        b'Content-Type: text/plain; name="=?utf-8?q?=C3=96l.txt?="\n\nOil',
+        b"Content-Type: message/rfc822\n\n" + forwarded,
+        b"Content-Type: application/pgp-signature\n\nnoise",
+        b"\nAfter",
+    )
+    result = extract(Eml(), HEAD + data)
+    assert [(a.name, a.data, a.media_type) for a in result.attachments] == [
+        ("attachment.png", b"PNG", None),
+        ("Äpfel.csv", b"a,b", None),
+        ("Öl.txt", b"Oil", None),
+        ("Fähre.eml", forwarded, "message/rfc822"),
+    ]
+    assert result.texts("paragraph") == ["Before", "After"]
+    assert result.document.fields["attachments"] == ["Äpfel.csv", "Öl.txt", "Fähre.eml"]
+    assert [entry.kind for entry in result.document.unsupported] == ["signature"]
+
+
+def test_a_mail_that_is_cut_short_says_so():
+    document = extract(Eml(), HEAD + multipart("mixed", b"\nCox", b"\nGala")[:-14]).document
+    assert "Cox" in document.text
+    assert (document.confidence, document.unsupported[0].code) == (0.7, "extraction.corrupt")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        multipart("encrypted", b"Content-Type: application/pgp-encrypted\n\nVersion: 1"),
+        b"Content-Type: application/pkcs7-mime; name=smime.p7m\n\n0noise",
+        b"\n-----BEGIN PGP MESSAGE-----\n\nnoise",
+    ],
+)
+def test_encrypted_mail_is_refused(rest):
+    with pytest.raises(ExtractionError) as refusal:
+        body(rest)
+    assert refusal.value.diagnostic.code == "extraction.encrypted"
+
+
+def test_endless_nesting_is_refused():
+    levels = (b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(2000))
+    with pytest.raises(ExtractionError) as refusal:
+        body(b"".join(levels))
+    assert refusal.value.diagnostic.code == "source.too_large"
+
+
+def test_a_mailbox_lists_and_hands_over_its_messages():
+    separator = b"From press@example.org Tue Mar  5 10:00:00 2024\n"
+    first = HEAD + b"\n>From here\nFrom 9 on we pick.\n\n"
+    result = extract(Mbox(), separator + first + separator + b"Subject: Two\n\nCox\n")
+    assert result.document.tables[0].rows == [["", "press@example.org", "Rota"], ["", "", "Two"]]
+    assert [(a.name, a.data) for a in result.attachments] == [
+        ("Rota.eml", first.replace(b">", b"")),
+        ("Two.eml", b"Subject: Two\n\nCox\n"),
+    ]
+
+
+def test_mhtml_is_read_as_its_page():
+    page = (
+        b"Content-Type: text/html\nContent-Location: https://example.org/\n"
+        b"Content-Transfer-Encoding: quoted-printable\n\n"
+        b"<meta charset=3Dutf-8><title>Shop</title><p>=C3=84pfel"
+    )
+    data = b"From: <Saved by Blink>\n" + multipart(
+        "related", page, b"Content-Type: text/css\n\np{}"
+    )
+    result = extract(Mhtml(), data)
+    assert (result.document.text, result.attachments) == ("Shop\n\nÄpfel", [])
+    assert result.document.fields == {"title": "Shop", "url": "https://example.org/"}
