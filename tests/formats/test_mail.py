@@ -1,6 +1,7 @@
 """Internet mail, mailboxes and MHTML."""
 
 from email.message import EmailMessage
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from kontextual import ExtractionError
 from kontextual_plugins.extractors.mail import Eml, Mbox, Mhtml
 from tests.formats.support import extract
 
+FIXTURES = Path(__file__).parent / "fixtures" / "mail"
 HEAD = b"From: press@example.org\nSubject: Rota\n"
 
 
@@ -69,7 +71,7 @@ def test_a_stray_byte_costs_one_character_and_is_reported():
     assert (result.texts("paragraph"), result.warnings) == (["Cox � Gala"], ["extraction.encoding"])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-16-le"])
 def test_a_mail_saved_by_an_editor(encoding):
     assert extract(Eml(), "Subject: Äpfel\r\n\r\nCox".encode(encoding)).document.title == "Äpfel"
 
@@ -112,6 +114,13 @@ def test_attachments_are_handed_over_under_their_names():
     ]
     assert result.texts("paragraph") == ["Before", "After"]
     assert result.document.fields["attachments"] == ["Äpfel.csv", "Öl.txt", "Fähre.eml"]
+    assert [entry.kind for entry in result.document.unsupported] == ["signature"]
+
+
+@pytest.mark.parametrize("name", ["signed.eml", "signed-streamed.eml"])
+def test_a_body_inside_its_signature_is_read(name):
+    result = extract(Eml(), (FIXTURES / name).read_bytes())
+    assert result.texts("paragraph") == ["The press is booked for Monday."]
     assert [entry.kind for entry in result.document.unsupported] == ["signature"]
 
 

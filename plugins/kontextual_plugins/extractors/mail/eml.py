@@ -6,13 +6,12 @@ from email.errors import CloseBoundaryNotFoundDefect
 from kontextual import DocumentBuilder, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
 from kontextual_plugins.extractors.mail.mime import Decoder, Entity, mail_bytes, parse_message
+from kontextual_plugins.extractors.mail.smime import signed_content
 from kontextual_plugins.extractors.web.parts import Part
 
 _BODIES = ("text/plain", "text/html", "text/enriched", "text/rfc822-headers")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")
-_EXTENSIONS = {"rfc822": "eml", "global": "eml", "calendar": "ics", "plain": "txt", "jpeg": "jpg"}
-# The identifier of PKCS #7 signed data, which unlike enveloped data needs no key.
-_SIGNED_DATA = bytes.fromhex("06092a864886f70d010702")
+_EXTENSIONS = {"calendar": "ics", "plain": "txt", "jpeg": "jpg"}
 
 
 def read_eml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
@@ -28,12 +27,6 @@ def read_eml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         cause = "The mail ends before its last part does, so it may have been cut short."
         document.unsupported("part", cause, code="extraction.corrupt")
     return document.build(confidence=0.7 if cut else 1.0)
-
-
-def read_pkcs7(document: DocumentBuilder, data: bytes) -> None:
-    if _SIGNED_DATA not in data[:32]:
-        raise encrypted("S/MIME")
-    document.unsupported("body", "The body is wrapped in an S/MIME signature, and is not read.")
 
 
 class MimeBody:
@@ -54,12 +47,20 @@ class MimeBody:
         if (media_type in _BODIES and not attached) or part.get_content_maintype() == "multipart":
             return self._text(part, subtype)
         if subtype in ("pkcs7-mime", "x-pkcs7-mime") and name.lower() in ("", "smime.p7m"):
-            read_pkcs7(self._letter.document, part.content())
-        elif subtype in _SIGNATURES:
-            self._letter.document.unsupported("signature", "The signature is not checked.")
+            return self.read_signed(part.content())
+        if subtype in _SIGNATURES:
+            self._note_signature()
         else:
             self._attach(part, name, inline=related and media_type.startswith("image/"))
         return []
+
+    def read_signed(self, pkcs7: bytes) -> list[Part]:
+        """The body inside an S/MIME signature."""
+        self._note_signature()
+        return self.read(parse_message(signed_content(pkcs7)))
+
+    def _note_signature(self) -> None:
+        self._letter.document.unsupported("signature", "The signature is not checked.")
 
     def _multipart(self, parts: list[Entity], subtype: str) -> list[Part]:
         body: list[Part] = []
@@ -89,7 +90,8 @@ class MimeBody:
             media_type = "message/rfc822"
             subject = self._decoder.header(parse_message(data[:65_536]).get("subject", ""))
             name = name or f"{subject or 'message'}.eml"
-        name = name or f"attachment.{_EXTENSIONS.get(subtype, subtype)}"
+        extension = _EXTENSIONS.get(subtype, subtype)
+        name = name or (f"attachment.{extension}" if extension.isalnum() else "attachment")
         # A mail program guesses other types from the name, which the engine does better.
         known = media_type if media_type == "message/rfc822" else None
         self._letter.attach(name, data, known, inline)

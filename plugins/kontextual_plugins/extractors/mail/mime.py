@@ -67,7 +67,9 @@ def mail_bytes(source: Source) -> bytes:
     data = source.read()
     if (marked := marked_codec(data)) == "utf-8":
         return data[3:]
-    return source.text(marked).encode() if marked or b"\0" in data[:2] else data
+    # A header's name is ASCII, so the place of a zero in its first letter gives the byte order.
+    encoding = marked or {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0, 0, 2))
+    return source.text(encoding).encode() if encoding else data
 
 
 class Decoder:

@@ -5,7 +5,7 @@ from typing import Any
 from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail import outlook_rtf
 from kontextual_plugins.extractors.mail.compound import read_storage
-from kontextual_plugins.extractors.mail.eml import MimeBody, read_pkcs7
+from kontextual_plugins.extractors.mail.eml import MimeBody
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
 from kontextual_plugins.extractors.mail.mapi import (
     FIXED,
@@ -94,10 +94,9 @@ def _attach(attachment: Properties, item: Properties, letter: Letter, decoder: D
         raise encrypted("PGP")
     elif item.line(CLASS).lower().startswith("ipm.note.smime"):
         # The only attachment is the mail as it was signed or encrypted.
-        if data.startswith(b"\x30"):
-            read_pkcs7(letter.document, data)
-        else:
-            letter.body = merge(MimeBody(letter, decoder).read(parse_message(data)), letter.body)
+        mime, is_pkcs7 = MimeBody(letter, decoder), data.startswith(b"\x30")
+        body = mime.read_signed(data) if is_pkcs7 else mime.read(parse_message(data))
+        letter.body = merge(body, letter.body)
     elif data:
         inline = bool(attachment.number(ATTACH_FLAGS) & _SHOWN_IN_BODY)
         letter.attach(name or "attachment", data, None, inline)

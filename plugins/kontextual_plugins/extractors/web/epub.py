@@ -74,7 +74,7 @@ class _Book:
             raise ExtractionError("extraction.corrupt", "It is missing from the book.")
         try:
             return self._zip.read(self._members[path.lower()])
-        except (zipfile.BadZipFile, zlib.error) as error:
+        except (zipfile.BadZipFile, zlib.error, UnicodeError) as error:
             raise ExtractionError("extraction.corrupt", f"The zip is damaged: {error}.") from error
 
 
