@@ -2,24 +2,79 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
+from itertools import islice
 
 from kontextual.model.document import ColumnType
 
-_WHOLE = r"[+-]?(?:0|[1-9]\d*)"  # With a leading zero it is a code, not a number.
-_DATE = r"\d{4}-\d\d-\d\d"
-_PATTERNS: dict[ColumnType, re.Pattern[str]] = {
-    "boolean": re.compile("true|false", re.IGNORECASE),
-    "integer": re.compile(_WHOLE),
-    "number": re.compile(rf"{_WHOLE}(?:[.,]\d+)?(?:[eE][+-]?\d+)?"),
-    "date": re.compile(_DATE),
-    "datetime": re.compile(rf"{_DATE}(?:[T ]\d\d:\d\d\S*)?"),
+# How people and programs write "no value". Such a cell fits every type.
+_MISSING = {
+    *("-", "–", "—", "?", "NA", "na", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "\\N"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 }
+
+_SIGN = "[-+−]?"
+_DIGITS = r"(?:0|[1-9]\d*)"  # With a leading zero it is a code, not a number.
+_SPACED = r"[1-9]\d{0,2}(?:[ \xa0\u202f'’]\d{3})+"
+# 1,234 may be a fraction, so only a second separator proves a whole number.
+_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3}){2,}|(?:\.\d{3}){2})"
+_AMOUNT = (
+    rf"(?:(?:{_DIGITS}|{_SPACED})(?:[.,]\d+)?|\.\d+"
+    r"|[1-9]\d{0,2}(?:(?:,\d{2,3})*,\d{3}(?:\.\d+)?|(?:\.\d{3})+(?:,\d+)?))"
+    r"(?:[eE][+-]?\d+)?"
+)
+_CURRENCY = "(?:[A-Z]{0,2}[$£¥€₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|SEK|NOK|DKK|PLN|kr\\.?|zł|Kč)"
+_NUMBER = rf"{_SIGN}(?:{_CURRENCY}\s?{_SIGN})?{_AMOUNT}(?:\s?(?:%|‰|{_CURRENCY}))?"
+
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])"
+_MONTH = "(?:0?[1-9]|1[0-2])"
+_NAME = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_YEAR = r"(?:\d{4}|\d\d)"
+_DATE = (
+    rf"(?:\d{{4}}[-/.]{_MONTH}[-/.]{_DAY}"
+    rf"|(?:{_DAY}[-/]{_MONTH}|{_MONTH}[-/]{_DAY})[-/]{_YEAR}"
+    rf"|{_DAY}\. ?{_MONTH}\. ?\d{{4}}|(?=\d\d\.\d\d\.){_DAY}\.{_MONTH}\.\d\d"
+    rf"|{_DAY}\.?[- ]{_NAME}[- ]{_YEAR}|{_NAME} {_DAY},? \d{{4}})"
+)
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?"
+
+_PATTERNS: dict[ColumnType, str] = {
+    "boolean": "(?i:true|false)",
+    "integer": rf"{_SIGN}(?:{_DIGITS}|{_SPACED}|{_GROUPED})",
+    "number": rf"{_NUMBER}|\({_NUMBER}\)",
+    "date": _DATE,
+    "datetime": rf"{_DATE}(?:(?:T|,? ){_TIME})?",
+}
+_WIDER: dict[ColumnType, ColumnType] = {"integer": "number", "date": "datetime"}
+_BATCH = 4096
 
 
 def column_type(cells: Iterable[str]) -> ColumnType:
-    """The narrowest type that every filled cell fits."""
-    values = set(map(str.strip, cells)) - {""}
-    if not values:
-        return "empty"
-    fitting = (kind for kind, pattern in _PATTERNS.items() if all(map(pattern.fullmatch, values)))
-    return next(fitting, "text")
+    """The narrowest type that every filled cell fits, markers of a missing value aside."""
+    kinds, filled, typed = list(_PATTERNS), False, False
+    remaining = iter(cells)
+    # In batches, so that a long column of text is given up early.
+    while batch := set(islice(remaining, _BATCH)):
+        values = set(map(str.strip, batch)) - {""}
+        filled = filled or bool(values)
+        if values := values - _MISSING:
+            typed = True
+            kinds = _narrow(kinds, values)
+            if not kinds:
+                return "text"
+    if typed:
+        return kinds[0]
+    return "text" if filled else "empty"
+
+
+def _narrow(kinds: list[ColumnType], values: set[str]) -> list[ColumnType]:
+    """The first of the types that the values fit, and the wider type that holds it."""
+    for kind in kinds:
+        if all(map(_pattern(kind).fullmatch, values)):
+            return [kind, _WIDER[kind]] if kind in _WIDER else [kind]
+    return []
+
+
+@cache
+def _pattern(kind: ColumnType) -> re.Pattern[str]:
+    return re.compile(_PATTERNS[kind])

@@ -1,0 +1,138 @@
+"""Make a document of a CSV or TSV file."""
+
+import csv
+import re
+
+from kontextual import (
+    DocumentBuilder,
+    ExtractionError,
+    ExtractorInfo,
+    Locator,
+    NormalizedDocument,
+    Source,
+)
+from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Dialect, find_dialect
+from kontextual_plugins.extractors.delimited.records import Records, read_records
+from kontextual_plugins.extractors.grid.cells import CONTROLS, Padding, Row, is_lone
+from kontextual_plugins.extractors.grid.layout import Part, find_parts, find_sections, whole_table
+from kontextual_plugins.extractors.grid.links import typed_links
+
+DOUBTFUL = 0.8
+
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "none": ONE_COLUMN}
+_LONGEST_CELL = 2**31 - 1
+
+
+def read_delimited(source: Source, info: ExtractorInfo) -> NormalizedDocument:
+    csv.field_size_limit(_LONGEST_CELL)
+    delimiter, header = _options(source)
+    text = _clean(source.text())
+    if declared := _SEP_LINE.match(text):
+        # An empty line takes its place, so that the others keep their numbers.
+        text, delimiter = text[declared.end() - 1 :], delimiter or declared[1]
+    dialect, rival = find_dialect(text, delimiter, prefer_tab=source.media_type != "text/csv")
+    records = read_records(text, dialect)
+
+    document = DocumentBuilder(source, info)
+    document.metadata["dialect"] = _describe(dialect)
+    _add_parts(document, records, header)
+    if rival:
+        document.warn(
+            "extraction.dialect_guessed",
+            f"It was read {_spell(dialect.delimiter)}, but could also be read {_spell(rival)}.",
+            "If the columns look wrong, set `delimiter` in kontextual.toml.",
+        )
+    if lines := records.misquoted:
+        others = f" and {len(lines) - 1:,} more" if len(lines) > 1 else ""
+        document.warn(
+            "extraction.stray_quote",
+            f"A quote is not closed or not doubled on line {lines[0]}{others}.",
+            "Check the cells of that line, and write a quote inside a quoted cell twice.",
+        )
+    return document.build(confidence=DOUBTFUL if rival or records.misquoted else 1.0)
+
+
+def _options(source: Source) -> tuple[str | None, bool | None]:
+    delimiter, header = source.options.get("delimiter"), source.options.get("header")
+    if delimiter is not None:
+        delimiter = _NAMED_DELIMITERS.get(str(delimiter), str(delimiter))
+        if len(delimiter) != 1 or delimiter in '"\r\n':
+            message = f'`delimiter` is {delimiter!r}, not one character, "tab" or "none".'
+            raise ExtractionError("config.invalid", message, "Correct it in kontextual.toml.")
+    if not isinstance(header, bool | None):
+        message = f"`header` is {header!r}, not true or false."
+        raise ExtractionError("config.invalid", message, "Correct it in kontextual.toml.")
+    return delimiter, header
+
+
+def _clean(text: str) -> str:
+    """One kind of line end, inside cells too, and no control characters."""
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return CONTROLS.sub("", text.replace("\v", " ").replace("\f", " "))
+
+
+def _describe(dialect: Dialect) -> dict[str, str | None]:
+    delimiter = None if dialect.delimiter == ONE_COLUMN else dialect.delimiter
+    return {"delimiter": delimiter, "quote": dialect.quote, "escape": dialect.escape}
+
+
+def _spell(delimiter: str) -> str:
+    return "as one column" if delimiter == ONE_COLUMN else f"with {delimiter!r} between cells"
+
+
+def _find_parts(records: Records) -> list[Part]:
+    rows = records.rows
+    first = next((index for index, row in enumerate(rows) if not is_lone(row)), len(rows))
+    # Many lone cells above a few fuller rows are a sparse table, not the notes above one.
+    if first > len(rows) - first and len({len(row) for row in rows[: first + 1]}) == 1:
+        first = len(rows) if first not in records.gaps else first
+    if first == len(rows):
+        return [whole_table(rows, range(len(rows)))] if rows else []
+    sections = find_sections(rows, records.gaps)
+    return [part for section in sections for part in find_parts(rows, section)]
+
+
+def _add_parts(document: DocumentBuilder, records: Records, header: bool | None) -> None:
+    padding, title, counts = Padding(), None, []
+    parts = _find_parts(records)
+    main = max(parts, key=lambda part: (part.kind == "table", part.stop - part.start), default=None)
+    for part in parts:
+        rows = records.rows[part.start : part.stop]
+        lines = records.first_lines[part.start], records.last_lines[part.stop - 1]
+        locator = Locator(lines=lines)
+        if part.kind == "table":
+            count = part.header_lines if header is None or part is not main else int(header)
+            padding.fill(rows)
+            rows = _trim(rows)
+            block = document.table(
+                rows[1:] if count else rows,
+                [name.strip() for name in rows[0]] if count else None,
+                name=title,
+                header_rows=max(count - 1, 0),
+                locator=locator,
+            )
+            if part is main:
+                counts = [len(rows) - count, max(map(len, rows))]
+        elif part.kind == "title":
+            title = "".join(rows[0]).strip()
+            document.title = document.title or title
+            block = document.heading(title, 1, locator)
+        else:
+            text = "".join(rows[0])
+            block = document.block("comment" if text[0] == "#" else "paragraph", text, locator)
+        for target in typed_links(rows):
+            document.link(target, block=block)
+    document.fields.update(zip(("row_count", "column_count"), counts, strict=False))
+
+
+def _trim(rows: list[Row]) -> list[Row]:
+    """Drop the empty columns that trailing delimiters leave."""
+    width = 0
+    for row in rows:
+        if len(row) > width and any(map(str.strip, row[width:])):
+            width = max(index for index, cell in enumerate(row) if cell.strip()) + 1
+    for row in rows:
+        del row[width:]
+    return rows

@@ -1,0 +1,103 @@
+"""Split a file into rows, so that a stray quote costs its own cell and not the lines below."""
+
+import csv
+import re
+from dataclasses import dataclass, field
+
+from kontextual_plugins.extractors.delimited.dialect import Dialect
+from kontextual_plugins.extractors.grid.cells import Row
+
+# Looking for the end of an open quote can take the whole file, so it is not done without end.
+_MOST_OPEN_QUOTES = 100
+_POOL_SIZE = 100_000
+_LARGE_FILE = 20_000  # lines
+
+
+@dataclass
+class Records:
+    """The rows that hold something, and the first and last line of each, counted from 1."""
+
+    rows: list[Row] = field(default_factory=list)
+    first_lines: list[int] = field(default_factory=list)
+    last_lines: list[int] = field(default_factory=list)
+    gaps: list[int] = field(default_factory=list)  # the rows that follow an empty one
+    misquoted: list[int] = field(default_factory=list)  # line numbers
+
+
+class _Lines:
+    """A file's lines, from a position that can be set back."""
+
+    def __init__(self, text: str) -> None:
+        self.all = text.removesuffix("\n").split("\n")
+        self.position = 0
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        if self.position == len(self.all):
+            raise StopIteration
+        self.position += 1
+        return self.all[self.position - 1] + "\n"
+
+
+def read_records(text: str, dialect: Dialect) -> Records:
+    """Every row of a text whose lines end in line feeds."""
+    records, lines = Records(), _Lines(text)
+    reader = dialect.reader(lines, strict=True)
+    plain = not (dialect.padded or dialect.escape)
+    pool: dict[str, str] | None = {} if len(lines.all) > _LARGE_FILE else None
+    open_quotes = 0
+    while (start := lines.position) < len(lines.all):
+        line = lines.all[start]
+        if plain and dialect.quote not in line:
+            row = line.split(dialect.delimiter)
+            lines.position += 1
+        else:
+            try:
+                row = next(reader)
+            except csv.Error:
+                open_quotes += lines.position > start + 1
+                lines.position = start
+                row = _reread(lines, dialect, records, open_quotes > _MOST_OPEN_QUOTES)
+        if not any(map(str.strip, row)):
+            records.gaps.append(len(records.rows))
+            continue
+        if pool is not None:
+            # Equal cells share one string, which halves the memory of a typical large file.
+            row = list(map(pool.setdefault, row, row))
+            if len(pool) > _POOL_SIZE:
+                pool.clear()
+        records.rows.append(row)
+        records.first_lines.append(start + 1)
+        records.last_lines.append(lines.position)
+    return records
+
+
+def _reread(lines: _Lines, dialect: Dialect, records: Records, give_up: bool) -> Row:
+    """Read the record at the current line, which breaks the rules of quoting."""
+    start = lines.position
+    row = next(dialect.reader(lines))
+    taken = lines.all[start : lines.position]
+    width = len(records.rows[-1]) if records.rows else taken[0].count(dialect.delimiter) + 1
+    swallows_rows = len(taken) > 1 and taken[1].count(dialect.delimiter) >= width - 1
+    if give_up or (len(taken) > 1 and not swallows_rows):
+        records.misquoted.append(start + 1)
+        return row
+    lines.position = start + 1
+    mended = _split_loosely(taken[0], dialect)
+    if list(map(str.strip, mended)) != list(map(str.strip, row)):  # more than spaces by a quote
+        records.misquoted.append(start + 1)
+    return mended
+
+
+def _split_loosely(line: str, dialect: Dialect) -> Row:
+    """Quotes count only in pairs around a whole cell; any other is a character of its cell."""
+    quote, delimiter = re.escape(dialect.quote), re.escape(dialect.delimiter)
+    whole = f"{quote}((?:[^{quote}]|{quote}{quote})*+){quote}"
+    with_inner = f"{quote}((?:(?!{delimiter}{quote}).)*?){quote}"
+    cell = f"(?:^|{delimiter})(?: *(?:{whole}|{with_inner}) *(?={delimiter}|$)|([^{delimiter}]*))"
+    # The space keeps an empty first cell from being matched twice.
+    found = re.findall(cell, " " + line)
+    row = [(a or b).replace(dialect.quote * 2, dialect.quote) or bare for a, b, bare in found]
+    return [row[0].removeprefix(" "), *row[1:]]

@@ -1,0 +1,59 @@
+"""Small questions about cells and rows, and the bound on a grid's size."""
+
+import re
+
+from kontextual import ExtractionError
+
+Row = list[str]
+
+MAX_EMPTY_CELLS = 20_000_000
+CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
+
+_VALUE = re.compile(
+    r"""[-+−(#]?\s?[$£¥€₹]?\s?[-+]?\.?\d[-+\d\s.,:/'’]*(?:[eET][-+\d:.]+Z?)?\s?(?:[%$£¥€₹)]|[AP]M)?
+      | \d\d?[-\ ][a-z]{3,9}[-\ ]\d{2,4} | [a-z]{3,9}\ \d\d?,\ \d{4}
+      | true | false | https?://\S+ | [^\s@]+@[^\s@.]+\.\S+ | =\S.*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_LONGEST_VALUE = 300
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is a number, date, address or the like, and so hardly a column's name."""
+    return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell.strip()) is not None
+
+
+def filled(row: Row) -> list[int]:
+    """The positions of the cells that hold something."""
+    return [index for index, cell in enumerate(row) if cell and not cell.isspace()]
+
+
+def is_lone(row: Row) -> bool:
+    """Whether a row holds a single cell, as a title or a note does."""
+    return len(filled(row)) <= 1
+
+
+def are_labels(row: Row) -> bool:
+    """Whether a row holds nothing but words."""
+    return not any(map(is_value, row))
+
+
+class Padding:
+    """Counts the empty cells that make a document's tables rectangular."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def add(self, count: int) -> None:
+        self._count += count
+        if self._count > MAX_EMPTY_CELLS:
+            raise ExtractionError(
+                "source.too_large",
+                f"Its cells lie so far apart that its tables need over {MAX_EMPTY_CELLS:,} "
+                "empty cells between them.",
+                "Delete the stray cells, or split the file.",
+            )
+
+    def fill(self, rows: list[Row]) -> None:
+        """Count what it takes to bring the rows to one length."""
+        self.add(max(map(len, rows)) * len(rows) - sum(map(len, rows)))
