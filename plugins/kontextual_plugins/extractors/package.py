@@ -35,4 +35,7 @@ def parse_xml(data: bytes) -> etree._Element:
     try:
         return etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
+        if "Excessive depth" in str(error):
+            message = "Its XML is nested more than 256 levels deep."
+            raise ExtractionError("source.too_large", message, "Simplify the file.") from error
         raise ExtractionError("extraction.corrupt", f"Its XML is damaged: {error}.") from error

@@ -3,7 +3,8 @@
 import re
 
 from kontextual_plugins.extractors.ooxml.equations import equation_text
-from kontextual_plugins.extractors.ooxml.names import MC, A, Element, M, chosen
+from kontextual_plugins.extractors.ooxml.names import MC, A, Element, M, attribute, chosen
+from kontextual_plugins.extractors.ooxml.symbols import superscript, symbol_text
 
 _RUN, _FIELD, _BREAK, _TEXT = A + "r", A + "fld", A + "br", A + "t"
 # Soft hyphens, zero-width spaces, byte order marks and control characters.
@@ -15,13 +16,24 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub("", text)
 
 
+def run_text(run: Element) -> str:
+    """The text of an `a:r` or `a:fld`."""
+    text, properties = run.findtext(_TEXT) or "", run.find(A + "rPr")
+    if properties is None:
+        return text
+    if not text.isascii():
+        text = symbol_text(text, attribute(properties, A + "sym", "typeface"))
+    raised = properties.get("baseline", "0")[:1] not in "0-"
+    return superscript(text) if raised else text
+
+
 def paragraph_text(paragraph: Element) -> str:
     """The text of one `a:p`, with its fields, line breaks and equations."""
     pieces = []
     for child in paragraph:
         tag = child.tag
         if tag in (_RUN, _FIELD):
-            pieces.append(child.findtext(_TEXT) or "")
+            pieces.append(run_text(child))
         elif tag == _BREAK:
             pieces.append("\n")
         elif tag == MC + "AlternateContent":

@@ -1,0 +1,53 @@
+"""The parts that python-docx interprets: styles, numbering and core properties.
+
+It is handed one part at a time, because `docx.Document` unpacks every picture and refuses Strict
+files, templates and any file with a dangling relationship.
+"""
+
+from typing import Any, TypeVar
+
+from docx.oxml.coreprops import CT_CoreProperties
+from docx.oxml.parser import parse_xml
+from lxml import etree
+
+from kontextual import ExtractionError
+from kontextual_plugins.extractors.ooxml.parts import Package, Part, transitional
+from kontextual_plugins.extractors.ooxml.properties import further_properties
+
+Root = TypeVar("Root")
+
+
+def load(owner: Part, kind: str, expected: type[Root]) -> Root | None:
+    """The related part of that kind as python-docx's element class, if the file has one."""
+    for part in owner.related(kind):
+        try:
+            root = parse_xml(transitional(part.read()))
+        except etree.XMLSyntaxError as error:
+            message = f"Its part {part.name} is damaged: {error}."
+            raise ExtractionError("extraction.corrupt", message) from error
+        if isinstance(root, expected):
+            return root
+    return None
+
+
+def document_properties(package: Package) -> dict[str, Any]:
+    core = load(package.root, "core-properties", CT_CoreProperties)
+    if core is None:
+        return further_properties(package)
+    # The dates stay as written: python-docx loses the zone of a time with fractional seconds.
+    elements: dict[str, Any] = {
+        "title": core.title,
+        "author": core.creator,
+        "subject": core.subject,
+        "keywords": core.keywords,
+        "description": core.description,
+        "category": core.category,
+        "status": core.contentStatus,
+        "language": core.language,
+        "modified_by": core.lastModifiedBy,
+        "created": core.created,
+        "modified": core.modified,
+    }
+    texts = {key: getattr(element, "text", None) or "" for key, element in elements.items()}
+    fields = {key: text.strip() for key, text in texts.items() if text.strip()}
+    return fields | further_properties(package)
