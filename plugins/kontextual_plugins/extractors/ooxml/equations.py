@@ -47,7 +47,7 @@ def _compose(name: str, element: Element, children: list[tuple[str, str]]) -> st
         case "rad":
             return f"√{_group(base)}"
         case "func":
-            return parts.get("fName", "") + (base if base.startswith("(") else f" {base}")
+            return parts.get("fName", "") + (f" {base}" if base.isalnum() else _group(base))
         case "limLow" | "limUpp":
             return base + _script("_" if name == "limLow" else "^", parts.get("lim", ""))
         case "acc" | "bar":

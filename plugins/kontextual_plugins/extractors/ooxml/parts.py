@@ -48,7 +48,8 @@ class Package:
 
     def part(self, name: str) -> "Part | None":
         """The part of that name, in any letter case, if the package holds it."""
-        return Part(self, name) if _key(name) in self._members else None
+        member = self._members.get(_key(name))
+        return member and Part(self, member.filename.replace("\\", "/").lstrip("/"))
 
     def read(self, name: str) -> bytes:
         member = self._members[_key(name)]
@@ -97,7 +98,7 @@ class Part:
     def related(self, *kinds: str) -> list["Part"]:
         """The parts that this one refers to with a relationship of one of these kinds."""
         ids = [id_ for id_, found in self.relationships.items() if found.kind in kinds]
-        return [part for part in map(self.follow, ids) if part]
+        return list({part.name: part for part in map(self.follow, ids) if part}.values())
 
     def follow(self, relationship_id: str | None) -> "Part | None":
         """The part behind a relationship, unless it is external or missing."""

@@ -34,6 +34,7 @@ def table_passages(rows: list[list[Cell]], marked: int, may_have_header: bool) -
     `marked` rows are declared to be the header. Otherwise a first row that reads like labels is
     the header, if the table's format allows for one.
     """
+    rows, marked = _without_empty_rows(rows), len(_without_empty_rows(rows[:marked]))
     # Editing leaves grid columns in which no cell starts; nobody sees those.
     starts = sorted({cell.column for row in rows for cell in row})
     check_grid(len(rows) * len(starts), sum(map(len, rows)))
@@ -45,12 +46,30 @@ def table_passages(rows: list[list[Cell]], marked: int, may_have_header: bool) -
     texts, spans = _lay_out(rows, starts)
     if not marked and may_have_header and len(rows) > 1 and _are_labels(rows[0]):
         marked = 1
-    lines = max([marked, *(span.rows for span in spans if span.row == 0)]) if marked else 0
-    if lines >= len(rows):  # every row set to repeat, or a merge down the whole side
-        lines = min(marked, 1)
+    lines = _header_lines(rows, marked, spans) if marked else 0
     grid = Grid(texts, lines, tuple(spans), title[0].text if title else None)
     links = [link for row in rows for cell in row for link in cell.content.links]
     return [*title, Passage("table", links=links, grid=grid)]
+
+
+def _without_empty_rows(rows: list[list[Cell]]) -> list[list[Cell]]:
+    """Rows that only make space go, unless a merged cell reaches into them."""
+    kept, reach = [], 0
+    for index, row in enumerate(rows):
+        if index < reach or any(cell.content.text or cell.content.links for cell in row):
+            kept.append(row)
+            reach = max([reach, *(index + cell.rows for cell in row)])
+    return kept
+
+
+def _header_lines(rows: list[list[Cell]], marked: int, spans: list[Span]) -> int:
+    """A header goes on while its cells reach down, or stand over several labels."""
+    top = [span for span in spans if span.row == 0]
+    grouped = len(rows) > 2 and any(span.columns > 1 for span in top) and _are_labels(rows[1])
+    divided = grouped and len(rows[1]) > len(rows[0]) and len(rows[0]) > 1
+    lines = max(marked, 1 + divided, *(span.rows for span in top))
+    # Every row may be set to repeat, and a merge may run down the whole side.
+    return lines if lines < len(rows) else 1
 
 
 def _lay_out(rows: list[list[Cell]], starts: list[int]) -> tuple[list[list[str]], list[Span]]:
@@ -76,6 +95,8 @@ def _has_title_row(rows: list[list[Cell]], starts: list[int]) -> bool:
 
 def _are_labels(row: list[Cell]) -> bool:
     texts = [cell.content.text for cell in row]
+    while len(texts) > 2 and not texts[-1]:  # columns left spare
+        del texts[-1]
     if len(texts) > 1 and not texts[0]:  # the corner above the row labels
         del texts[0]
     # `Name:` begins a form, whose value stands beside it.

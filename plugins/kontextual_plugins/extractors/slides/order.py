@@ -22,6 +22,7 @@ class Box(NamedTuple):
 class Placed(NamedTuple):
     box: Box
     passages: list[Passage]
+    font_size: int
 
 
 def reading_order(shapes: list[Placed], depth: int = 0) -> list[Placed]:

@@ -77,8 +77,7 @@ class _Deck:
         if self._is_new(template.part):
             shapes = Shapes(template.part, self._graphics, fixed_only=True)
             found = self._shapes(template.root, shapes)
-            # A number field in a template holds only its stand-in.
-            passages = [merged("footer", [p]) for p in found if p.text.strip() != "‹#›"]
+            passages = [merged("footer", [p]) for p in found]
         return passages + self._fixed_text(
             template.master if shows_template(template.root) else None
         )

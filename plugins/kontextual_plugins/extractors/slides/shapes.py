@@ -16,12 +16,16 @@ from kontextual_plugins.extractors.ooxml.names import (
 from kontextual_plugins.extractors.ooxml.parts import Part
 from kontextual_plugins.extractors.ooxml.passages import Passage, merged
 from kontextual_plugins.extractors.ooxml.tables import Cell, table_passages
-from kontextual_plugins.extractors.slides.layouts import Placeholder, Template, placeholder
+from kontextual_plugins.extractors.slides.layouts import Template, placeholder
 from kontextual_plugins.extractors.slides.order import Box, Placed, reading_order
 from kontextual_plugins.extractors.slides.text import text_passages
 
 _SHAPES = {P + name for name in ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart")}
 _TRANSFORMS = (f"{P}spPr/{A}xfrm", f"{P}xfrm", f"{P}grpSpPr/{A}xfrm")
+_TITLES = ("title", "ctrTitle")
+_FURNITURE = ("hdr", "ftr", "dt", "sldNum")
+_LONGEST_TITLE = 120
+_DEFAULT_FONT_SIZE = 1800  # hundredths of a point
 _QUARTER_TURN = 90 * 60_000
 
 
@@ -46,49 +50,48 @@ class Shapes:
         first, placed, last = [], [], []
         for shape in _shapes(tree):
             role = placeholder(shape)
-            # The locator has the slide's number, and a notes page shows the slide again.
-            if role and (self._fixed_only or role.kind in ("sldNum", "sldImg")):
+            kind = role.kind if role else None
+            if kind == "sldImg" or (role and self._fixed_only):  # a notes page shows its slide
                 continue
+            if self._fixed_only or kind in _FURNITURE:
+                _drop_slide_numbers(shape)
             ancestors = self._layout.ancestors(role) if role and self._layout else []
-            if not (passages := self._shape(shape, role, ancestors)):
+            if not (passages := self._shape(shape, kind, ancestors)):
                 continue
             box = next(filter(None, map(_box, [shape, *ancestors])), None)
-            if role and role.kind in ("title", "ctrTitle"):
+            if kind in _TITLES:
                 first += passages
-            elif box is None or (role and role.kind in ("hdr", "ftr", "dt")):
+            elif box is None or kind in _FURNITURE:
                 last += passages
             else:
                 box = Box(-box.right, box.top, -box.left, box.bottom) if mirrored else box
-                placed.append(Placed(box, passages))
+                placed.append(Placed(box, passages, _font_size(shape)))
+        if not first and self._layout and tree.tag == P + "spTree":
+            first = _take_title(placed)
         return first + [found for shape in reading_order(placed) for found in shape.passages] + last
 
-    def _shape(
-        self, shape: Element, role: Placeholder | None, ancestors: list[Element]
-    ) -> list[Passage]:
+    def _shape(self, shape: Element, kind: str | None, ancestors: list[Element]) -> list[Passage]:
         if shape.tag == P + "grpSp":
             passages = self._graphics.read(shape[0], self._part, _no_text) + self.read(shape)
         elif (table := shape.find(f"{A}graphic/{A}graphicData/{A}tbl")) is not None:
             passages = self._graphics.read(shape[0], self._part, _no_text) + self._table(table)
         else:
             passages = self._graphics.read(
-                shape, self._part, lambda body: self._text(body, role, ancestors)
+                shape, self._part, lambda body: self._text(body, kind, ancestors)
             )
         if is_on(attribute(shape, f"*/{P}cNvPr", "hidden")):
             for passage in passages:
                 passage.hidden = True
         return passages
 
-    def _text(
-        self, body: Element, role: Placeholder | None, ancestors: list[Element]
-    ) -> list[Passage]:
-        kind = role.kind if role else None
+    def _text(self, body: Element, kind: str | None, ancestors: list[Element]) -> list[Passage]:
         styles = [s for shape in ancestors for s in shape.iterfind(f"{P}txBody/{A}lstStyle")]
         if kind in ("body", "obj") and self._layout:
             styles += self._layout.body_styles()
         passages = text_passages(body, self._part, [] if kind == "subTitle" else styles)
-        if kind in ("title", "ctrTitle"):
+        if kind in _TITLES:
             return [merged("heading", passages)]
-        if kind in ("hdr", "ftr", "dt"):
+        if kind in _FURNITURE:
             return [merged("header" if kind == "hdr" else "footer", passages)]
         return passages
 
@@ -108,6 +111,32 @@ class Shapes:
         # Unlike Word's, this flag always shows: the first row takes the header's colour.
         marked = is_on(attribute(table, A + "tblPr", "firstRow")) and len(rows) > 1
         return table_passages(rows, int(marked), may_have_header=True)
+
+
+def _take_title(placed: list[Placed]) -> list[Passage]:
+    """On a slide without a title placeholder, a top line in the largest type is the title."""
+    texts = [shape for shape in placed if any(found.kind != "image" for found in shape.passages)]
+    if len(texts) < 2:
+        return []
+    top, *others = sorted(texts, key=lambda shape: shape.box.top)
+    title = merged("heading", top.passages)
+    is_line = [found.kind for found in top.passages] == ["paragraph"] and not top.passages[0].hidden
+    is_largest = all(top.font_size > shape.font_size for shape in others)
+    if not (is_line and is_largest and len(title.text) <= _LONGEST_TITLE):
+        return []
+    placed.remove(top)
+    return [title]
+
+
+def _font_size(shape: Element) -> int:
+    sizes = [integer(found.get("sz")) for found in shape.iter(A + "rPr", A + "defRPr")]
+    return max(sizes, default=0) or _DEFAULT_FONT_SIZE
+
+
+def _drop_slide_numbers(shape: Element) -> None:
+    """The locator has the number, which would make each slide's footer a different one."""
+    for field in shape.findall(f".//{A}fld[@type='slidenum']"):
+        field.clear()
 
 
 def _no_text(_: Element) -> list[Passage]:

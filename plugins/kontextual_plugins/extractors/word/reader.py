@@ -11,7 +11,7 @@ from kontextual_plugins.extractors.ooxml.output import Output
 from kontextual_plugins.extractors.ooxml.parts import Package, Part
 from kontextual_plugins.extractors.ooxml.passages import Passage, merged
 from kontextual_plugins.extractors.word.definitions import document_properties
-from kontextual_plugins.extractors.word.markup import child, setting, unwrapped
+from kontextual_plugins.extractors.word.markup import VAL, child, setting, unwrapped
 from kontextual_plugins.extractors.word.notes import Notes
 from kontextual_plugins.extractors.word.numbering import Numbering
 from kontextual_plugins.extractors.word.pages import page_numbers
@@ -24,9 +24,7 @@ _TEXT_PARTS = ("header", "footer", "footnotes", "endnotes", "comments")
 def read_document(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     package = Package(source)
     main = package.main
-    body = child(main.xml(), "body")
-    if body is None:
-        raise ExtractionError("extraction.corrupt", "Its main part is not a Word document.")
+    body = _body(main)
     output = Output(source, info)
     output.document.fields = document_properties(package)
     shared = Shared(Styles(main), Numbering(main), Notes(main, body), Graphics(output))
@@ -38,10 +36,26 @@ def read_document(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     notes = [story.note(note) for note in shared.notes.remaining()]
     footers = _furniture("footer", body, main, shared)
     output.write(notes + shared.asides + footers)
+    _list_unread_parts(main, output)
+    return output.finish(package, shared.title)
+
+
+def _body(main: Part) -> Element:
+    bodies = main.xml().findall(W + "body")
+    if not bodies:
+        raise ExtractionError("extraction.corrupt", "Its main part is not a Word document.")
+    for further in bodies[1:]:  # Report generators write several, and Word shows them all.
+        bodies[0].extend(list(further))
+    return bodies[0]
+
+
+def _list_unread_parts(main: Part, output: Output) -> None:
     for id_, found in main.relationships.items():
         if found.kind in _TEXT_PARTS and not main.follow(id_):
             output.unread(found.kind, f"The part {found.target} is missing from the file.")
-    return output.finish(package, shared.title)
+    for glossary in main.related("glossaryDocument"):
+        if any(found.get(VAL) != "placeholder" for found in glossary.xml().iter(W + "gallery")):
+            output.unread("building_block", "The template's building blocks were not read.")
 
 
 def _write_body(blocks: list[Element], story: Story, shared: Shared, output: Output) -> None:

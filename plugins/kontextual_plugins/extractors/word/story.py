@@ -96,7 +96,8 @@ class Story:
             line = Line(self)
             line.read([element])
             return self._paragraph(line, Style())
-        return []
+        is_wrapper = tag not in REMOVED and next(element.iter(_PARAGRAPH), None) is not None
+        return self.content(element) if is_wrapper else []
 
     def _paragraph(self, line: Line, style: Style) -> list[Passage]:
         text, hidden = line.finish()
