@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from kontextual_plugins.extractors.pdf.facts import PASSWORD_FIELD
 from kontextual_plugins.extractors.pdf.geometry import Box, Piece, joined, lines_of, middle
-from kontextual_plugins.extractors.pdf.pages import Page, clean
+from kontextual_plugins.extractors.pdf.pages import Page
+from kontextual_plugins.extractors.pdf.pieces import clean
 from kontextual_plugins.extractors.pdf.rulings import box_of
 
 _MEDIA = {"sound", "movie", "screen", "richmedia", "3d", "threed"}
@@ -23,7 +24,6 @@ class Anchor(Struct):
 def fill_in(page: Page) -> None:
     """Write each form field's value where the field stands, in place of what it draws there."""
     size = middle(piece.size for piece in page.pieces) or 10
-    angle = int(middle(piece.angle for piece in page.pieces))
     for widget in page.widgets:
         if widget.rect and (text := _value(widget)):
             box = box_of(widget.rect)
@@ -34,7 +34,7 @@ def fill_in(page: Page) -> None:
                 page.pieces = [p for p in page.pieces if len(p.text) > 1 or not box.holds(p)]
             top = box.y - size / 2 if box.height < 2.5 * size else box.top
             right = min(box.right, box.left + 0.5 * size * len(text)) - 2
-            page.pieces.append(Piece(box.left, top, right, top + size, text, size, angle=angle))
+            page.pieces.append(Piece(box.left, top, right, top + size, text, size))
 
 
 def _squeezed(text: str) -> str:

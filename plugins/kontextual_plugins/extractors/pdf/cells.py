@@ -168,7 +168,7 @@ def _deepen(
             row = cell.bottom + 1
             below = next((owners[row, i] for i in columns if (row, i) in owners), None)
             if below:
-                if not _is_rest(cell, below, in_header=row < head):
+                if not _is_rest(cell, below, owners.get((row, cell.right + 1)), row < head):
                     break
                 cell.pieces, below.pieces = cell.pieces + below.pieces, []
             cell.bottom = row
@@ -176,12 +176,14 @@ def _deepen(
     return [cell for cell in cells if cell.pieces]
 
 
-def _is_rest(cell: _Cell, below: _Cell, in_header: bool) -> bool:
+def _is_rest(cell: _Cell, below: _Cell, beside: _Cell | None, in_header: bool) -> bool:
+    """Whether text under a cell is more of it, and not the label of the row that it stands in."""
     before, piece = cell.pieces[-1], below.pieces[0]
     if (cell.left, cell.right) != (below.left, below.right) or is_figure(piece.text):
         return False
     close = piece.top - before.bottom < 0.3 * piece.size
-    return in_header or close or runs_on(before.text, piece.text)
+    level = beside and any(abs(other.y - piece.y) < 1.5 for other in beside.pieces)
+    return in_header or (close and not level) or runs_on(before.text, piece.text)
 
 
 def _grid(area: Box, cells: list[_Cell], head: int, walled: bool) -> Grid:

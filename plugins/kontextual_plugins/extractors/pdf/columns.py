@@ -3,8 +3,8 @@
 from bisect import bisect
 from itertools import pairwise
 
-from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, by_left, joined
-from kontextual_plugins.extractors.pdf.wording import BULLETS, is_figure
+from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, by_left, joined, middle
+from kontextual_plugins.extractors.pdf.wording import BULLETS, is_figure, is_marker
 
 _PREFIXES = {*BULLETS, *"$€£¥<>"}  # Often set far from what they belong to.
 
@@ -24,6 +24,8 @@ def phrases(line: Line, uprights: list[Box]) -> Line:
 
 def _belong_together(before: Piece, piece: Piece) -> bool:
     gap = (piece.left - before.right) / max(before.size, piece.size)
+    if piece.text[0] == "(" and len(piece.text) == 3 and gap < 1:  # The mark of a note.
+        return True
     if gap > 0.8:
         return before.text in _PREFIXES or (
             piece.text == "%" and gap < 2 and is_figure(before.text)
@@ -58,9 +60,35 @@ def column_edges(lines: list[Line], uprights: list[Box]) -> tuple[list[float], l
     return sorted(walls + gaps), walls
 
 
+def stacked(lines: list[Line]) -> list[slice]:
+    """Where tables with different columns follow each other, the lines of each."""
+    margin = min(line[0].left for line in lines)
+    gaps = [0, *(line[0].top - before[0].bottom for before, line in pairwise(lines))]
+    usual = middle(gap for gap, line in zip(gaps, lines, strict=True) if len(line) > 1)
+    runs: list[list[int]] = [[]]
+    for index, line in enumerate(lines):
+        first = line[0]
+        lone = len(line) == 1 and first.left < margin + first.size and not first.text[0].islower()
+        if lone or gaps[index] > usual + first.size:
+            runs.append([])
+        if not lone:
+            runs[-1].append(index)
+    long = [slice(r[0], r[-1] + 1) for r in runs if sum(len(lines[i]) > 1 for i in r) >= 3]
+    tables, start = [], 0
+    for above, below in pairwise(long):
+        apart = [len(_gaps(lines[part], ruled=False)) for part in (above, below)]
+        together = len(_gaps(lines[above] + lines[below], ruled=False))
+        headed = not any(is_figure(piece.text) for piece in lines[below.start])
+        if together != max(apart) or (headed and apart[0] != apart[1]):
+            tables.append(slice(start, above.stop))
+            start = next(i for i in range(above.stop, below.stop) if len(lines[i]) > 1)
+    return [*tables, slice(start, len(lines))]
+
+
 def _gaps(lines: list[Line], ruled: bool) -> list[float]:
     """The gaps between columns. The fullest lines speak first, so a wide heading hides none."""
-    if all(len(line) == 1 for line in lines):
+    full = [line for line in lines if len(line) > 1]
+    if not full:
         return []
     columns: list[Box] = []
     ranked = [(-len(line), piece.width, piece) for line in lines for piece in line]
@@ -76,14 +104,15 @@ def _gaps(lines: list[Line], ruled: bool) -> list[float]:
     for before, column in pairwise(columns):
         x = (before.right + column.left) / 2
         both = crossing = 0
-        for line in lines:
-            if len(line) > 1 or ruled:
-                crossing += any(p.left < before.right and p.right > column.left for p in line)
-                both += any(start <= p.right <= x for p in line) and any(
-                    x <= p.left <= column.right for p in line
-                )
-        # Where rules part the columns, a gap has to run through most lines to count as well.
-        if both >= max(crossing, max(3, len(lines) / 2) if ruled else 1):
+        for line in lines if ruled else full:
+            crossing += any(p.left < before.right and p.right > column.left for p in line)
+            both += any(
+                start <= a.right <= x <= b.left <= column.right
+                and not (ruled and is_marker(a.text))
+                for a, b in pairwise(line)
+            )
+        # Where rules part the columns, a gap has to run through many lines to count as well.
+        if both >= max(crossing, max(3, len(lines) / (2 if crossing else 4)) if ruled else 1):
             gaps.append(x)
             start = column.left
     return gaps

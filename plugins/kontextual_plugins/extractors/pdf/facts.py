@@ -4,11 +4,12 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.extractors.pdf.pages import clean
+from kontextual_plugins.extractors.pdf.pieces import clean
 
 if TYPE_CHECKING:
     from pypdf import PdfReader
@@ -58,6 +59,23 @@ class Facts:
             self._attempt("form", self._form)
             self._attempt("scripts", self._scripts)
             self._attempt("attachments", lambda: self._attachments(pinned_files))
+
+    def with_sized_pages(self) -> bytes:
+        """The file, or if it is a form whose pages inherit their size, a copy in which they don't.
+
+        To read a form PDFium flattens it, and crops such a page to US Letter as it does.
+        """
+        if b"/AcroForm" not in self._data and b"/ObjStm" not in self._data:
+            return self._data
+        from pypdf import PdfWriter
+
+        copy = io.BytesIO()
+        with suppress(Exception):  # liteparse names what is wrong with the file.
+            root: Any = self._reader.root_object
+            if "/AcroForm" in root and "/MediaBox" in root["/Pages"]:
+                PdfWriter(clone_from=self._reader).write(copy)
+                return copy.getvalue()
+        return self._data
 
     def page_text(self, number: int) -> str:
         """A second opinion on a page that liteparse got wrong; empty if pypdf has none."""

@@ -37,7 +37,10 @@ class Box(Struct, gc=False):
 
     def holds(self, other: "Box") -> bool:
         """Whether the other's centre lies in this box."""
-        return self.top <= other.y <= self.bottom and self.left <= other.x <= self.right
+        return (
+            self.top <= (other.top + other.bottom) / 2 <= self.bottom
+            and self.left <= (other.left + other.right) / 2 <= self.right
+        )
 
     def touches(self, other: "Box", slack: float = 0) -> bool:
         return (
@@ -53,6 +56,13 @@ class Box(Struct, gc=False):
         for _ in range(quarters % 4):
             left, top, right, bottom = top, -right, bottom, -left
         return structs.replace(self, left=left, top=top, right=right, bottom=bottom)
+
+    def turned_back(self, page: "Box", quarters: int) -> Self:
+        """Where this box on a turned page stands once the page is turned back."""
+        box, corner = self.turned(-quarters), page.turned(-quarters)
+        box.left, box.right = box.left - corner.left, box.right - corner.left
+        box.top, box.bottom = box.top - corner.top, box.bottom - corner.top
+        return box
 
 
 class Piece(Box, gc=False):
@@ -77,10 +87,6 @@ class Rules(Struct):
             [rule for rule in self.down if area.touches(rule, 2)],
         )
 
-    def turned(self, quarters: int) -> "Rules":
-        across, down = (self.down, self.across) if quarters % 2 else (self.across, self.down)
-        return Rules([r.turned(quarters) for r in across], [r.turned(quarters) for r in down])
-
 
 B = TypeVar("B", bound=Box)
 Line = list[Piece]
@@ -91,8 +97,11 @@ def around(boxes: Sequence[Box]) -> Box:
     first = boxes[0]
     left, top, right, bottom = first.left, first.top, first.right, first.bottom
     for box in boxes[1:]:
-        left, right = min(left, box.left), max(right, box.right)
-        top, bottom = min(top, box.top), max(bottom, box.bottom)
+        # Several times faster than min and max, and this runs for every line.
+        left = box.left if box.left < left else left
+        top = box.top if box.top < top else top
+        right = box.right if box.right > right else right
+        bottom = box.bottom if box.bottom > bottom else bottom
     return Box(left, top, right, bottom)
 
 
@@ -109,7 +118,9 @@ def lines_of(boxes: Iterable[B]) -> list[list[B]]:
     for box in sorted(boxes, key=lambda box: box.top + box.bottom):
         y, own = (box.top + box.bottom) / 2, box.bottom - box.top
         # A superscript joins its line; a tall initial does not swallow the lines beside it.
-        if lines and y - level <= min(0.45 * max(own, height), 0.9 * min(own, height)):
+        if lines and (
+            y - level < 1 or y - level <= min(0.45 * max(own, height), 0.9 * min(own, height))
+        ):
             lines[-1].append(box)
             if own > 1.2 * height:
                 level, height = y, own
@@ -131,7 +142,7 @@ def joined(line: Line) -> Piece:
         return line[0]
     parts = [line[0].text]
     for before, piece in pairwise(line):
-        apart = piece.left - before.right > 0.12 * piece.size or piece.x < before.right
+        apart = not -0.3 < (piece.left - before.right) / piece.size <= 0.12
         raised = piece.height < 0.8 * before.height and piece.y < before.y - 1
         mark = raised and before.text[-1].isdigit()  # It would read as one more digit.
         parts += (

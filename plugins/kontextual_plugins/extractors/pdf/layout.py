@@ -25,6 +25,8 @@ _NO_LETTER = re.compile(r"[\W_]+")
 def lay_out(page: Page) -> list[Part]:
     """The page's parts in reading order. Text that runs another way than most of it comes last."""
     parts = _parts(page) if page.pieces else []
+    for number in _lone_numbers(page):
+        parts.insert(0 if number.margin == "header" else len(parts), number)
     return parts + _missed(page, parts)
 
 
@@ -32,6 +34,22 @@ def texts_of(part: Part) -> list[str]:
     return (
         [cell for row in part.rows for cell in row] if isinstance(part, Grid) else [part.as_printed]
     )
+
+
+def _lone_numbers(page: Page) -> Iterator[Passage]:
+    """liteparse places no short number that stands alone mid-page, as a page number does."""
+    lines = [line.strip() for line in page.text.strip().split("\n")]
+    lone = {text: i for i, text in enumerate(lines) if len(text) < 3 and text.isdigit()}
+    if not lone:
+        return
+    # Counted, since the same number may stand in a table too.
+    unplaced = Counter(page.text.split())
+    unplaced.subtract(word for piece in page.pieces for word in piece.text.split())
+    for text, index in lone.items():
+        if unplaced[text] > 0:
+            number = Passage(0, 0, 0, 0, text)
+            number.margin = "footer" if index == len(lines) - 1 else None if index else "header"
+            yield number
 
 
 def _missed(page: Page, parts: list[Part]) -> list[Part]:
@@ -49,22 +67,14 @@ def _missed(page: Page, parts: list[Part]) -> list[Part]:
 
 
 def _parts(page: Page) -> list[Part]:
-    letters: Counter[int] = Counter()
-    for piece in page.pieces:
-        letters[piece.angle] += len(piece.text)
-    angle = letters.most_common(1)[0][0]
-    turn = angle // 90
-    pieces = [piece.turned(turn) for piece in page.pieces] if turn else page.pieces
-    rules = page.rules.turned(turn)
-    grids, pieces = ruled_tables(pieces, rules, [curve.turned(turn) for curve in page.curves])
-    upright = [piece for piece in pieces if piece.angle == angle]
-    header, body, footer = _margins(upright, grids, page.box.turned(turn))
-    parts: list[Part] = [*_furniture(header, "header")]
-    for flow in flows([*body, *grids]):
-        parts += _flow(flow, rules)
-    parts = [part.turned(-turn) for part in parts]
-    parts += _sideways([piece.turned(-turn) for piece in pieces if piece.angle != angle])
-    return parts + [part.turned(-turn) for part in _furniture(footer, "footer")]
+    grids, pieces = ruled_tables(page.pieces, page.rules, page.curves)
+    header, body, footer = _margins([p for p in pieces if not p.angle], grids, page.box)
+    return [
+        *_furniture(header, "header"),
+        *(part for flow in flows([*body, *grids]) for part in _flow(flow, page.rules)),
+        *_sideways([piece for piece in pieces if piece.angle]),
+        *_furniture(footer, "footer"),
+    ]
 
 
 def _margins(
@@ -84,7 +94,8 @@ def _apart(lines: list[Box], limit: float) -> int:
     for count, line in enumerate(lines[:2], 1):
         if line.y > limit:
             break
-        if count == len(lines) or lines[count].top - line.bottom > 1.2 * line.height:
+        gap = 0.5 if line.width < 4 * line.height else 1.2  # A page number may stand closer.
+        if count == len(lines) or lines[count].top - line.bottom > gap * line.height:
             return count
     return 0
 

@@ -96,18 +96,18 @@ def _starts_block(whole: list[Piece], start: int, index: int, leading: float) ->
         return step > 3 or (step > leading + 0.3 and not whole[start].mono)
     if step > leading + 0.3 or line.left > before.right or line.right < before.left:
         return True
-    if abs(before.size - line.size) > (0.25 if _wraps(before, line) else 0.08) * size:
-        return True
     ended = would_fit(before, line, _edge(whole, index))
     closed = before.text.endswith(SENTENCE_ENDS)
+    # A line's style is that of its first word, so a change of style ends no unfinished sentence.
+    unfinished = is_prose(before) and not closed and (line.text[0].islower() or not ended)
+    if abs(before.size - line.size) > (0.15 if unfinished else 0.08) * size:
+        return True
     if marker := MARKER.match(line.text):
         # A number or a dash may as well be where a sentence happened to wrap.
         sure = not marker["number"] and line.text[0] not in DASHES
         return sure or ended or closed or bool(MARKER.match(whole[start].text))
-    if before.mono != line.mono:
-        return ended or closed
-    if before.bold != line.bold:
-        return ended or closed or not line.text[0].islower()
+    if (before.bold, before.mono) != (line.bold, line.mono):
+        return not unfinished
     if CAPTION.match(line.text) and (ended or closed):
         return True
     shift = line.left - before.left

@@ -20,7 +20,7 @@ from kontextual_plugins.extractors.pdf.facts import Facts
 from kontextual_plugins.extractors.pdf.geometry import Box
 from kontextual_plugins.extractors.pdf.hyphens import BREAK, Spelling
 from kontextual_plugins.extractors.pdf.layout import Part, lay_out, texts_of
-from kontextual_plugins.extractors.pdf.pages import Page, batches, is_cut_short, page_of
+from kontextual_plugins.extractors.pdf.pages import Page, batches, is_cut_short, upright_pages
 from kontextual_plugins.extractors.pdf.prose import Passage
 from kontextual_plugins.extractors.pdf.roles import assign_roles
 
@@ -33,10 +33,20 @@ class Laid(Struct):
 
     number: int
     parts: list[Part]
-    anchors: list[annotations.Anchor]
-    comments: list[tuple[str, Box]]
     confidence: float | None
+    box: Box
+    turn: int = 0
+    anchors: list[annotations.Anchor] = []
+    comments: list[tuple[str, Box]] = []
     damaged: bool = False
+
+    def locate(self, box: Box) -> Locator:
+        """Text whose place is unknown has a box with no extent."""
+        if not box.width and not box.height:
+            return Locator(page=self.number)
+        box = box.turned_back(self.box, self.turn) if self.turn else box
+        corners = round(box.left, 1), round(box.top, 1), round(box.right, 1), round(box.bottom, 1)
+        return Locator(page=self.number, box=corners)
 
 
 def read(source: Source, info: ExtractorInfo) -> NormalizedDocument:
@@ -63,14 +73,14 @@ class _Reading:
 
     def __init__(self, source: Source, data: bytes, document: DocumentBuilder) -> None:
         self._source = source
-        self._data = data
         self._document = document
         self._facts = Facts(data, document)
+        self._data = self._facts.with_sized_pages()
 
     def pages(self) -> list[Laid]:
         laid, pinned_files, result = [], [], None
         for result in batches(self._data):
-            pages = [page_of(raw) for raw in result.pages]
+            pages = upright_pages(self._data, result)
             unread = rescue.needing_ocr(self._data, pages)
             laid += [self._page(page, unread.get(page.number)) for page in pages]
             laid += [self._damaged(error.page_num) for error in result.page_errors]
@@ -85,11 +95,13 @@ class _Reading:
         annotations.fill_in(page)
         anchors, comments = [*annotations.anchors(page)], [*annotations.comments(page)]
         parts = lay_out(page)
-        laid = Laid(page.number, parts, anchors, comments, 1 if parts else None)
+        laid = Laid(
+            page.number, parts, 1 if parts else None, page.box, page.turn, anchors, comments
+        )
         if needs_ocr:
             self._scan(page, laid, needs_ocr)
         else:
-            self._note_unread(page)
+            self._note_unread(page, laid)
         return laid
 
     def _scan(self, page: Page, laid: Laid, reason: str) -> None:
@@ -111,12 +123,13 @@ class _Reading:
 
     def _damaged(self, number: int) -> Laid:
         self._document.unsupported("page", "The page is damaged.", Locator(page=number))
-        return Laid(number, [*rescue.second_reading(number, self._facts)], [], [], 0, damaged=True)
+        parts: list[Part] = [*rescue.second_reading(number, self._facts)]
+        return Laid(number, parts, 0, Box(0, 0, 0, 0), damaged=True)
 
-    def _note_unread(self, page: Page) -> None:
+    def _note_unread(self, page: Page, laid: Laid) -> None:
         note, locator = self._document.unsupported, Locator(page=page.number)
         for picture in page.pictures:
-            note("image", "An image was not read.", _locator(page.number, picture))
+            note("image", "An image was not read.", laid.locate(picture))
         if page.garbled:
             note("text", "Some symbols are in a font that does not say what they are.", locator)
         if page.shapes and not page.pieces:
@@ -158,20 +171,13 @@ def _title(declared: str, first_page: list[Passage]) -> str | None:
     return next((p.text for p in opening if p.kind == "heading" and p.level == 1), None)
 
 
-def _locator(page: int, box: Box) -> Locator:
-    if not box.width and not box.height:
-        return Locator(page=page)
-    left, top, right, bottom = (round(x, 1) for x in (box.left, box.top, box.right, box.bottom))
-    return Locator(page=page, box=(left, top, right, bottom))
-
-
 def _write(page: Laid, document: DocumentBuilder) -> None:
-    blocks = [(part, _add(part, _locator(page.number, part), document)) for part in page.parts]
+    blocks = [(part, _add(part, page.locate(part), document)) for part in page.parts]
     for anchor in page.anchors:
         block = next((index for part, index in blocks if part.holds(anchor.box)), None)
         document.link(anchor.target, anchor.text, block=block)
     for text, box in page.comments:
-        document.block("comment", text, _locator(page.number, box))
+        document.block("comment", text, page.locate(box))
 
 
 def _add(part: Part, locator: Locator, document: DocumentBuilder) -> int | None:

@@ -7,7 +7,8 @@ from kontextual import DocumentBuilder, Locator, Source
 from kontextual_plugins.extractors.pdf.facts import Facts
 from kontextual_plugins.extractors.pdf.geometry import Box
 from kontextual_plugins.extractors.pdf.hyphens import unwrap
-from kontextual_plugins.extractors.pdf.pages import Page, clean, is_garbled, render, scans_among
+from kontextual_plugins.extractors.pdf.pages import Page, render, scans_among
+from kontextual_plugins.extractors.pdf.pieces import clean, is_garbled
 from kontextual_plugins.extractors.pdf.prose import Passage
 
 SPARSE = 150  # With fewer letters than this, a page's text may be a mere stamp on a scan.

@@ -20,6 +20,7 @@ _PAGE_NUMBER = re.compile(
 )
 _NUMBERING = re.compile(r"(?:\d{1,2}|[A-Z])(\.\d{1,2})*\.?\s")
 _COUNTER = re.compile(r"\d{1,5}")
+_LABELLED = re.compile(r"\D{2,30}: \S")  # Of "Date: 1 May", only the label may be bold.
 _THREE_LETTERS = re.compile(r"[^\W\d_]{3}|[\u3040-\u9fff]")
 
 
@@ -94,16 +95,16 @@ def _key(text: str) -> str:
 
 def _mark_outline(pages: Pages, outline: list[dict[str, Any]]) -> list[Passage]:
     """The outline names headings, with their true levels."""
-    levels: dict[int, dict[str, int]] = defaultdict(dict)
+    levels: dict[int, dict[str, list[int]]] = defaultdict(dict)
     for entry in outline:
-        levels[entry["page"]][_key(entry["title"])] = entry["level"]
+        levels[entry["page"]].setdefault(_key(entry["title"]), []).append(entry["level"])
     listed = []
     for number, titles in levels.items():
         candidates = [p for p in pages.get(number, []) if p.kind in ("paragraph", "list_item")]
         for passage in sorted(candidates, key=lambda passage: (-passage.size, not passage.bold)):
-            if passage.lines <= 3 and (key := _key(passage.text)) and key in titles:
+            if passage.lines <= 3 and (key := _key(passage.text)) and titles.get(key):
                 _make_heading(passage)
-                passage.level = titles.pop(key)
+                passage.level = titles[key].pop(0)
                 listed.append(passage)
     return listed
 
@@ -119,7 +120,7 @@ def _is_heading(passage: Passage, body: float, bold_stands_out: bool) -> bool:
     if passage.size > 1.15 * body > 0:
         return not (text.endswith(".") and len(text) > 60)
     emphatic = passage.bold and bold_stands_out and passage.size > 0.95 * body
-    return emphatic and len(text) < 120 and not text.endswith(".")
+    return emphatic and len(text) < 120 and not text.endswith(".") and not _LABELLED.match(text)
 
 
 def _style(passage: Passage) -> Style:

@@ -106,7 +106,9 @@ def _continues(row: Row, entry: Entry, pitch: float, edge: float) -> bool:
     if before.bold != label.bold or is_figure(label.text) or label.left < before.left - 2:
         return False
     if runs_on(before.text, label.text):
-        return bare or len(entry.cells) == 1 or not would_fit(before, label, edge)
+        wrapped = all(piece.text[0].islower() for piece in entry.cells.values())
+        wrapped &= not labels[0].text[0].islower()
+        return bare or wrapped or len(entry.cells) == 1 or not would_fit(before, label, edge)
     tight = entry.box.y - last.y < 0.85 * pitch
     full = not would_fit(before, label, edge) and not before.text.endswith(":")
-    return full and (tight or (bare and row[-1].reach[0] == 0))
+    return full and (tight or (bare and row[-1].reach.get(0) == 0))

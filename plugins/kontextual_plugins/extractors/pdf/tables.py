@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from kontextual_plugins.extractors.pdf.cells import Grid, grid_of
-from kontextual_plugins.extractors.pdf.columns import phrases
+from kontextual_plugins.extractors.pdf.columns import phrases, stacked
 from kontextual_plugins.extractors.pdf.geometry import (
     Box,
     Line,
@@ -42,16 +42,33 @@ def _ruled_areas(pieces: list[Piece], rules: Rules) -> list[Box]:
     """Lattices, each before any frame around it; then what level rules alone enclose."""
     walled, open_sided = lattices(rules), []
     for bands in ladders(rules):
+        if all(
+            any(area.holds(band) and area.width < band.width + 12 for area in walled)
+            for band in bands
+        ):
+            continue
         for tabular, run in groupby(bands, lambda band: _is_tabular(band, pieces)):
             if not tabular:
                 continue
             area = around(list(run))
             same = [a for a in walled if area.touches(a) and abs(a.width - area.width) < 12]
             if not same:
-                open_sided.append(area)
+                open_sided += _unstacked(area, pieces)
             elif len(same) == 1:  # Often only the header has upright rules.
                 walled[walled.index(same[0])] = around([area, *same])
     return sorted(walled, key=lambda area: area.width * area.height) + open_sided
+
+
+def _unstacked(area: Box, pieces: list[Piece]) -> list[Box]:
+    """Two tables of one width look like one to their rules."""
+    lines = [phrases(line, []) for line in lines_of(p for p in pieces if area.holds(p))]
+    if not lines:
+        return []
+    parts = stacked(lines)
+    if len(parts) == 1:
+        return [area]
+    boxes = [around([piece for line in lines[part] for piece in line]) for part in parts]
+    return [Box(area.left, box.top, area.right, box.bottom) for box in boxes]
 
 
 def _is_tabular(band: Box, pieces: list[Piece]) -> bool:
@@ -159,6 +176,8 @@ def aligned_tables(lines: list[Line], rules: Rules) -> Iterator[Line | Grid]:
     start = 0
     while start < len(lines):
         end = _run_end(parts, start)
+        if end - start >= 6:
+            end = start + stacked(parts[start:end])[0].stop
         pieces = [piece for line in lines[start:end] for piece in line]
         grid = grid_of(pieces, rules) if end - start >= 3 else None
         code = grid and all(piece.mono for piece in pieces) and _share_of_figures(grid) < 0.5
@@ -175,16 +194,23 @@ def _run_end(lines: list[Line], start: int) -> int:
     if not _is_row(lines[start]):
         return end
     left, right = lines[start][0].left, lines[start][-1].right
+    labels = 0
     for index in range(end, len(lines)):
         line, first = lines[index], lines[index][0]
-        if first.top - lines[index - 1][0].bottom > 2.2 * first.size or index - end > 3:
+        if first.top - lines[index - 1][0].bottom > 2.2 * first.size or labels > 3:
             break
+        at_margin = first.left < left + 3 * first.size
         if _is_row(line):
-            left, right, end = min(left, first.left), max(right, line[-1].right), index + 1
+            left, right = min(left, first.left), max(right, line[-1].right)
+            end, labels = index + 1, 0
         elif CAPTION.match(first.text) or (
-            first.left < left + 3 * first.size and line[-1].right > left + 0.7 * (right - left)
+            at_margin and line[-1].right > left + 0.7 * (right - left)
         ):
             break
+        elif at_margin or index > end + 12:
+            labels += 1
+        elif index == end and first.text[0].islower():  # The rest of a wrapped cell.
+            end += 1
     return end
 
 

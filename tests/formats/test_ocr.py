@@ -1,0 +1,136 @@
+"""Scans and images, with OCR off and with the real Tesseract."""
+
+import os
+import shutil
+
+import pytest
+
+from kontextual import AdapterUnavailableError, ExtractionError, Source
+from kontextual_plugins.extractors.image import Image
+from kontextual_plugins.extractors.pdf import Pdf
+from tests.formats.fixtures.pdf.drawing import FIXTURES, lines, pdf, picture, read, text
+from tests.formats.support import extract
+
+needs_tesseract = pytest.mark.skipif(
+    not shutil.which("tesseract") and not os.environ.get("CI"), reason="Tesseract is not installed"
+)
+OPENING = "The harvest began on the first dry morning of October."
+NOTE = (FIXTURES / "note.png").read_bytes()
+TYPED = lines(50, 300, ["This page was typed, and has text of its own to read."] * 4)
+# The page is cropped to the note's own shape, as a scanner would make it.
+SCAN = picture(0, 0, 324, 180)
+CROP = "/CropBox[0 662 324 842]"
+
+
+def image(name, **settings):
+    return extract(Image(), (FIXTURES / name).read_bytes(), **settings).document
+
+
+def codes(document):
+    return [(entry.code, entry.locator and entry.locator.page) for entry in document.unsupported]
+
+
+def test_an_image_without_ocr_is_an_asset_that_says_so():
+    document = image("note.png")
+    assert (document.depth, codes(document)) == ("metadata", [("extraction.needs_ocr", None)])
+
+
+def test_an_image_that_ocr_cannot_open_says_so():
+    document = extract(Image(), b"\0\0\0\x18ftypheic", "image/heic", ocr="eng").document
+    assert codes(document) == [("extraction.depth_unsupported", None)]
+
+
+@pytest.mark.parametrize("language", [None, "eng"])
+def test_a_list_of_files_is_not_taken_for_an_image(language):
+    with pytest.raises(ExtractionError, match="does not begin as an image"):
+        extract(Image(), f"{FIXTURES / 'note.png'}\n", ocr=language)
+
+
+@pytest.mark.parametrize("content", [picture(), picture(100, 100, 300, 200)], ids=["full", "part"])
+def test_a_scan_without_ocr_is_never_an_empty_success(content):
+    document = read(pdf(content)).document
+    assert (document.depth, codes(document)) == ("metadata", [("extraction.needs_ocr", 1)])
+
+
+def test_only_the_scanned_pages_need_ocr_stamped_or_not():
+    document = read(pdf(TYPED, picture(), picture() + text(50, 820, "Received"), "")).document
+    assert codes(document) == [("extraction.needs_ocr", 2), ("extraction.needs_ocr", 3)]
+    assert (document.depth, document.confidence) == ("structure", 0.33)
+
+
+def test_a_scan_with_a_text_layer_needs_no_ocr():
+    document = read(pdf(picture() + "3 Tr " + TYPED)).document
+    assert "typed" in document.text
+    assert ("extraction.needs_ocr", 1) not in codes(document)
+
+
+@pytest.mark.parametrize(
+    ("content", "asked"), [(TYPED + picture(50, 400, 250, 500), False), (picture(), True)]
+)
+def test_only_a_file_that_needs_ocr_asks_for_it(content, asked):
+    source = Source(pdf(content), "application/pdf")
+    Pdf().extract(source)
+    assert source._findings.asked_for_ocr is asked
+
+
+def test_without_tesseract_the_hint_says_how_to_install_it(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(AdapterUnavailableError) as caught:
+        read(pdf(picture()), ocr="eng")
+    assert caught.value.diagnostic.code == "adapter.unavailable"
+    assert "apt install tesseract-ocr" in caught.value.diagnostic.hint
+
+
+@needs_tesseract
+def test_a_missing_language_is_named():
+    with pytest.raises(AdapterUnavailableError, match="'xyz'") as caught:
+        image("note.png", ocr="eng+xyz")
+    assert "tesseract-ocr-xyz" in caught.value.diagnostic.hint
+
+
+@needs_tesseract
+@pytest.mark.parametrize("name", ["note.png", "note-turned.png"])
+def test_an_image_is_read_whichever_way_it_lies(name):
+    document = image(name, ocr="eng")
+    assert document.text.startswith(OPENING)
+    assert 0.8 < document.confidence < 1
+    assert (document.depth, document.unsupported) == ("text", ())
+
+
+@needs_tesseract
+def test_every_page_of_a_tiff_is_read():
+    document = image("two-pages.tiff", ocr="eng")
+    last = document.blocks[-1]
+    assert (last.locator.page, document.text_of(last)[:15]) == (2, "The second page")
+
+
+@needs_tesseract
+def test_an_image_with_no_text_stays_an_asset():
+    document = image("blank.png", ocr="eng")
+    assert (document.depth, codes(document)) == ("metadata", [("extraction.not_read", None)])
+
+
+@needs_tesseract
+def test_a_truncated_image_is_corrupt():
+    with pytest.raises(ExtractionError, match="could not read the image"):
+        extract(Image(), NOTE[:500], ocr="eng")
+
+
+@needs_tesseract
+@pytest.mark.parametrize("angle", [0, 90, 180])
+def test_a_scanned_page_is_read_whichever_way_it_lies(angle):
+    document = read(pdf(SCAN, page=f"{CROP}/Rotate {angle}"), ocr="eng").document
+    assert document.text.startswith(OPENING)
+    assert 0.8 < document.confidence < 1
+    assert document.unsupported == ()
+
+
+@needs_tesseract
+def test_ocr_reads_just_the_scans_and_does_not_double_a_stamp():
+    typed = lines(10, 40, ["This page was typed, and has text of its own to read."] * 4)
+    data = pdf(typed, SCAN + text(20, 160, "Received"), page=CROP)
+    document = read(data, ocr="eng").document
+    assert document.extractor.metadata["ocr"]["pages"] == [2]
+    assert OPENING in document.text
+    assert document.text.endswith("Received")
+    assert document.text.count("Received") == 1

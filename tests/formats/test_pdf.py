@@ -1,0 +1,239 @@
+"""What a PDF says of itself, what lies on its pages, and the files that cannot be read."""
+
+import pytest
+from pypdf.annotations import Link, Text
+
+from kontextual import ExtractionError
+from kontextual.model.limits import Limits
+from kontextual_plugins.extractors.pdf.facts import iso_date
+from tests.formats.fixtures.pdf.drawing import (
+    FIXTURES,
+    HEIGHT,
+    edited,
+    fill,
+    lines,
+    pdf,
+    picture,
+    read,
+    stream,
+    text,
+)
+
+SENTENCE = "The harvest began on the first dry morning of October."
+PLAIN = pdf(text(50, 300, SENTENCE))
+
+
+def refusal(data, **settings):
+    with pytest.raises(ExtractionError) as caught:
+        read(data, **settings)
+    return caught.value.diagnostic
+
+
+def unread(result):
+    return [(u.kind, u.code, u.locator and u.locator.page) for u in result.document.unsupported]
+
+
+def test_a_block_has_its_page_and_box():
+    document = read(pdf("", text(50, 300, SENTENCE))).document
+    (block,) = document.blocks
+    assert (document.text, document.confidence, block.locator.page) == (SENTENCE, 1, 2)
+    assert block.locator.box == pytest.approx((50, 291, 291, 302), abs=2)
+
+
+def test_properties_become_fields():
+    info = {"/Title": "Yield", "/Author": "Cellar", "/CreationDate": "D:20241120093000+01'00'"}
+    document = read(edited(PLAIN, lambda writer: writer.add_metadata(info))).document
+    assert document.title == "Yield"
+    assert document.fields["author"] == "Cellar"
+    assert document.fields["created"] == "2024-11-20T09:30:00+01:00"
+    assert document.fields["pages"] == 1
+
+
+def test_a_file_name_is_no_title():
+    data = pdf(text(50, 200, "Pruning guide", 20) + text(50, 300, SENTENCE))
+    named = edited(data, lambda writer: writer.add_metadata({"/Title": "Microsoft Word - v2.doc"}))
+    assert read(named).document.title == "Pruning guide"
+
+
+@pytest.mark.parametrize(
+    ("stamp", "expected"),
+    [
+        ("D:20240131", "2024-01-31"),
+        ("D:20240131120005Z00'00'", "2024-01-31T12:00:05+00:00"),
+        ("20240131120005-05", "2024-01-31T12:00:05-05:00"),
+        ("2024-01-31T12:00:05", "2024-01-31T12:00:05"),
+        ("last spring", "last spring"),
+        ("", None),
+    ],
+)
+def test_dates(stamp, expected):
+    assert iso_date(stamp) == expected
+
+
+def test_the_outline_is_kept_and_sets_heading_levels():
+    def add_outline(writer):
+        cellar = writer.add_outline_item(title="Cellar", page_number=0)
+        writer.add_outline_item(title="Barrels", page_number=1, parent=cellar)
+
+    data = pdf(*(text(50, 250, name) + text(50, 300, SENTENCE) for name in ("Cellar", "Barrels")))
+    result = read(edited(data, add_outline))
+    assert result.document.fields["outline"] == [
+        {"title": "Cellar", "level": 1, "page": 1},
+        {"title": "Barrels", "level": 2, "page": 2},
+    ]
+    assert [(s.heading, s.level) for s in result.document.sections] == [
+        ("Cellar", 1),
+        ("Barrels", 2),
+    ]
+
+
+def test_links_and_comments():
+    def annotate(writer):
+        place = (69, HEIGHT - 303, 103, HEIGHT - 290)
+        writer.add_annotation(0, Link(rect=place, url="https://orchard.example/harvest"))
+        writer.add_annotation(0, Text(rect=(10, 10, 30, 30), text="Check the date."))
+
+    result = read(edited(PLAIN, annotate))
+    (link,) = result.document.links
+    assert (link.target, link.text, link.block) == ("https://orchard.example/harvest", "harvest", 0)
+    assert result.texts("comment") == ["Check the date."]
+
+
+def test_form_values_stand_beside_their_labels_once():
+    def widget(y, entries, width=150):
+        place = f"[150 {HEIGHT - y - 4} {150 + width} {HEIGHT - y + 10}]"
+        return f"<</Type/Annot/Subtype/Widget/F 4/Rect{place}{entries}>>"
+
+    form = "/Subtype/Form/BBox[0 0 150 14]"
+    font = "/Resources<</Font<</f<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    objects = [
+        widget(300, "/FT/Tx/T(variety)/V(Dabinett)/AP<</N 8 0 R>>"),
+        widget(350, "/FT/Tx/T(block)/V(North)"),
+        widget(400, "/FT/Btn/T(organic)/V/Yes/AS/Yes/AP<</N<</Yes 9 0 R/Off 9 0 R>>>>", 14),
+        widget(450, "/FT/Tx/T(pin)/Ff 8192/V(4711)"),
+        stream("BT /f 10 Tf 2 4 Td (Dabinett) Tj ET", form + font),
+        stream("", form),
+    ]
+    labels = ["Variety", "Block", "Organic", "PIN"]
+    content = "".join(text(50, 300 + 50 * i, label) for i, label in enumerate(labels))
+    fields = "[4 0 R 5 0 R 6 0 R 7 0 R]"
+    data = pdf(
+        content, page=f"/Annots{fields}", catalog=f"/AcroForm<</Fields{fields}>>", objects=objects
+    )
+    result = read(data)
+    assert result.texts("paragraph") == ["Variety Dabinett", "Block North", "Organic ☒", "PIN"]
+    assert result.document.fields["form"] == {
+        "variety": "Dabinett",
+        "block": "North",
+        "organic": "Yes",
+    }
+
+
+def test_attachments_are_handed_over_from_the_file_and_from_its_pages():
+    pinned = "<</Subtype/FileAttachment/Rect[0 0 9 9]/FS<</F(pinned.txt)/EF<</F 5 0 R>>>>>>"
+    data = pdf(text(50, 300, SENTENCE), page="/Annots[4 0 R]", objects=[pinned, stream("pin")])
+    result = read(edited(data, lambda writer: writer.add_attachment("yield.csv", b"a,b")))
+    assert [(file.name, file.data) for file in result.attachments] == [
+        ("yield.csv", b"a,b"),
+        ("pinned.txt", b"pin"),
+    ]
+
+
+def test_a_bad_attachment_costs_only_itself():
+    names = "/Names<</EmbeddedFiles<</Names[(a)<</F(a.txt)>>(b)<</F(b.txt)/EF<</F 4 0 R>>>>]>>>>"
+    result = read(pdf(text(50, 300, SENTENCE), catalog=names, objects=[stream("good")]))
+    assert [file.name for file in result.attachments] == ["b.txt"]
+    assert unread(result) == [("attachment", "extraction.not_read", None)]
+
+
+def test_attachments_count_against_the_limits():
+    data = edited(PLAIN, lambda writer: writer.add_attachment("big.txt", b"x" * 100))
+    assert refusal(data, limits=Limits(max_expanded_size=99)).code == "source.too_large"
+
+
+def test_images_scripts_and_drawings_are_listed_as_unread():
+    data = pdf(
+        lines(50, 300, [SENTENCE] * 4) + picture(50, 400, 250, 500),
+        fill(50, 50, 90, 90),
+        catalog="/Names<</JavaScript<</Names[(a)<</S/JavaScript/JS(1)>>]>>>>",
+    )
+    assert unread(read(data)) == [
+        ("image", "extraction.not_read", 1),
+        ("drawing", "extraction.not_read", 2),
+        ("macro", "extraction.not_read", None),
+    ]
+
+
+@pytest.mark.parametrize("algorithm", ["RC4-128", "AES-256"])
+def test_an_owner_password_does_not_stop_reading(algorithm):
+    def lock(writer):
+        writer.add_metadata({"/Title": "Locked"})
+        writer.encrypt("", "owner", permissions_flag=0, algorithm=algorithm)
+
+    document = read(edited(PLAIN, lock)).document
+    assert (document.text, document.title) == (SENTENCE, "Locked")
+    assert document.fields["encrypted"] is True
+
+
+def test_a_password_is_named_as_the_cause():
+    data = edited(PLAIN, lambda writer: writer.encrypt("secret", algorithm="AES-256"))
+    assert refusal(data).code == "extraction.encrypted"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (PLAIN[: len(PLAIN) // 2], "cut short"),
+        (b"%PDF-1.7\nnothing of the kind\n%%EOF", "damaged"),
+        (b"<html>Not found</html>", "does not begin as a PDF"),
+    ],
+    ids=["truncated", "damaged", "mislabelled"],
+)
+def test_a_broken_file_is_refused_with_its_cause(data, cause):
+    diagnostic = refusal(data)
+    assert diagnostic.code == "extraction.corrupt"
+    assert cause in diagnostic.message
+
+
+def test_a_file_cut_within_a_later_revision_is_read_with_a_warning():
+    result = read(PLAIN + b"9 0 obj\n<</Length 500>>stream\nBT")
+    assert (result.document.text, result.warnings) == (SENTENCE, ["extraction.corrupt"])
+    assert "cut short" in result.document.unsupported[0].message
+
+
+def test_a_damaged_page_costs_only_itself():
+    data = pdf(text(50, 300, SENTENCE), "").replace(b"[4 0 R 6 0 R]", b"[4 0 R 9 0 R]")
+    result = read(data)
+    assert (result.document.text, result.document.confidence) == (SENTENCE, 0.5)
+    assert unread(result) == [("page", "extraction.not_read", 2)]
+
+
+def test_junk_before_the_file_is_passed_over():
+    assert read(b"HTTP/1.1 200 OK\r\n\r\n" + PLAIN).document.text == SENTENCE
+
+
+@pytest.mark.parametrize("data", [b"", pdf(), pdf("")], ids=["no bytes", "no pages", "blank"])
+def test_nothing_gives_an_empty_document(data):
+    document = read(data).document
+    assert (document.text, document.unsupported) == ("", ())
+
+
+def test_more_than_a_thousand_pages_are_read():
+    document = read(pdf(*(text(50, 300, f"Crate {n} weighed.") for n in range(1, 1051)))).document
+    assert [block.locator.page for block in document.blocks] == list(range(1, 1051))
+    assert document.text.endswith("Crate 1050 weighed.")
+
+
+def test_arabic_ligatures_are_spelled_in_order():
+    document = read((FIXTURES / "arabic.pdf").read_bytes()).document
+    assert document.text == "لا توجد مشكلات في الإنتاج هذا العام والأشجار سليمة"
+
+
+def test_a_font_with_no_letters_gives_no_junk():
+    def forget_letters(writer):
+        for font in writer.pages[0]["/Resources"]["/Font"].values():
+            del font.get_object()["/ToUnicode"]
+
+    result = read(edited((FIXTURES / "arabic.pdf").read_bytes(), forget_letters))
+    assert result.document.text == ""
+    assert unread(result) == [("page", "extraction.needs_ocr", 1)]
