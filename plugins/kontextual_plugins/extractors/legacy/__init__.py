@@ -1,0 +1,53 @@
+"""Word and PowerPoint files from before 2007, and Rich Text Format."""
+
+from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source, hookimpl
+
+
+class Doc:
+    info = ExtractorInfo(
+        name="doc",
+        version="1",
+        media_types=("application/msword",),
+        extensions=(".doc", ".dot"),
+        depth="structure",
+    )
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        from kontextual_plugins.extractors.legacy.doc.reader import read_doc
+
+        return read_doc(source, DocumentBuilder(source, self.info))
+
+
+class Ppt:
+    info = ExtractorInfo(
+        name="ppt",
+        version="1",
+        media_types=("application/vnd.ms-powerpoint",),
+        extensions=(".ppt", ".pps", ".pot"),
+        depth="structure",
+    )
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        from kontextual_plugins.extractors.legacy.ppt.reader import read_ppt
+
+        return read_ppt(source, DocumentBuilder(source, self.info))
+
+
+class Rtf:
+    info = ExtractorInfo(
+        name="rtf",
+        version="1",
+        media_types=("application/rtf", "text/rtf"),
+        extensions=(".rtf",),
+        depth="structure",
+    )
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        from kontextual_plugins.extractors.legacy.rtf.reader import read_rtf
+
+        return read_rtf(source, DocumentBuilder(source, self.info))
+
+
+@hookimpl
+def kontextual_extractors() -> list[Doc | Ppt | Rtf]:
+    return [Doc(), Ppt(), Rtf()]

@@ -1,0 +1,230 @@
+"""Content that has been read and awaits its place: in the body, a cell, a note or a header."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Literal
+
+from msgspec import Struct
+
+from kontextual import DocumentBuilder, ExtractionError, Locator, Span
+
+MAX_CELLS = 2_000_000
+
+Aside = Literal["note", "comment", "header", "footer", "image"]
+Kind = Literal["paragraph", "heading", "list_item", "quote", "code", "caption", "equation"] | Aside
+
+_ASIDES = ("note", "comment", "header", "footer", "image")
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff]")
+
+
+class Role(Struct, frozen=True):
+    """What a paragraph is. `marker` is the number of a list item or heading."""
+
+    kind: Kind = "paragraph"
+    level: int = 1
+    marker: str | None = None
+
+
+class Link(Struct, frozen=True):
+    target: str
+    text: str = ""
+    kind: Literal["link", "image", "embedded"] = "link"
+
+
+class Paragraph(Struct, frozen=True):
+    text: str
+    role: Role = Role()
+    links: Sequence[Link] = ()
+
+
+class Cell(Struct):
+    """A cell at its place in the grid. Those that a merged cell covers are left out."""
+
+    row: int
+    column: int
+    items: "list[Item]"
+    rows: int = 1
+    columns: int = 1
+
+
+class Table(Struct, frozen=True):
+    """Cells in reading order. `header_rows` counts the rows that the author marked as such."""
+
+    cells: list[Cell]
+    header_rows: int = 0
+    name: str | None = None
+
+
+class Unread(Struct, frozen=True):
+    kind: str
+    message: str
+
+
+Item = Paragraph | Table | Unread
+
+MACROS = Unread("macro", "The file holds macros, which are not read.")
+
+
+def image(description: str = "", target: str = "") -> list[Item]:
+    """A picture: its alt text, the address of a linked one, and the note that it was not read."""
+    links = [Link(target, description, "image")] if target else []
+    return [Paragraph(description, Role("image"), links), Unread("image", "An image is not read.")]
+
+
+def embedded(program: str = "") -> Unread:
+    named = f" ({visible(program)})" if program else ""
+    return Unread("object", f"An embedded object{named} is not read.")
+
+
+def role_of_style(name: str) -> Role | None:
+    """The role of a built-in style. Files store these names in English, whatever users see."""
+    name = name.partition(",")[0].strip().lower()
+    if re.fullmatch("heading [1-9]", name):
+        return Role("heading", int(name[-1]))
+    if name == "title":
+        return Role("heading")
+    if name in ("quote", "intense quote", "quotations", "block text"):
+        return Role("quote")
+    if name in ("html preformatted", "preformatted text", "source code"):
+        return Role("code")
+    return Role("caption") if name == "caption" else None
+
+
+def role_of(style: Role | None, outline: int | None, depth: int, marker: str | None) -> Role:
+    """A Word paragraph's role. Levels count from 0, and `marker` is None outside a list."""
+    if style and style.kind == "heading":
+        return Role("heading", style.level, marker)
+    if outline is not None and 0 <= outline < 9:
+        return Role("heading", outline + 1, marker)
+    return (style or Role()) if marker is None else Role("list_item", max(depth, 0) + 1, marker)
+
+
+def visible(text: str) -> str:
+    """The text without characters that only steer layout, and with surrogate pairs joined."""
+    text = _INVISIBLE.sub("", text)
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def aside(kind: Aside, items: Iterable[Item], label: str = "") -> list[Item]:
+    """The content of a note, comment, header or footer as one block, and what hangs on it."""
+    text, links, rest = _flatten(items)
+    return [Paragraph(f"{label} {text}".lstrip() if text else "", Role(kind), links), *rest]
+
+
+def comment(author: str, items: Iterable[Item]) -> list[Item]:
+    author = visible(author).strip()
+    return aside("comment", items, f"{author}:" if author else "")
+
+
+class Repeated:
+    """Lets each header or footer through once, though every section or slide may repeat it."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    def new(self, parts: Iterable[list[Item]]) -> list[Item]:
+        items = []
+        for part in parts:
+            if (key := repr(part)) not in self._seen:
+                self._seen.add(key)
+                items += part
+        return items
+
+
+def write(document: DocumentBuilder, items: Iterable[Item], locator: Locator | None = None) -> None:
+    """Add the items to the document."""
+    for item in items:
+        if isinstance(item, Unread):
+            document.unsupported(item.kind, item.message, locator)
+        elif isinstance(item, Table):
+            _write_table(document, item, locator)
+        else:
+            _write_links(document, item.links, _write_paragraph(document, item, locator))
+
+
+def _write_paragraph(
+    document: DocumentBuilder, paragraph: Paragraph, locator: Locator | None
+) -> int | None:
+    role = paragraph.role
+    match role.kind:
+        case "heading":
+            return document.heading(_line(paragraph), role.level, locator)
+        case "list_item":
+            marker = visible(role.marker or "")
+            return document.list_item(visible(paragraph.text), role.level, marker, locator)
+        case "code":
+            return document.code(visible(paragraph.text), locator=locator)
+    return document.block(role.kind, _line(paragraph), locator)
+
+
+def _write_links(document: DocumentBuilder, links: Iterable[Link], block: int | None) -> None:
+    for link in links:
+        document.link(visible(link.target), visible(link.text), link.kind, block)
+
+
+def _write_table(document: DocumentBuilder, table: Table, locator: Locator | None) -> None:
+    if len(table.cells) == 1:  # A frame around text, which keeps its headings and lists.
+        write(document, table.cells[0].items, locator)
+        return
+    read = [(cell, *_flatten(cell.items)) for cell in table.cells]
+    # Rows without text are spacers, or what a tracked deletion left.
+    filled = sorted({cell.row for cell, text, _, _ in read if text})
+    places = {row: place for place, row in enumerate(filled)}
+    width = max((cell.column + cell.columns for cell in table.cells), default=0)
+    check_cells(len(filled) * width)
+    grid = [[""] * width for _ in filled]
+    spans = []
+    for cell, text, _, _ in read:
+        if (place := places.get(cell.row)) is not None:
+            grid[place][cell.column] = text
+            height = bisect_left(filled, cell.row + cell.rows) - place
+            if height > 1 or cell.columns > 1:
+                spans.append(Span(place, cell.column, height, cell.columns))
+    headers = bisect_left(filled, table.header_rows)
+    block = document.table(
+        grid[1:] if headers else grid,
+        grid[0] if headers else None,
+        name=table.name,
+        header_rows=max(headers - 1, 0),
+        spans=spans,
+        locator=locator,
+    )
+    for _, _, links, rest in read:
+        _write_links(document, links, block)
+        write(document, rest, locator)
+
+
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        message = f"Its tables have more than {MAX_CELLS:,} cells."
+        raise ExtractionError("source.too_large", message, "Split the file.")
+
+
+def _line(paragraph: Paragraph) -> str:
+    text, marker = visible(paragraph.text).strip(), paragraph.role.marker
+    return f"{visible(marker)} {text}" if marker and text else text
+
+
+def _flatten(items: Iterable[Item]) -> tuple[str, list[Link], list[Item]]:
+    """Items as one text and its links, and those that cannot stand inside a text."""
+    lines: list[str] = []
+    links: list[Link] = []
+    rest: list[Item] = []
+    for item in items:
+        if isinstance(item, Table):
+            for _, row in groupby(item.cells, attrgetter("row")):
+                cells = [_flatten(cell.items) for cell in row]
+                lines.append(" | ".join(text for text, _, _ in cells if text))
+                links += [link for _, found, _ in cells for link in found]
+                rest += [other for _, _, found in cells for other in found]
+        elif isinstance(item, Unread) or item.role.kind in _ASIDES:
+            rest.append(item)
+        else:
+            lines.append(_line(item).replace("\t", " "))
+            links += item.links
+    return "\n".join(filter(None, lines)), links, rest

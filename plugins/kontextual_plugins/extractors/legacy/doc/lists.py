@@ -1,0 +1,99 @@
+"""Count list items as Word does, since the file holds only the rules for their numbers."""
+
+import re
+from typing import NamedTuple
+
+from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
+from kontextual_plugins.extractors.legacy.numbers import format_number
+from kontextual_plugins.extractors.legacy.ole import u16, u32
+
+_LEVELS = 9
+_BULLET, _NO_NUMBER = 23, 255
+_STYLES = {1: "I", 2: "i", 3: "A", 4: "a", 22: "01", _BULLET: "", _NO_NUMBER: ""}
+_IS_LEGAL, _NEVER_RESTARTS = 0x4, 0x8
+_OVERRIDES_START, _OVERRIDES_FORMAT = 0x10, 0x20
+
+
+class _Level(NamedTuple):
+    """In `template`, the characters 0 to 8 stand for the numbers of those levels."""
+
+    start: int
+    style: int
+    flags: int
+    template: str
+
+
+class _List(NamedTuple):
+    """Lists that share a definition share `counts`. `restarts` apply once, on first use."""
+
+    levels: dict[int, _Level]
+    counts: dict[int, int]
+    restarts: dict[int, int]
+
+
+class Lists:
+    def __init__(self, file: WordFile) -> None:
+        self._lists = _overrides(file.part(Part.LIST_OVERRIDES), _definitions(file))
+
+    def next_marker(self, number: int, depth: int) -> str | None:
+        """The next item's number, nothing for a bullet, or None if there is no such list."""
+        found = self._lists.get(number)
+        if found is None or depth not in found.levels:
+            return None
+        levels, counts, restarts = found
+        level = levels[depth]
+        counts[depth] = restarts.pop(depth, counts.get(depth, level.start - 1) + 1)
+        for other, rule in levels.items():
+            if other < depth:
+                counts.setdefault(other, rule.start)
+            elif other > depth and not rule.flags & _NEVER_RESTARTS:
+                counts.pop(other, None)
+        if level.style == _BULLET:
+            return ""
+
+        def number_of(placeholder: re.Match[str]) -> str:
+            rule = levels.get(index := ord(placeholder[0]), level)
+            style = "1" if level.flags & _IS_LEGAL else _STYLES.get(rule.style, "1")
+            return format_number(counts.get(index, rule.start), style)
+
+        return re.sub("[\0-\x08]", number_of, level.template).strip() or None
+
+
+def _definitions(file: WordFile) -> dict[int, _List]:
+    """The levels of all lists follow the table that names the lists."""
+    start, size = file.locate(Part.LISTS)
+    table, found = file.table, {}
+    end = offset = start + 2 + 28 * u16(table, start) if size else 0
+    for entry in range(start + 2, end, 28):
+        levels = {}
+        for depth in range(1 if table[entry + 26] & 1 else _LEVELS):
+            levels[depth], offset = _level(table, offset)
+        found[u32(table, entry)] = _List(levels, {}, {})
+    return found
+
+
+def _overrides(data: bytes, definitions: dict[int, _List]) -> dict[int, _List]:
+    found = {}
+    end = offset = 4 + 16 * u32(data)
+    for number, entry in enumerate(range(4, end, 16), 1):
+        base = definitions.get(u32(data, entry), _List({}, {}, {}))
+        levels, restarts = dict(base.levels), {}
+        offset += 4
+        for _ in range(data[entry + 12]):
+            start, flags = u32(data, offset), u32(data, offset + 4)
+            offset += 8
+            if flags & _OVERRIDES_FORMAT:
+                levels[flags & 0xF], offset = _level(data, offset)
+                start = levels[flags & 0xF].start
+            if flags & _OVERRIDES_START:
+                restarts[flags & 0xF] = start
+        found[number] = _List(levels, base.counts, restarts)
+    return found
+
+
+def _level(data: bytes, offset: int) -> tuple[_Level, int]:
+    """The level at an offset, and the offset after it."""
+    text = offset + 30 + data[offset + 24] + data[offset + 25]
+    end = text + 2 * u16(data, text - 2)
+    template = data[text:end].decode("utf-16-le", "replace")
+    return _Level(u32(data, offset), data[offset + 4], data[offset + 5], template), end

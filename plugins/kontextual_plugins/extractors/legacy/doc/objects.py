@@ -1,0 +1,55 @@
+"""What a special character in a Word file stands for: a drawing, a picture or a form field."""
+
+from kontextual_plugins.extractors.legacy.content import Item, image
+from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
+from kontextual_plugins.extractors.legacy.ole import u16, u32, wide
+from kontextual_plugins.extractors.legacy.records import GROUP, SHAPE, Record, Shape, shapes
+
+_CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
+_LINKED_PICTURE = 0x66
+
+
+def floating_shapes(file: WordFile) -> dict[int, Shape]:
+    """The shapes of the body and the headers, by id."""
+    data, found = file.part(Part.DRAWINGS), {}
+    offset = Record(data).end
+    while drawing := Record(data, offset + 1):
+        found |= {shape.id: shape for shape in shapes(drawing.find(GROUP))}
+        offset = drawing.end
+    return found
+
+
+def inline_picture(data: bytes, offset: int) -> list[Item]:
+    start = offset + u16(data, offset + 4)
+    if u16(data, offset + 6) == _LINKED_PICTURE:
+        start += 1 + data[start]
+    record = Record(data, start)
+    return Shape(record).artwork() if record.type == SHAPE else image()
+
+
+def form_value(data: bytes, offset: int) -> str:
+    """The state of a check box, or the choice in a list. A text field's value is in the text."""
+    offset += u16(data, offset + 4)
+    kind, choice = u16(data, offset + 4) & 0x3, u16(data, offset + 4) >> 2 & 0x1F
+    if kind not in (_CHECK_BOX, _DROP_DOWN):
+        return ""
+    offset += 14 + 2 * u16(data, offset + 10)
+    if choice == _DEFAULT_CHOICE:
+        choice = u16(data, offset)
+    if kind == _CHECK_BOX:
+        return "☒" if choice else "☐"
+    offset += 2
+    for _ in range(5):  # The format, two help texts and two macro names.
+        offset += 4 + 2 * u16(data, offset)
+    choices = strings(data[offset + 6 : offset + 0x10000])
+    return choices[choice] if choice < min(len(choices), u32(data, offset) >> 16) else ""
+
+
+def strings(data: bytes) -> list[str]:
+    """Strings that follow each other, each after its length."""
+    found, offset = [], 0
+    while offset < len(data):
+        end = offset + 2 + 2 * u16(data, offset)
+        found.append(wide(data[offset + 2 : end]))
+        offset = end
+    return found

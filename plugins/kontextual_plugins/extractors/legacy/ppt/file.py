@@ -1,0 +1,154 @@
+"""Find the live records of a PowerPoint file, which keeps each saved state behind the last."""
+
+import struct
+from enum import IntEnum
+
+from msgspec import Struct
+
+from kontextual_plugins.extractors.legacy.ole import Container, damaged, encrypted, u32, wide
+from kontextual_plugins.extractors.legacy.records import Record
+
+_ENCRYPTED_TOKEN, _PLAIN_EDIT_SIZE = 0xF3D1C4DF, 28
+_SLIDES, _MASTERS, _NOTES = 0, 1, 2
+
+
+class Type(IntEnum):
+    DOCUMENT = 1000
+    SLIDE_ATOM = 1007
+    SLIDE_ENTRY = 1011
+    SHOW_SETTINGS = 1017
+    MACROS = 1023
+    MACROS_ATOM = 1024
+    OBJECTS = 1033
+    DRAWING = 1036
+    DOCUMENT_INFO = 2000
+    OBJECT_REFERENCE = 3009
+    PLACEHOLDER = 3011
+    TEXT_REFERENCE = 3998
+    TEXT_HEADER = 3999
+    WIDE_TEXT = 4000
+    TEXT_STYLE = 4001
+    NARROW_TEXT = 4008
+    NUMBERING = 4012
+    OUTLINE_NUMBERING = 4014
+    STRING = 4026
+    OBJECT_ATOM = 4035
+    EMBEDDED = 4044
+    LINKED = 4046
+    HYPERLINK_ATOM = 4051
+    HYPERLINK = 4055
+    SLIDE_NUMBER = 4056
+    MARGINS = 4057
+    MARGINS_ATOM = 4058
+    ACTION_RANGE = 4063
+    CONTROL = 4078
+    SLIDE_LIST = 4080
+    ACTION = 4082
+    ACTION_ATOM = 4083
+    EDIT = 4085
+    TODAY = 4087
+    DATE = 4088
+    HEADER = 4089
+    FOOTER = 4090
+    FORMATTED_TODAY = 4117
+    TAGS = 5000
+    BINARY_TAG = 5002
+    TAG_DATA = 5003
+    DIRECTORY = 6002
+    COMMENT = 12000
+    TEXT_BOX = 0xF00D
+    CHILD_ANCHOR = 0xF00F
+    ANCHOR = 0xF010
+    CLIENT_DATA = 0xF011
+
+
+# Where later versions of PowerPoint keep what they added to the format.
+EXTENSIONS = (Type.TAGS, Type.BINARY_TAG, Type.TAG_DATA)
+
+
+class Page(Struct):
+    """A slide, master or notes page. Its placeholders' `texts` may be stored apart from it."""
+
+    id: int
+    record: Record
+    texts: list[list[Record]] = []
+
+
+class Presentation:
+    def __init__(self, container: Container, folder: str = "") -> None:
+        self._stream = container.stream(f"{folder}PowerPoint Document")
+        if not self._stream:
+            raise damaged("it holds no presentation")
+        user = container.stream(f"{folder}Current User")
+        if u32(user, 12) == _ENCRYPTED_TOKEN:
+            raise encrypted()
+        edit = self._last_edit(u32(user, 16))
+        if len(edit.data) > _PLAIN_EDIT_SIZE and u32(edit.data, _PLAIN_EDIT_SIZE):
+            raise encrypted()
+        self._offsets = self._directory(edit)
+        self.document = self._take(u32(edit.data, 16))
+        if self.document.type != Type.DOCUMENT:
+            raise damaged("its list of slides is missing")
+        self.slides = self._pages(_SLIDES)
+        self.masters = {page.id: page for page in self._pages(_MASTERS)}
+        self.notes = {page.id: page for page in self._pages(_NOTES)}
+        self.links = dict(map(_hyperlink, self.document.each(Type.OBJECTS, Type.HYPERLINK)))
+
+    @property
+    def has_macros(self) -> bool:
+        found = self.document.find(Type.DOCUMENT_INFO, Type.MACROS, Type.MACROS_ATOM)
+        return bool(u32(found.data, 4))
+
+    def _last_edit(self, offset: int) -> Record:
+        if (edit := Record(self._stream, offset)).type == Type.EDIT:
+            return edit
+        # Some writers leave no pointer to it, or a wrong one.
+        found, record = None, Record(self._stream)
+        while record.end <= len(self._stream):
+            found = record if record.type == Type.EDIT else found
+            record = Record(self._stream, record.end)
+        if found is None:
+            raise damaged("the record of its last save is missing")
+        return found
+
+    def _directory(self, edit: Record) -> dict[int, int]:
+        """The offset of each stored object, from the newest save that wrote it."""
+        offsets: dict[int, int] = {}
+        seen = set()
+        while edit.type == Type.EDIT and (place := u32(edit.data, 12)) not in seen:
+            seen.add(place)
+            directory, at = Record(self._stream, place), 0
+            data = directory.data if directory.type == Type.DIRECTORY else b""
+            while at < len(data):
+                count, first = divmod(u32(data, at), 1 << 20)
+                for key, offset in enumerate(struct.unpack_from(f"<{count}I", data, at + 4), first):
+                    offsets.setdefault(key, offset)
+                at += 4 + 4 * count
+            edit = Record(self._stream, u32(edit.data, 8))
+        return offsets
+
+    def _take(self, key: int) -> Record:
+        """An object is given out once, so that no list can multiply it."""
+        return Record(self._stream, self._offsets.pop(key, len(self._stream)))
+
+    def _pages(self, kind: int) -> list[Page]:
+        pages: list[Page] = []
+        for record in self.document.find(Type.SLIDE_LIST, instance=kind).children:
+            if record.type == Type.SLIDE_ENTRY:
+                pages.append(Page(u32(record.data, 12), self._take(u32(record.data))))
+            elif pages and record.type == Type.TEXT_HEADER:
+                pages[-1].texts.append([record])
+            elif pages and pages[-1].texts:
+                pages[-1].texts[-1].append(record)
+        return pages
+
+
+def string(record: Record, instance: int) -> str:
+    return wide(record.find(Type.STRING, instance=instance).data)
+
+
+def _hyperlink(record: Record) -> tuple[int, str]:
+    """A link's id and address. One that leads to another slide has no address."""
+    address, anchor = string(record, 1), string(record, 3)
+    target = f"{address}#{anchor}" if address and anchor else address
+    return u32(record.find(Type.HYPERLINK_ATOM).data), "" if target.startswith("#") else target

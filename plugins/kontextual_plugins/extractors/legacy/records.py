@@ -1,0 +1,103 @@
+"""The nested records of PowerPoint files, and of the drawings in Word and PowerPoint alike."""
+
+import struct
+from collections.abc import Iterator
+from functools import cached_property
+
+from kontextual import ExtractionError
+from kontextual_plugins.extractors.legacy.content import Item, Paragraph, image
+from kontextual_plugins.extractors.legacy.ole import u32, wide
+
+DRAWING, GROUP, SHAPE = 0xF002, 0xF003, 0xF004
+MAX_DEPTH = 100
+
+_HEADER = struct.Struct("<HHI")
+_IDENTITY, _OPTIONS, _FURTHER_OPTIONS = 0xF00A, 0xF00B, 0xF122
+_WORD_ART, _PICTURE, _PICTURE_NAME, _DESCRIPTION = 0xC0, 0x104, 0x105, 0x381
+_IS_COMPLEX, _IS_DELETED, _IS_BACKGROUND = 0x8000, 0x8, 0x400
+
+
+class Record:
+    """The record at an offset. Outside the data it has type 0 and holds nothing."""
+
+    def __init__(self, stream: bytes = b"", offset: int = 0, depth: int = 0) -> None:
+        inside = offset + _HEADER.size <= len(stream)
+        options, kind, size = _HEADER.unpack_from(stream, offset) if inside else (0, 0, 0)
+        self.type: int = kind
+        self.instance: int = options >> 4
+        self.end: int = offset + _HEADER.size + size
+        self._stream, self._start, self._depth = stream, offset + _HEADER.size, depth
+
+    def __bool__(self) -> bool:
+        return bool(self.type)
+
+    @property
+    def data(self) -> bytes:
+        return self._stream[self._start : self.end]
+
+    @cached_property
+    def children(self) -> "list[Record]":
+        if self._depth > MAX_DEPTH:
+            message = f"Its shapes are nested more than {MAX_DEPTH} deep."
+            raise ExtractionError("source.too_large", message, "Ungroup some of them.")
+        found, offset, end = [], self._start, min(self.end, len(self._stream))
+        while offset + _HEADER.size <= end:
+            child = Record(self._stream, offset, self._depth + 1)
+            child.end = offset = min(child.end, end)
+            found.append(child)
+        return found
+
+    def each(self, kind: int, *below: int) -> "Iterator[Record]":
+        """The records at the end of a path of types."""
+        for child in self.children:
+            if child.type == kind:
+                yield from child.each(*below) if below else [child]
+
+    def find(self, *path: int, instance: int | None = None) -> "Record":
+        """The first such record, or an empty one."""
+        found = (record for record in self.each(*path) if instance in (None, record.instance))
+        return next(found, _NOTHING)
+
+
+_NOTHING = Record()
+
+
+class Shape:
+    """A shape, or a group with its `members`."""
+
+    def __init__(self, record: Record) -> None:
+        self.members = shapes(record) if record.type == GROUP else []
+        self.record = record.find(SHAPE) if record.type == GROUP else record
+        identity = self.record.find(_IDENTITY).data
+        self.id = u32(identity)
+        self.is_drawn = not u32(identity, 4) & (_IS_DELETED | _IS_BACKGROUND)
+
+    @cached_property
+    def options(self) -> dict[int, bytes]:
+        found = {}
+        for table in self.record.find(_OPTIONS), self.record.find(_FURTHER_OPTIONS):
+            data, offset = table.data, 6 * table.instance
+            for index, (key, size) in enumerate(struct.iter_unpack("<HI", data[:offset])):
+                if key & _IS_COMPLEX:
+                    found[key & 0x3FFF] = data[offset : offset + size]
+                    offset += size
+                else:
+                    found[key & 0x3FFF] = data[6 * index + 2 : 6 * index + 6]
+        return found
+
+    @property
+    def description(self) -> str:
+        return wide(self.options.get(_DESCRIPTION, b""))
+
+    def artwork(self) -> list[Item]:
+        """The shape's picture or WordArt, if it has one."""
+        if _PICTURE in self.options or _PICTURE_NAME in self.options:
+            return image(self.description)
+        text = wide(self.options.get(_WORD_ART, b""))
+        return [Paragraph(text)] if text else []
+
+
+def shapes(group: Record) -> list[Shape]:
+    """The members of a group. Its first shape record describes the group itself."""
+    members = [Shape(child) for child in group.children[1:] if child.type in (GROUP, SHAPE)]
+    return [shape for shape in members if shape.is_drawn]

@@ -1,0 +1,1 @@
+"""Rich Text Format. `reader.add_rtf` also serves formats that carry RTF inside them."""

@@ -1,0 +1,145 @@
+"""Parse RTF into a tree of groups that holds only what bears on content."""
+
+import re
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from kontextual import ExtractionError
+
+MAX_DEPTH = 150
+
+_TOKEN = re.compile(
+    rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|([^\\{}\r\n]+)|([{}])|((?:\\'[0-9a-fA-F]{2})+)|\\(.)", re.DOTALL
+)
+_BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)")
+_CHARACTERS = {
+    "tab": "\t", "line": "\n", "column": "\n", "pmartabqr": "\t", "pindtabqr": "\t",
+    "emdash": "—", "endash": "–", "emspace": " ", "enspace": " ", "qmspace": " ",
+    "lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”", "bullet": "•",
+    "zwj": "\u200d", "zwnj": "\u200c", "~": "\xa0", "_": "-", "-": "\xad",
+}
+
+
+class Word(NamedTuple):
+    name: str
+    number: int | None = None
+
+
+class Group:
+    """`name` is the first control word, which may say where the group's text belongs.
+
+    Of the `items`, bytes are text in the current font's encoding, and strings need no decoding.
+    """
+
+    __slots__ = ("is_optional", "items", "name")
+
+    def __init__(self) -> None:
+        self.name: str | None = None
+        self.is_optional = False
+        self.items: list[Group | Word | bytearray | str] = []
+
+    def groups(self, name: str) -> "Iterator[Group]":
+        """The groups of that name at any depth."""
+        for item in self.items:
+            if isinstance(item, Group):
+                yield from [item] if item.name == name else item.groups(name)
+
+    def words(self) -> dict[str, int]:
+        """The group's own control words. One without a number counts as 1."""
+        found = (item for item in self.items if isinstance(item, Word))
+        return {name: 1 if number is None else number for name, number in found}
+
+    def add_text(self, text: bytes) -> None:
+        self.name = self.name or ""
+        # The second byte of a Chinese or Japanese character may be written as a plain letter.
+        if self.items and isinstance(last := self.items[-1], bytearray):
+            last += text
+        else:
+            self.items.append(bytearray(text))
+
+
+class Tree(NamedTuple):
+    root: Group
+    is_closed: bool
+
+
+def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
+    """Keep the given control words, and pass over the groups whose names are `skipped`."""
+    start = data.find(b"{\\rtf", 0, 1024)
+    if start < 0:
+        raise ExtractionError("extraction.corrupt", "It does not begin as an RTF file does.")
+    parser = _Parser(data, words, skipped)
+    position: int | None = start + 1
+    while position is not None:
+        position = parser.read(position)
+    if parser.open and not data.rstrip(b"\0\x1a\r\n\t ").endswith(b"}"):
+        raise ExtractionError("extraction.corrupt", "The file is cut short: it ends in mid-text.")
+    return Tree(parser.root, not parser.open)
+
+
+class _Parser:
+    def __init__(self, data: bytes, words: Container[str], skipped: Container[str]) -> None:
+        self.root = Group()
+        self.open = [self.root]
+        self._data, self._words, self._skipped = data, words, skipped
+        self._last_paragraph = data.rfind(b"\\par")
+
+    def read(self, position: int) -> int | None:
+        """Read up to the end, or up to something to pass over; then say where to go on."""
+        group = self.open[-1]
+        for token in _TOKEN.finditer(self._data, position):
+            word, number, text, brace, escaped, sign = token.groups()
+            if word:
+                name = word.decode()
+                if name == "bin":
+                    return token.end() + max(int(number or 0), 0)
+                if group.name is None:
+                    group.name = name
+                    if name in self._skipped:
+                        return self._end_of_group(token.end())
+                if name in self._words:
+                    group.items.append(Word(name, int(number) if number else None))
+                elif name in _CHARACTERS:
+                    group.items.append(_CHARACTERS[name])
+            elif brace:
+                self._open() if brace == b"{" else self._close(token.end())
+                if not self.open:
+                    break
+                group = self.open[-1]
+            elif sign:
+                _add_sign(group, sign)
+            else:
+                group.add_text(text or bytes.fromhex(escaped.replace(b"\\'", b"").decode()))
+        return None
+
+    def _open(self) -> None:
+        if len(self.open) >= MAX_DEPTH:
+            message = f"Its groups are nested more than {MAX_DEPTH} deep."
+            raise ExtractionError("source.too_large", message, "Save it again in a word processor.")
+        self.open[-1].items.append(group := Group())
+        self.open.append(group)
+
+    def _close(self, position: int) -> None:
+        # A brace too many must not cost the paragraphs that follow it.
+        if len(self.open) > 1 or position > self._last_paragraph:
+            self.open.pop()
+
+    def _end_of_group(self, position: int) -> int | None:
+        depth = 1
+        while found := _BRACE.search(self._data, position):
+            depth += (found[0] == b"{") - (found[0] == b"}")
+            if not depth:
+                return found.start()
+            position = found.end() + int(found[1] or 0)
+        return None
+
+
+def _add_sign(group: Group, sign: bytes) -> None:
+    if sign == b"*":
+        group.is_optional |= group.name is None
+    elif sign in b"\\{}":
+        group.add_text(sign)
+    elif sign in b"\r\n":
+        group.items.append(Word("par"))
+    elif character := _CHARACTERS.get(sign.decode("latin-1")):
+        group.items.append(character)
