@@ -85,6 +85,15 @@ def test_broken_words_are_joined_and_compounds_are_not():
     )
 
 
+def test_a_word_broken_between_pages_is_whole():
+    result = read(pdf(text(50, 300, "Then comes the fer-"), text(50, 300, "mentation in oak.")))
+    assert result.texts("paragraph") == ["Then comes the fermentation", "in oak."]
+
+
+def test_all_that_a_page_says_is_not_its_header():
+    assert read(pdf(*[text(50, 40, "Keep cool")] * 2)).texts("paragraph") == ["Keep cool"] * 2
+
+
 def test_headings_rank_by_size_and_weight():
     content = (
         text(50, 200, "Orchard year", 20)

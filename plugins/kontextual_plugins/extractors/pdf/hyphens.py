@@ -7,6 +7,7 @@ from itertools import pairwise
 from kontextual_plugins.extractors.pdf.geometry import UNSPACED
 
 BREAK = "\xad"  # Stands for a hyphen at a line's end until the whole document is known.
+_CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "pre- and post-harvest".
 _BROKEN = re.compile(rf"(\w+){BREAK}(\w*)")
 
 
@@ -14,17 +15,30 @@ def unwrap(lines: list[str]) -> str:
     """Lines that were wrapped, as one."""
     parts = lines[:1]
     for before, line in pairwise(lines):
-        if before[-1] == "-" and before[-2:-1].isalpha() and line[0].islower():
-            if not line.startswith(("and ", "or ", "und ", "oder ")):  # "pre- and post-harvest"
-                parts[-1] = parts[-1][:-1] + BREAK
-            else:
-                parts.append(" ")
-        elif not (before[-1] == "-" and before[-2:-1].isalnum()) and not (
-            UNSPACED.match(before[-1]) and UNSPACED.match(line)
-        ):
+        if _is_broken(before, line):
+            parts[-1] = parts[-1][:-1] + BREAK
+        elif _is_spaced(before, line):
             parts.append(" ")
         parts.append(line)
     return "".join(parts)
+
+
+def carried_back(before: str, text: str) -> tuple[str, str]:
+    """Two paragraphs, with a word that was broken between their columns or pages in the first."""
+    if not _is_broken(before, text) or len(words := text.split(maxsplit=1)) < 2:
+        return before, text
+    return unwrap([before, words[0]]), words[1]
+
+
+def _is_broken(before: str, line: str) -> bool:
+    hyphenated = before[-1] == "-" and before[-2:-1].isalpha()
+    return hyphenated and line[0].islower() and not line.startswith(_CONJUNCTIONS)
+
+
+def _is_spaced(before: str, line: str) -> bool:
+    if before[-1] == "-" and before[-2:-1].isalnum():
+        return line.startswith(_CONJUNCTIONS)
+    return not (UNSPACED.match(before[-1]) and UNSPACED.match(line))
 
 
 class Spelling:

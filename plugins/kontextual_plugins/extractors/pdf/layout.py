@@ -69,6 +69,8 @@ def _missed(page: Page, parts: list[Part]) -> list[Part]:
 def _parts(page: Page) -> list[Part]:
     grids, pieces = ruled_tables(page.pieces, page.rules, page.curves)
     header, body, footer = _margins([p for p in pieces if not p.angle], grids, page.box)
+    if not body and not grids:  # All that a page says is not its header.
+        header, body = [], [piece for line in header for piece in line]
     return [
         *_furniture(header, "header"),
         *(part for flow in flows([*body, *grids]) for part in _flow(flow, page.rules)),

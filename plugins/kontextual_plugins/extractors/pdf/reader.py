@@ -1,7 +1,7 @@
 """Read a PDF page by page, then write its document once the roles of all passages are known."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any
 
 from msgspec import Struct
@@ -18,7 +18,7 @@ from kontextual_plugins.extractors.pdf import annotations, rescue
 from kontextual_plugins.extractors.pdf.cells import Grid
 from kontextual_plugins.extractors.pdf.facts import Facts
 from kontextual_plugins.extractors.pdf.geometry import Box
-from kontextual_plugins.extractors.pdf.hyphens import BREAK, Spelling
+from kontextual_plugins.extractors.pdf.hyphens import BREAK, Spelling, carried_back
 from kontextual_plugins.extractors.pdf.layout import Part, lay_out, texts_of
 from kontextual_plugins.extractors.pdf.pages import Page, batches, is_cut_short, upright_pages
 from kontextual_plugins.extractors.pdf.prose import Passage
@@ -152,6 +152,10 @@ class _Reading:
 
 
 def _mend_broken_words(parts: list[Part]) -> None:
+    running = [part for part in parts if isinstance(part, Passage) and not part.margin]
+    for before, passage in pairwise(running):
+        if before.kind != "code" and passage.kind == "paragraph":
+            before.text, passage.text = carried_back(before.text, passage.text)
     broken = [part for part in parts if any(BREAK in text for text in texts_of(part))]
     if not broken:
         return
