@@ -1,1 +1,1 @@
-"""What CSV files and spreadsheets share: finding the titles, headers and tables in rows of cells."""
+"""What CSV files and spreadsheets share: finding titles, headers and tables in rows of cells."""

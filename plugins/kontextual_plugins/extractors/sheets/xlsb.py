@@ -1,0 +1,142 @@
+"""Excel binary workbooks: the package of an xlsx file, with records in place of its XML."""
+
+import struct
+from collections.abc import Iterator
+
+from kontextual import Source
+from kontextual_plugins.extractors.legacy.ole import damaged, reporting_damage, u16, u32, wide
+from kontextual_plugins.extractors.ooxml.parts import Package, Part
+from kontextual_plugins.extractors.sheets import binary
+from kontextual_plugins.extractors.sheets.attached import Attached, link_target
+from kontextual_plugins.extractors.sheets.numbers import Formatter, formatters
+from kontextual_plugins.extractors.sheets.sheet import Area, DeclaredTable, Sheet, clean
+from kontextual_plugins.extractors.sheets.workbook import Workbook
+
+ROW, BLANK, PACKED, ERROR, BOOLEAN, NUMBER, TEXT, SHARED = range(8)
+FORMULA_TEXT, FORMULA_NUMBER, FORMULA_BOOLEAN, FORMULA_ERROR = range(8, 12)
+SHORT_CELLS = range(12, 19)  # BLANK to SHARED, in the column after the last cell
+STRING_ITEM, FORMAT, STYLE, RICH_TEXT = 19, 44, 47, 62
+PROPERTIES, SHEET, MERGE, TABLE, PAGE_TEXTS, LINK, CELL_STYLES = 153, 156, 176, 343, 479, 494, 617
+AUTHOR, COMMENT, COMMENT_TEXT = 632, 635, 637
+_NO_STRING = 0xFFFFFFFF
+
+
+def read_workbook(source: Source, workbook: Workbook) -> None:
+    package = Package(source)
+    main, attached, seen = package.main, Attached(package, workbook), set()
+    with reporting_damage():
+        records = list(_records([main]))
+        from_1904 = any(kind == PROPERTIES and data[0] & 1 for kind, data in records)
+        formats = _formats(main, from_1904)
+        items = _records(main.related("sharedStrings"))
+        strings = [clean(_string(data, 1)) for kind, data in items if kind == STRING_ITEM]
+        for entry in (data for kind, data in records if kind == SHEET):
+            relationship, name = _strings(entry, 8, 2)
+            sheet, part = workbook.open(name, u32(entry) != 0), main.follow(relationship)
+            if part is None or part.name in seen:
+                workbook.unread("sheet", f"The sheet {sheet.name} is missing from the file.")
+            else:
+                seen.add(part.name)
+                _read_sheet(part, sheet, strings, formats)
+                _read_comments_and_tables(part, sheet)
+                attached.read(part, sheet)
+            workbook.close(sheet)
+
+
+def _records(parts: list[Part]) -> Iterator[tuple[int, bytes]]:
+    for data in (part.read() for part in parts):
+        position = 0
+        while position < len(data):
+            kind, position = _variable(data, position)
+            size, position = _variable(data, position)
+            if position + size > len(data):
+                raise damaged("one of its records reaches past its end")
+            yield kind, data[position : position + size]
+            position += size
+
+
+def _variable(data: bytes, position: int) -> tuple[int, int]:
+    """A number of seven bits a byte, and the position after it."""
+    value = shift = 0
+    while (byte := data[position]) & 0x80 and shift < 21:
+        value, shift, position = value | (byte & 0x7F) << shift, shift + 7, position + 1
+    return value | byte << shift, position + 1
+
+
+def _string(data: bytes, offset: int) -> str:
+    return _strings(data, offset, 1)[0]
+
+
+def _strings(data: bytes, offset: int, count: int) -> list[str]:
+    found = []
+    for _ in range(count):
+        length = u32(data, offset)
+        end = offset + 4 + (0 if length == _NO_STRING else 2 * length)
+        found.append(wide(data[offset + 4 : end]))
+        offset = end
+    return found
+
+
+def _area(data: bytes, offset: int = 0) -> Area:
+    top, bottom, left, right = struct.unpack_from("<4I", data, offset)
+    return Area(top, left, bottom, right)
+
+
+def _formats(main: Part, from_1904: bool) -> list[Formatter]:
+    codes, ids = {}, []
+    for kind, data in _records(main.related("styles")):
+        if kind == FORMAT:
+            codes[u16(data)] = _string(data, 2)
+        elif kind == CELL_STYLES:  # The styles before it are the named ones.
+            ids = []
+        elif kind == STYLE:
+            ids.append(u16(data, 2))
+    return formatters(ids, codes, from_1904)
+
+
+def _read_sheet(part: Part, sheet: Sheet, strings: list[str], formats: list[Formatter]) -> None:
+    row = column = 0
+    for kind, data in _records([part]):
+        if kind in SHORT_CELLS:
+            kind, data = kind - SHORT_CELLS.start + BLANK, struct.pack("<i", column + 1) + data
+        if kind == ROW:
+            row, column = u32(data), -1
+        elif kind <= FORMULA_ERROR or kind == RICH_TEXT:
+            column = u32(data)
+            if text := _cell(kind, data, strings, formats):
+                sheet.cells[row][column] = text
+        elif kind == MERGE:
+            sheet.merges.append(_area(data))
+        elif kind == LINK:
+            sheet.links.append((_area(data), link_target(part, *_strings(data, 16, 2))))
+        elif kind == PAGE_TEXTS:
+            for index, text in enumerate(_strings(data, 2, 6)):
+                sheet.add_page_text("footer" if index % 2 else "header", text)
+
+
+def _cell(kind: int, data: bytes, strings: list[str], formats: list[Formatter]) -> str:
+    if kind == SHARED:
+        return strings[u32(data, 8)]
+    if kind in (PACKED, NUMBER, FORMULA_NUMBER):
+        value = binary.packed(data, 8) if kind == PACKED else binary.double(data, 8)
+        return binary.number_text(formats, u32(data, 4) & 0xFFFFFF, value)
+    if kind in (TEXT, FORMULA_TEXT, RICH_TEXT):
+        return clean(_string(data, 9 if kind == RICH_TEXT else 8))
+    if kind in (BOOLEAN, FORMULA_BOOLEAN):
+        return binary.boolean_text(data[8])
+    return "" if kind == BLANK else binary.error_text(data[8])
+
+
+def _read_comments_and_tables(part: Part, sheet: Sheet) -> None:
+    authors: dict[int, str] = {}
+    author, area = "", Area.cell(0, 0)
+    for kind, data in _records(part.related("comments", "table")):
+        if kind == AUTHOR:
+            authors[len(authors)] = _string(data, 0)
+        elif kind == COMMENT:
+            author, area = authors.get(u32(data), ""), _area(data, 4)
+        elif kind == COMMENT_TEXT:
+            sheet.add_comment(area, author, _string(data, 1))
+        elif kind == TABLE:
+            name = _strings(data, 64, 2)[1]
+            sheet.tables.append(DeclaredTable(_area(data), name or None, u32(data, 24) > 0))
