@@ -1,5 +1,6 @@
 """The order in which a person reads the boxes on a slide: column by column, top to bottom."""
 
+from itertools import chain
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.ooxml.passages import Passage
@@ -32,7 +33,7 @@ def reading_order(shapes: list[Placed], depth: int = 0) -> list[Placed]:
         return shapes
     columns, rows = _columns(shapes), _rows(shapes)
     if len(columns) > 1:
-        pieces = rows if _are_labelled_rows(rows, columns) else columns
+        pieces = _side_by_side(rows, columns)
     elif len(rows) > 1:
         pieces = _sections(rows)
     else:  # one lies across the others, as a backdrop does
@@ -58,6 +59,15 @@ def _split(extents: list[tuple[float, float, Placed]]) -> list[list[Placed]]:
         pieces[-1].append(shape)
         reach = max(reach, end)
     return pieces
+
+
+def _side_by_side(rows: list[list[Placed]], columns: list[list[Placed]]) -> list[list[Placed]]:
+    """Columns, but for a headline above them all, a footnote below them, or labelled rows."""
+    if len(rows) > 1 and len(rows[0]) == 1:
+        return [rows[0], list(chain(*rows[1:]))]
+    if len(rows) > 1 and len(rows[-1]) == 1 and rows[-1] in columns:
+        return [list(chain(*rows[:-1])), rows[-1]]
+    return rows if _are_labelled_rows(rows, columns) else columns
 
 
 def _sections(rows: list[list[Placed]]) -> list[list[Placed]]:
