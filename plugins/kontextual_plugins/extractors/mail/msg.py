@@ -52,16 +52,10 @@ def read_msg(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         _attach(attachment, item, letter, decoder)
     letter.write(_fields(item, decoder))
     if rtf:
-        _write_rtf(rtf, source, document)
+        from kontextual_plugins.extractors.legacy.rtf.reader import add_rtf
+
+        add_rtf(document, rtf)
     return document.build()
-
-
-def _write_rtf(rtf: bytes, source: Source, document: DocumentBuilder) -> None:
-    from kontextual_plugins.extractors.legacy.rtf.reader import read_rtf
-
-    title, fields = document.title, dict(document.fields)
-    read_rtf(Source(rtf, "application/rtf", limits=source.limits), document)
-    document.title, document.fields = title, fields  # not those of the editor's template
 
 
 def _read_body(item: Properties, letter: Letter, decoder: Decoder) -> bytes:
