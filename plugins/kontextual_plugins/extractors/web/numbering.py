@@ -2,7 +2,7 @@
 
 import re
 
-from kontextual_plugins.extractors.legacy.numbers import format_number
+from kontextual_plugins.extractors.ooxml.numerals import numeral
 
 
 def integer(attribute: str | None, default: int) -> int:
@@ -13,8 +13,10 @@ def integer(attribute: str | None, default: int) -> int:
 
 def marker(number: int, style: str) -> str:
     """`style` is the list's `type`: 1, a, A, i or I."""
+    if style in ("i", "I"):
+        return numeral(number, "upperRoman" if style == "I" else "lowerRoman") + "."
     if style not in ("a", "A") or number < 1:
-        return f"{format_number(number, style if style in ('i', 'I') else '1')}."
+        return f"{number}."
     letters = ""
     while number:  # After `aa` a browser counts `ab`, where Word counts `bb`.
         number, letter = divmod(number - 1, 26)
