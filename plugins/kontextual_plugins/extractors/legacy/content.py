@@ -1,17 +1,21 @@
 """Content that has been read and awaits its place: in the body, a cell, a note or a header."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kontextual import DocumentBuilder, ExtractionError, Locator, Span
+from kontextual import DocumentBuilder, Locator, NormalizedDocument
+from kontextual_plugins.extractors.ooxml import tables
+from kontextual_plugins.extractors.ooxml.passages import Link as Link
+from kontextual_plugins.extractors.ooxml.passages import Passage
 
-MAX_CELLS = 2_000_000
+# With less text than this for each unread thing, those are likely the real content.
+_CHARACTERS_PER_UNREAD = 100
 
 Aside = Literal["note", "comment", "header", "footer", "image"]
 Kind = Literal["paragraph", "heading", "list_item", "quote", "code", "caption", "equation"] | Aside
@@ -28,16 +32,11 @@ class Role(Struct, frozen=True):
     marker: str | None = None
 
 
-class Link(Struct, frozen=True):
-    target: str
-    text: str = ""
-    kind: Literal["link", "image", "embedded"] = "link"
-
-
 class Paragraph(Struct, frozen=True):
     text: str
     role: Role = Role()
     links: Sequence[Link] = ()
+    is_hidden: bool = False
 
 
 class Cell(Struct):
@@ -55,7 +54,6 @@ class Table(Struct, frozen=True):
 
     cells: list[Cell]
     header_rows: int = 0
-    name: str | None = None
 
 
 class Unread(Struct, frozen=True):
@@ -116,6 +114,10 @@ def aside(kind: Aside, items: Iterable[Item], label: str = "") -> list[Item]:
     return [Paragraph(f"{label} {text}".lstrip() if text else "", Role(kind), links), *rest]
 
 
+def plain(items: Iterable[Item]) -> str:
+    return _flatten(items)[0]
+
+
 def comment(author: str, items: Iterable[Item]) -> list[Item]:
     author = visible(author).strip()
     return aside("comment", items, f"{author}:" if author else "")
@@ -147,10 +149,22 @@ def write(document: DocumentBuilder, items: Iterable[Item], locator: Locator | N
             _write_links(document, item.links, _write_paragraph(document, item, locator))
 
 
+def finish(document: DocumentBuilder) -> NormalizedDocument:
+    """The document, with a confidence that falls with what was not read."""
+    document.title = document.title or document.fields.get("title")
+    built = document.build()
+    if not built.unsupported:
+        return built
+    mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * len(set(built.unsupported))
+    return replace(built, confidence=min(built.confidence, 0.9 if mostly_text else 0.6))
+
+
 def _write_paragraph(
     document: DocumentBuilder, paragraph: Paragraph, locator: Locator | None
 ) -> int | None:
     role = paragraph.role
+    if paragraph.is_hidden:
+        locator = replace(locator or Locator(), hidden=True)
     match role.kind:
         case "heading":
             return document.heading(_line(paragraph), role.level, locator)
@@ -164,45 +178,36 @@ def _write_paragraph(
 
 def _write_links(document: DocumentBuilder, links: Iterable[Link], block: int | None) -> None:
     for link in links:
-        document.link(visible(link.target), visible(link.text), link.kind, block)
+        # A table of contents links every line to a bookmark that the program made up.
+        if not link.target.startswith(("#_Toc", "#__RefHeading")):
+            document.link(visible(link.target), visible(link.text), link.kind, block)
 
 
 def _write_table(document: DocumentBuilder, table: Table, locator: Locator | None) -> None:
-    if len(table.cells) == 1:  # A frame around text, which keeps its headings and lists.
-        write(document, table.cells[0].items, locator)
+    if len(table.cells) < 2:  # A frame around text, which keeps its headings and lists.
+        write(document, [item for cell in table.cells for item in cell.items], locator)
         return
-    read = [(cell, *_flatten(cell.items)) for cell in table.cells]
-    # Rows without text are spacers, or what a tracked deletion left.
-    filled = sorted({cell.row for cell, text, _, _ in read if text})
-    places = {row: place for place, row in enumerate(filled)}
-    width = max((cell.column + cell.columns for cell in table.cells), default=0)
-    check_cells(len(filled) * width)
-    grid = [[""] * width for _ in filled]
-    spans = []
-    for cell, text, _, _ in read:
-        if (place := places.get(cell.row)) is not None:
-            grid[place][cell.column] = text
-            height = bisect_left(filled, cell.row + cell.rows) - place
-            if height > 1 or cell.columns > 1:
-                spans.append(Span(place, cell.column, height, cell.columns))
-    headers = bisect_left(filled, table.header_rows)
-    block = document.table(
-        grid[1:] if headers else grid,
-        grid[0] if headers else None,
-        name=table.name,
-        header_rows=max(headers - 1, 0),
-        spans=spans,
-        locator=locator,
-    )
-    for _, _, links, rest in read:
-        _write_links(document, links, block)
-        write(document, rest, locator)
-
-
-def check_cells(count: int) -> None:
-    if count > MAX_CELLS:
-        message = f"Its tables have more than {MAX_CELLS:,} cells."
-        raise ExtractionError("source.too_large", message, "Split the file.")
+    rows: list[list[tables.Cell]] = [[] for _ in range(table.cells[-1].row + 1)]
+    rest: list[Item] = []
+    for cell in table.cells:
+        text, links, others = _flatten(cell.items)
+        passage = Passage("paragraph", text, links)
+        rows[cell.row].append(tables.Cell(passage, cell.column, cell.columns, cell.rows))
+        rest += others
+    for passage in tables.table_passages(rows, table.header_rows, may_have_header=True):
+        if (grid := passage.grid) is None:
+            block = document.block(passage.kind, passage.text, locator)
+        else:
+            block = document.table(
+                grid.rows[1:] if grid.header_lines else grid.rows,
+                grid.rows[0] if grid.header_lines else None,
+                name=grid.name,
+                header_rows=max(grid.header_lines - 1, 0),
+                spans=grid.spans,
+                locator=locator,
+            )
+        _write_links(document, passage.links, block)
+    write(document, rest, locator)
 
 
 def _line(paragraph: Paragraph) -> str:
@@ -219,10 +224,10 @@ def _flatten(items: Iterable[Item]) -> tuple[str, list[Link], list[Item]]:
         if isinstance(item, Table):
             for _, row in groupby(item.cells, attrgetter("row")):
                 cells = [_flatten(cell.items) for cell in row]
-                lines.append(" | ".join(text for text, _, _ in cells if text))
+                lines.append("; ".join(text for text, _, _ in cells if text))
                 links += [link for _, found, _ in cells for link in found]
                 rest += [other for _, _, found in cells for other in found]
-        elif isinstance(item, Unread) or item.role.kind in _ASIDES:
+        elif isinstance(item, Unread) or item.role.kind in _ASIDES or item.is_hidden:
             rest.append(item)
         else:
             lines.append(_line(item).replace("\t", " "))

@@ -27,8 +27,8 @@ class Field(Struct):
         return self._switches().get("", "")
 
     def link(self) -> Link | None:
-        """Where a hyperlink leads. Jumps within the document, as in its contents, are no links."""
-        if self.name != "HYPERLINK" or not self.argument:
+        """Where a hyperlink leads."""
+        if self.name != "HYPERLINK":
             return None
         address, anchor = self.argument.replace("\\\\", "\\"), self._switches().get("\\l")
         return Link(f"{address}#{anchor}" if anchor else address, "".join(self.result or ()))

@@ -97,7 +97,7 @@ class Container:
         raise damaged(f"its stream {visible(name)} is incomplete")
 
     def describe(self, document: DocumentBuilder) -> None:
-        """Set the title and fields. Properties that a user added stand under `custom`."""
+        """Set the fields. Properties that a user added stand under `custom`."""
         try:
             summary = self.stream("\x05SummaryInformation")
             further = self.stream("\x05DocumentSummaryInformation")
@@ -108,7 +108,6 @@ class Container:
                 document.fields["custom"] = custom
         except (ExtractionError, OverflowError):
             document.unsupported("properties", "The document properties are damaged.")
-        document.title = str(document.fields.get("title", ""))
 
 
 class _Properties:

@@ -1,34 +1,37 @@
 """Put the shapes of a slide in the order in which a person reads them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.legacy.content import Item, Paragraph, Role
-
-_SAME_ROW = 10  # Points by which the tops of shapes that stand side by side may differ.
+from kontextual_plugins.extractors.ooxml.passages import Passage
+from kontextual_plugins.extractors.slides import order
 
 
 class Placed(NamedTuple):
-    """A shape's content and its top left corner in points."""
-
-    top: float
-    left: float
+    box: order.Box
     items: list[Item]
     is_title: bool = False
 
 
 def reading_order(shapes: Iterable[Placed]) -> list[Item]:
-    """Titles first, then rows of shapes from the top, each from the left."""
-    keyed, row = [], None
-    for shape in sorted((shape for shape in shapes if shape.items), key=lambda shape: shape.top):
-        if row is None or shape.top - row > _SAME_ROW:
-            row = shape.top
-        keyed.append(((not shape.is_title, row, shape.left), shape.items))
-    return [item for _, items in sorted(keyed, key=lambda pair: pair[0]) for item in items]
+    """Titles first, then the other shapes as they stand in columns and rows."""
+    titles: list[Item] = []
+    others: list[order.Placed] = []
+    contents: dict[int, list[Item]] = {}
+    for box, items, is_title in shapes:
+        if is_title:
+            titles += items
+        elif items:
+            ending = items[-1].text if isinstance(items[-1], Paragraph) else ""
+            others.append(order.Placed(box, [Passage("paragraph", ending)], 0))
+            contents[id(others[-1])] = items
+    return titles + [item for shape in order.reading_order(others) for item in contents[id(shape)]]
 
 
-def title(items: Iterable[Item]) -> list[Item]:
-    """The paragraphs of a title shape as one heading."""
-    lines = [item for item in items if isinstance(item, Paragraph) and item.text.strip()]
+def title(items: Sequence[Item]) -> list[Item]:
+    """The paragraphs of a title shape as one heading, and whatever else it holds."""
+    lines = [item for item in items if isinstance(item, Paragraph)]
     text, links = " ".join(p.text for p in lines), [link for p in lines for link in p.links]
-    return [Paragraph(text, Role("heading"), links)] if lines else []
+    rest = [item for item in items if not isinstance(item, Paragraph)]
+    return [Paragraph(text, Role("heading"), links), *rest]

@@ -43,6 +43,7 @@ class Story:
         self._items: list[Item] = []
         self._tables: list[_OpenTable] = []
         self._text: list[str] = []
+        self._hidden: list[str] = []
         self._links: list[Link] = []
         self._attached: list[Item] = []
         self._fields: list[Field] = []
@@ -58,13 +59,15 @@ class Story:
         """Whether the current paragraph has no text yet."""
         return not self._text
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, is_hidden: bool = False) -> None:
+        if not text:
+            return
         for field in reversed(self._fields):
             if field.result is None:
                 field.instruction.append(text)
                 return
             field.result.append(text)
-        self._text.append(text)
+        (self._hidden if is_hidden else self._text).append(text)
 
     def attach(self, items: Iterable[Item]) -> None:
         """Add what is anchored here, such as a note or a text box, after this paragraph."""
@@ -87,15 +90,17 @@ class Story:
             field = self._fields.pop()
             if link := field.link():
                 self._links.append(link)
-            elif not field.result:
+            if not field.result:
                 self.add(field.shown())
 
     def end_paragraph(self, role: Role, depth: int = 0) -> None:
         items = self._enter(depth)
         if self._text or self._links:
             items.append(Paragraph("".join(self._text), role, self._links))
+        if self._hidden:
+            items.append(Paragraph("".join(self._hidden), is_hidden=True))
         items += self._attached
-        self._text, self._links, self._attached = [], [], []
+        self._text, self._hidden, self._links, self._attached = [], [], [], []
         for field in self._fields:
             (field.instruction if field.result is None else field.result).append(" ")
 

@@ -23,12 +23,14 @@ class Sprm(IntEnum):
     """The properties that bear on content."""
 
     DELETED = 0x0800
+    HIDDEN = 0x083C
     IN_TABLE = 0x2416
     ENDS_ROW = 0x2417
     ENDS_INNER_CELL = 0x244B
     ENDS_INNER_ROW = 0x244C
     LIST_LEVEL = 0x260A
     OUTLINE_LEVEL = 0x2640
+    RAISED = 0x2A48
     HEADER_ROW = 0x3404
     STYLE = 0x4600
     LIST = 0x460B

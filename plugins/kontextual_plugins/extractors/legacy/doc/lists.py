@@ -4,12 +4,28 @@ import re
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
-from kontextual_plugins.extractors.legacy.numbers import format_number
 from kontextual_plugins.extractors.legacy.ole import u16, u32
+from kontextual_plugins.extractors.ooxml.numerals import numeral
 
 _LEVELS = 9
-_BULLET, _NO_NUMBER = 23, 255
-_STYLES = {1: "I", 2: "i", 3: "A", 4: "a", 22: "01", _BULLET: "", _NO_NUMBER: ""}
+_BULLET = 23
+_STYLES = {
+    1: "upperRoman",
+    2: "roman",
+    3: "upperLetter",
+    4: "letter",
+    5: "ordinal",
+    9: "chicago",
+    6: "cardinalText",
+    7: "ordinalText",
+    18: "decimalEnclosedCircle",
+    22: "decimalZero",
+    **dict.fromkeys((11, 33, 35, 37, 39), "chineseCounting"),
+    _BULLET: "none",
+    58: "russian",
+    59: "upperRussian",
+    255: "none",
+}
 _IS_LEGAL, _NEVER_RESTARTS = 0x4, 0x8
 _OVERRIDES_START, _OVERRIDES_FORMAT = 0x10, 0x20
 
@@ -53,8 +69,8 @@ class Lists:
 
         def number_of(placeholder: re.Match[str]) -> str:
             rule = levels.get(index := ord(placeholder[0]), level)
-            style = "1" if level.flags & _IS_LEGAL else _STYLES.get(rule.style, "1")
-            return format_number(counts.get(index, rule.start), style)
+            style = _STYLES.get(0 if level.flags & _IS_LEGAL else rule.style, "decimal")
+            return numeral(counts.get(index, rule.start), style)
 
         return re.sub("[\0-\x08]", number_of, level.template).strip() or None
 

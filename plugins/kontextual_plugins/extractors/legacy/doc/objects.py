@@ -11,7 +11,8 @@ _LINKED_PICTURE = 0x66
 
 def floating_shapes(file: WordFile) -> dict[int, Shape]:
     """The shapes of the body and the headers, by id."""
-    data, found = file.part(Part.DRAWINGS), {}
+    data = file.part(Part.DRAWINGS)
+    found: dict[int, Shape] = {}
     offset = Record(data).end
     while drawing := Record(data, offset + 1):
         found |= {shape.id: shape for shape in shapes(drawing.find(GROUP))}

@@ -1,6 +1,7 @@
 """Read a Word file's stories, and set each note, comment and text box after its anchor."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
@@ -18,10 +19,11 @@ from kontextual_plugins.extractors.legacy.doc.formatting import (
 )
 from kontextual_plugins.extractors.legacy.doc.lists import Lists
 from kontextual_plugins.extractors.legacy.doc.old import read_old_doc
-from kontextual_plugins.extractors.legacy.numbers import format_number
 from kontextual_plugins.extractors.legacy.ole import Container, reporting_damage, u16, u32
 from kontextual_plugins.extractors.legacy.records import Shape
 from kontextual_plugins.extractors.legacy.story import Story
+from kontextual_plugins.extractors.ooxml.numerals import numeral
+from kontextual_plugins.extractors.ooxml.symbols import superscript
 
 _PICTURE, _CELL, _SECTION, _PARAGRAPH = "\x01", "\x07", "\x0c", "\r"
 _FIELD, _RESULT, _FIELD_END = "\x13", "\x14", "\x15"
@@ -29,6 +31,7 @@ _MARK = re.compile("[\x01-\x08\x0b-\x1e]")
 _CHARACTERS = {"\x0b": "\n", "\x0e": "\n", "\x1e": "-"}
 _NOT_CELL_MARK = re.compile("[^\x07]")
 _DELETED = "\0"
+_TEXT_PROPERTIES = (Sprm.DELETED, Sprm.SYMBOL, Sprm.HIDDEN, Sprm.RAISED)
 _OBJECT_FIELDS = ("EMBED", "CONTROL")
 _SEPARATORS = 6  # The header stories begin with the lines that set notes off from the text.
 _SECTION_STORIES: tuple[Aside, ...] = ("header", "header", "footer", "footer", "header", "footer")
@@ -44,7 +47,7 @@ def read_doc(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         if file.is_old:
             return read_old_doc(file, source, document)
         write(document, _Reader(file).items())
-    return document.build()
+    return content.finish(document)
 
 
 class _Reader:
@@ -52,6 +55,7 @@ class _Reader:
         self._file = file
         self._formatting = Formatting(file)
         self._lists = Lists(file)
+        self._hidden_edges: list[int] = []  # Where hidden text begins and ends, in turns.
         self._text = self._final_text()
         self._shapes = objects.floating_shapes(file)
         self._boxes = dict(self._text_boxes())
@@ -73,14 +77,19 @@ class _Reader:
     def _final_text(self) -> str:
         """The text with symbols resolved and tracked deletions blanked, at the same positions."""
         text, fonts = self._file.text(), dict(enumerate(self._formatting.fonts()))
-        parts, done = [], 0
-        for start, end, properties in self._formatting.runs_with(Sprm.DELETED, Sprm.SYMBOL):
+        parts: list[str] = []
+        done = 0
+        for start, end, properties in self._formatting.runs_with(*_TEXT_PROPERTIES):
             run = text[start:end]
             if is_set(properties, Sprm.DELETED):
                 run = _NOT_CELL_MARK.sub(_DELETED, run)
             elif code := properties.get(Sprm.SYMBOL):
                 shown = symbol(fonts.get(u16(code), ""), u16(code, 2))
                 run = run.replace("(", shown)
+            elif is_set(properties, Sprm.RAISED):
+                run = superscript(run)
+            if is_set(properties, Sprm.HIDDEN):
+                self._hidden_edges += start, end
             parts += text[done:start], run
             done = end
         return "".join(parts) + text[done:]
@@ -115,15 +124,15 @@ class _Reader:
         """The kind, label and characters of the note or comment at each position."""
         file, stories = self._file, self._file.stories
         for marks, part, within, style in (
-            (Part.FOOTNOTE_MARKS, Part.FOOTNOTES, stories.footnotes, "1"),
-            (Part.ENDNOTE_MARKS, Part.ENDNOTES, stories.endnotes, "i"),
+            (Part.FOOTNOTE_MARKS, Part.FOOTNOTES, stories.footnotes, "decimal"),
+            (Part.ENDNOTE_MARKS, Part.ENDNOTES, stories.endnotes, "roman"),
         ):
             notes = zip(file.entries(marks, 2), self._stories(part, within), strict=False)
             number = 0
             for (position, _, automatic), (characters, _) in notes:
                 if self._text[position] != _DELETED:
                     number += bool(u16(automatic))
-                    label = f"[{format_number(number, style)}]" if u16(automatic) else ""
+                    label = f"[{numeral(number, style)}]" if u16(automatic) else ""
                     yield position, ("note", label, characters)
         authors = dict(enumerate(objects.strings(file.part(Part.COMMENT_AUTHORS))))
         texts = self._stories(Part.COMMENTS, stories.comments)
@@ -142,8 +151,7 @@ class _Reader:
     def _read(self, characters: range) -> list[Item]:
         story, text, done = Story(), self._text, characters.start
         for position in self._marks(characters):
-            if position > done:
-                story.add(text[done:position])
+            self._add_text(story, done, position)
             done = position + 1
             if position in self._notes:
                 self._add_note(story, position)
@@ -151,8 +159,14 @@ class _Reader:
                 story.attach(self._read_shape(shape, story))
             else:
                 self._apply(story, text[position], position)
-        story.add(text[done : characters.stop])
+        self._add_text(story, done, characters.stop)
         return story.finish()
+
+    def _add_text(self, story: Story, start: int, end: int) -> None:
+        first, last = bisect_right(self._hidden_edges, start), bisect_right(self._hidden_edges, end)
+        for index, edge in enumerate([*self._hidden_edges[first:last], end], first):
+            story.add(self._text[start:edge], is_hidden=index % 2 == 1)
+            start = edge
 
     def _marks(self, characters: range) -> list[int]:
         """The positions of special characters, and of notes with a mark of the author's choice."""

@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from kontextual import DocumentBuilder, Locator, NormalizedDocument, Source
 from kontextual_plugins.extractors.legacy import content
 from kontextual_plugins.extractors.legacy.content import (
@@ -30,17 +32,15 @@ from kontextual_plugins.extractors.legacy.ppt.file import (
 from kontextual_plugins.extractors.legacy.ppt.text import Text, link_of
 from kontextual_plugins.extractors.legacy.records import DRAWING, GROUP, Record, Shape, shapes
 from kontextual_plugins.extractors.legacy.slides import Placed, reading_order, title
+from kontextual_plugins.extractors.slides.order import Box
 
 _DUAL_STORAGE = "PP97_DUALSTORAGE/"  # The newer copy in a file saved for PowerPoint 95 and 97.
-_UNITS_PER_POINT = 8
 _IS_TABLE, _IS_HIDDEN, _SHOWS_MASTER = 0x39F, 0x4, 0x1
 _SLIDE_MARGINS, _NOTES_MARGINS = 3, 4
 # The fields that show a text set under "Header and Footer": that text's number, and its switch.
 _MARGIN_FIELDS = {Type.DATE: (0, 0x4), Type.HEADER: (1, 0x10), Type.FOOTER: (2, 0x20)}
-_DATE, _SLIDE_NUMBER, _FOOTER, _HEADER = 7, 8, 9, 10
+_DATE, _FOOTER, _HEADER = 7, 9, 10
 _MARGIN_PLACEHOLDERS: dict[int, Aside] = {_DATE: "footer", _FOOTER: "footer", _HEADER: "header"}
-
-Box = tuple[int, int, int, int]  # Left, top, right, bottom.
 
 
 def read_ppt(source: Source, document: DocumentBuilder) -> NormalizedDocument:
@@ -56,7 +56,11 @@ def read_ppt(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         _Deck(presentation).write(document)
     if presentation.has_macros:
         write(document, [content.MACROS])
-    return document.build()
+    document.fields["slide_count"] = len(presentation.slides)
+    built = content.finish(document)
+    # The title property is often what the template left there, such as "Slide 1".
+    shown = [built.text_of(block) for block in built.blocks[:1] if block.kind == "heading"]
+    return replace(built, title=shown[0] if shown else None)
 
 
 class _Deck:
@@ -120,8 +124,9 @@ class _Deck:
         return [aside("footer", reading_order(map(reader.place, fixed)))]
 
     def _reader(self, page: Page, number: int, margins: dict[int, str]) -> "_Shapes":
-        # Today's date would differ from day to day.
-        values = dict.fromkeys((*_MARGIN_FIELDS, Type.TODAY, Type.FORMATTED_TODAY), "")
+        values: dict[int, str] = dict.fromkeys(
+            (*_MARGIN_FIELDS, Type.TODAY, Type.FORMATTED_TODAY), ""
+        )
         texts = {
             index: Text(records, self._numberings.get((page.id, index), b""))
             for index, records in enumerate(page.texts)
@@ -144,18 +149,20 @@ class _Shapes:
         self._texts, self._values, self._links, self._objects = texts, values, links, objects
 
     def place(self, shape: Shape) -> Placed:
-        left, top, _, _ = (value / _UNITS_PER_POINT for value in _box(shape))
+        box = _box(shape)
         if u32(shape.options.get(_IS_TABLE, b"")) & 1:
-            return Placed(top, left, [self._table(shape.members)])
+            return Placed(box, [self._table(shape.members)])
         if shape.members:
-            return Placed(top, left, reading_order(map(self.place, shape.members)))
+            return Placed(box, reading_order(map(self.place, shape.members)))
         text, placeholder = self._text(shape), _placeholder(shape)
         if placeholder in _MARGIN_PLACEHOLDERS:
             self.margins.append(aside(_MARGIN_PLACEHOLDERS[placeholder], self._read(text)))
-        if placeholder in _MARGIN_PLACEHOLDERS or placeholder == _SLIDE_NUMBER:
-            return Placed(top, left, [])
+        if placeholder in _MARGIN_PLACEHOLDERS or text.is_slide_number:
+            return Placed(box, [])
         items = self._read(text)
-        return Placed(top, left, items + self._extras(shape), bool(items and text.is_title))
+        if text.shows_today:
+            items.append(Unread("field", "A date that updates itself is not read."))
+        return Placed(box, items + self._extras(shape), bool(items and text.is_title))
 
     def unplaced(self) -> list[Item]:
         """Outline text that no shape refers to."""
@@ -212,7 +219,7 @@ def _box(shape: Shape) -> Box:
     else:
         data = shape.record.find(Type.ANCHOR).data or bytes(8)
         top, left, right, bottom = struct.unpack_from("<4h" if len(data) < 16 else "<4i", data)
-    return left, top, right, bottom
+    return Box(left, top, right, bottom)
 
 
 def _margin_texts(record: Record) -> dict[int, str]:

@@ -22,7 +22,10 @@ _TABS, _AFTER_TABS = 0x100000, {0x10000: 2, 0xE0000: 2, 0x200000: 2}
 _CHARACTER = {0xFFFF: 2, 0x40000: 4} | {1 << bit: 2 for bit in (16, 17, 19, 21, 22, 23)}
 _PICTURE_BULLET, _HAS_SCHEME, _IS_NUMBERED = 0x800000, 0x1000000, 0x2000000
 _LANGUAGE, _SMART_TAGS = {0x1: 2, 0x2: 2, 0x4: 2, 0x20: 4, 0x40: 2}, 0x200
-_SCHEMES = ["a.", "A.", "1)", "1.", "(i)", "i)", "i.", "I.", "(a)", "a)", "(A)", "A)", "(1)", "1", "(I)", "I)"]
+_SCHEMES = (
+    *("a.", "A.", "1)", "1.", "(i)", "i)", "i.", "I."),
+    *("(a)", "a)", "(A)", "A)", "(1)", "1", "(I)", "I)"),
+)
 
 
 class _Numbering(NamedTuple):
@@ -46,6 +49,8 @@ class Text:
         self.is_title = self._kind in _TITLES
         stored = data.get(Type.WIDE_TEXT) or data.get(Type.NARROW_TEXT, b"").decode("latin-1")
         self._text = stored if isinstance(stored, str) else utf16_units(stored)
+        self.is_slide_number = Type.SLIDE_NUMBER in data and len(self._text.strip()) == 1
+        self.shows_today = Type.TODAY in data or Type.FORMATTED_TODAY in data
         self._numberings = dict(enumerate(_numberings(numbering)))
         self._style = data.get(Type.TEXT_STYLE, b"")
         self._runs, self._styles_end = _paragraph_runs(self._style, len(self._text))

@@ -9,14 +9,36 @@ from kontextual_plugins.extractors.legacy.rtf.syntax import Group, Word
 
 _SYMBOLS = 2
 _CHARSETS = {
-    0: 1252, 77: 10000, 78: 932, 79: 949, 80: 936, 81: 950, 89: 10007, 128: 932, 129: 949,
-    130: 1361, 134: 936, 136: 950, 161: 1253, 162: 1254, 163: 1258, 177: 1255, 178: 1256,
-    186: 1257, 204: 1251, 222: 874, 238: 1250, 254: 437, 255: 850,
+    0: 1252,
+    77: 10000,
+    78: 932,
+    79: 949,
+    80: 936,
+    81: 950,
+    89: 10007,
+    128: 932,
+    129: 949,
+    130: 1361,
+    134: 936,
+    136: 950,
+    161: 1253,
+    162: 1254,
+    163: 1258,
+    177: 1255,
+    178: 1256,
+    186: 1257,
+    204: 1251,
+    222: 874,
+    238: 1250,
+    254: 437,
+    255: 850,
 }
 _PLATFORMS = {"mac": 10000, "pc": 437, "pca": 850}
 _PROPERTIES = {
     **{key: key for key in ("title", "subject", "author", "keywords", "category")},
-    "doccomm": "description", "operator": "modified_by", "company": "company",
+    "doccomm": "description",
+    "operator": "modified_by",
+    "company": "company",
     "manager": "manager",
 }
 _DATES = {"creatim": "created", "revtim": "modified"}

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
 from kontextual_plugins.extractors.legacy import content
 from kontextual_plugins.extractors.legacy.content import Aside, Item, Paragraph, Role, aside, write
-from kontextual_plugins.extractors.legacy.numbers import format_number
 from kontextual_plugins.extractors.legacy.rtf import definitions, syntax
 from kontextual_plugins.extractors.legacy.rtf.definitions import Definitions, Font, Text
 from kontextual_plugins.extractors.legacy.rtf.syntax import Group, Word
 from kontextual_plugins.extractors.legacy.story import CellShape, Story
-
-UNCLOSED_CONFIDENCE = 0.7
+from kontextual_plugins.extractors.ooxml.numerals import numeral
+from kontextual_plugins.extractors.ooxml.symbols import superscript
 
 _PARAGRAPH_WORDS = {"s", "outlinelevel", "ls", "ilvl", "intbl", "itap"}
 _WORDS = {
@@ -23,7 +22,7 @@ _WORDS = {
     *_PARAGRAPH_WORDS,
     *("u", "uc", "plain", "deleted", "pard", "par", "sect", "page", "cell", "row", "nestcell"),
     *("nestrow", "trowd", "trhdr", "cellx", "clmrg", "clvmrg", "ftnalt", "fftype", "ffres"),
-    "ffdefres",
+    *("ffdefres", "v", "super", "sub", "nosupersub"),
 }
 # Tables that hold no content, binary data, and second copies that are meant for old readers.
 _SKIPPED = {
@@ -40,25 +39,19 @@ _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
 
 
 def read_rtf(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    tree = syntax.parse(source.read(), _WORDS, _SKIPPED)
-    declared = Definitions(tree.root)
-    document.fields |= declared.fields()
-    document.title = document.fields.get("title")
-    _add_tree(document, tree, declared)
-    return document.build(confidence=1.0 if tree.is_closed else UNCLOSED_CONFIDENCE)
+    document.fields |= add_rtf(document, source.read())
+    return content.finish(document)
 
 
-def add_rtf(document: DocumentBuilder, data: bytes) -> None:
-    """Add the blocks of RTF that is part of another file, and leave title and fields alone."""
+def add_rtf(document: DocumentBuilder, data: bytes) -> dict[str, Any]:
+    """Add the blocks of RTF, which may be part of another file, and give its properties."""
     tree = syntax.parse(data, _WORDS, _SKIPPED)
-    _add_tree(document, tree, Definitions(tree.root))
-
-
-def _add_tree(document: DocumentBuilder, tree: syntax.Tree, declared: Definitions) -> None:
+    declared = Definitions(tree.root)
     write(document, _Reader(declared).items(tree.root))
     if not tree.is_closed:
         message = "The RTF lacks closing braces, so its end may be missing."
         document.unsupported("damage", message, code="extraction.corrupt")
+    return declared.fields()
 
 
 class _Target(Struct):
@@ -78,6 +71,8 @@ class _State(Struct):
     font: Font
     stand_ins: int = 1
     is_deleted: bool = False
+    is_hidden: bool = False
+    is_raised: bool = False
     paragraph: dict[str, int] = {}
 
 
@@ -85,7 +80,7 @@ class _Reader:
     def __init__(self, declared: Definitions) -> None:
         self._declared = declared
         self._margins: dict[Aside, list[list[Item]]] = {"header": [], "footer": []}
-        self._note_counts = {"1": 0, "i": 0}
+        self._note_counts = {"decimal": 0, "roman": 0}
         self._commenter = ""
         self._handlers: dict[str | None, Callable[[Group, _State], None]] = {
             **{f"{kind}{pages}": self._margin for kind in self._margins for pages in ("", *"lrf")},
@@ -125,9 +120,10 @@ class _Reader:
             elif state.is_deleted:
                 continue
             elif isinstance(item, Word):
-                story.add(text.unicode(item.number, state.font, state.stand_ins))
+                story.add(text.unicode(item.number, state.font, state.stand_ins), state.is_hidden)
             else:
-                story.add(text.plain(item, state.font))
+                run = text.plain(item, state.font)
+                story.add(superscript(run) if state.is_raised else run, state.is_hidden)
 
     def _enter(self, group: Group, state: _State) -> None:
         if handler := self._handlers.get(group.name):
@@ -141,7 +137,12 @@ class _Reader:
         if name == "f":
             state.font = self._declared.font(number)
         elif name == "plain":
-            state.font, state.is_deleted = self._declared.default_font, False
+            state.font = self._declared.default_font
+            state.is_deleted = state.is_hidden = state.is_raised = False
+        elif name in ("super", "sub", "nosupersub"):
+            state.is_raised = name == "super" and number != 0
+        elif name == "v":
+            state.is_hidden = number != 0
         elif name == "pard":
             state.paragraph = {}
         elif name in _PARAGRAPH_WORDS:
@@ -196,9 +197,9 @@ class _Reader:
         self._margins[kind].append(aside(kind, self._story(group, state)))
 
     def _note(self, group: Group, state: _State) -> None:
-        style = "i" if "ftnalt" in group.words() else "1"
+        style = "roman" if "ftnalt" in group.words() else "decimal"
         self._note_counts[style] += 1
-        label = f"[{format_number(self._note_counts[style], style)}]"
+        label = f"[{numeral(self._note_counts[style], style)}]"
         state.target.story.add(label)
         state.target.story.attach(aside("note", self._story(group, state), label))
 

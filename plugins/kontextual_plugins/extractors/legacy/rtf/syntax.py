@@ -13,10 +13,26 @@ _TOKEN = re.compile(
 )
 _BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)")
 _CHARACTERS = {
-    "tab": "\t", "line": "\n", "column": "\n", "pmartabqr": "\t", "pindtabqr": "\t",
-    "emdash": "—", "endash": "–", "emspace": " ", "enspace": " ", "qmspace": " ",
-    "lquote": "‘", "rquote": "’", "ldblquote": "“", "rdblquote": "”", "bullet": "•",
-    "zwj": "\u200d", "zwnj": "\u200c", "~": "\xa0", "_": "-", "-": "\xad",
+    "tab": "\t",
+    "line": "\n",
+    "column": "\n",
+    "pmartabqr": "\t",
+    "pindtabqr": "\t",
+    "emdash": "—",
+    "endash": "–",
+    "emspace": " ",
+    "enspace": " ",
+    "qmspace": " ",
+    "lquote": "‘",
+    "rquote": "’",
+    "ldblquote": "“",
+    "rdblquote": "”",
+    "bullet": "•",
+    "zwj": "\u200d",
+    "zwnj": "\u200c",
+    "~": "\xa0",
+    "_": "-",
+    "-": "\xad",
 }
 
 
