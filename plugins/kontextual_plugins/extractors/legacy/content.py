@@ -1,6 +1,7 @@
 """Content that has been read and awaits its place: in the body, a cell, a note or a header."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
@@ -155,8 +156,14 @@ def finish(document: DocumentBuilder) -> NormalizedDocument:
     built = document.build()
     if not built.unsupported:
         return built
-    mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * len(set(built.unsupported))
-    return replace(built, confidence=min(built.confidence, 0.9 if mostly_text else 0.6))
+    counts = Counter(built.unsupported)
+    unread = tuple(
+        replace(entry, message=f"{entry.message} There are {count:,}.") if count > 1 else entry
+        for entry, count in counts.items()
+    )
+    mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * counts.total()
+    confidence = min(built.confidence, 0.9 if mostly_text else 0.6)
+    return replace(built, unsupported=unread, confidence=confidence)
 
 
 def _write_paragraph(

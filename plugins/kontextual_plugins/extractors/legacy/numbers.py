@@ -3,8 +3,12 @@
 from kontextual_plugins.extractors.ooxml.numerals import numeral
 
 _FORMS = {
-    "": "none", "01": "decimalZero",
-    "a": "letter", "A": "upperLetter", "i": "roman", "I": "upperRoman",
+    "": "none",
+    "01": "decimalZero",
+    "a": "letter",
+    "A": "upperLetter",
+    "i": "roman",
+    "I": "upperRoman",
 }
 
 

@@ -43,6 +43,7 @@ def wide(data: bytes) -> str:
 
 def utf16_units(data: bytes) -> str:
     """UTF-16 text with one character for each unit, since that is how positions in it count."""
+    data = data[: len(data) // 2 * 2]
     return re.sub("[\U00010000-\U0010ffff]", _surrogates, data.decode("utf-16-le", "surrogatepass"))
 
 
@@ -97,7 +98,7 @@ class Container:
         raise damaged(f"its stream {visible(name)} is incomplete")
 
     def describe(self, document: DocumentBuilder) -> None:
-        """Set the fields. Properties that a user added stand under `custom`."""
+        """Set the title and fields. Properties that a user added stand under `custom`."""
         try:
             summary = self.stream("\x05SummaryInformation")
             further = self.stream("\x05DocumentSummaryInformation")
@@ -108,6 +109,7 @@ class Container:
                 document.fields["custom"] = custom
         except (ExtractionError, OverflowError):
             document.unsupported("properties", "The document properties are damaged.")
+        document.title = str(document.fields.get("title", ""))
 
 
 class _Properties:

@@ -113,7 +113,7 @@ class Story:
     def end_row(self, depth: int, shapes: Sequence[CellShape], is_header: bool) -> None:
         self._enter(max(depth, 1))
         table = self._tables[-1]
-        table.rows.append(_Row(table.cells, shapes, is_header))
+        table.rows.append(_Row(table.cells, shapes[: len(table.cells)], is_header))
         table.cells = []
 
     def finish(self, role: Role | None = None) -> list[Item]:

@@ -17,14 +17,16 @@ class Counter:
         self._counts: dict[int, int] = {}
 
     def advance(self, style: Element | None, level: int, restart: str | None) -> str | None:
-        """Count an item, and give its number as shown. A bullet has none."""
+        """Count an item. Gives its number as shown, nothing for a bullet, or None for no mark."""
         levels = () if style is None else islice(style, _LEVELS)
         rules = {integer(rule.get(TEXT + "level")): rule for rule in levels}
         counts = self._counts = {at: count for at, count in self._counts.items() if at <= level}
         counts[level] = counts[level] + 1 if level in counts else _start(rules.get(level))
         counts[level] = integer(restart, counts[level])
         rule = rules.get(level)
-        if rule is None or not rule.get(STYLE + "num-format"):
+        if rule is None or (form := rule.get(STYLE + "num-format")) is None:
+            return ""
+        if not form:
             return None
         first = max(level - integer(rule.get(TEXT + "display-levels"), 1), 0) + 1
         numbers = [

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator
 
+import msgspec
+
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.legacy.content import Cell, Item, Table
 from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.opendocument.names import TABLE
 
-MAX_REPEATED = 500_000
+MAX_REPEATED = 20_000_000  # Bytes that repeated rows and cells may add to a document.
 
+_MOST_EMPTY_ROWS = 100
 _ROW, _HEADER = TABLE + "table-row", TABLE + "table-header-rows"
 _CELL, _COVERED = TABLE + "table-cell", TABLE + "covered-table-cell"
 _ROW_GROUPS = (_HEADER, TABLE + "table-rows", TABLE + "table-row-group")
@@ -25,34 +28,32 @@ class Tables:
         cells: list[Cell] = []
         number = header_rows = 0
         for row, is_header in _rows(table, is_header=False):
-            found = list(self._cells(row))
-            for _ in range(self._copies(row, "number-rows-repeated", len(found))):
-                cells += [Cell(number, *rest) for rest in found]
-                number += 1
+            found, count = list(self._cells(row)), _count(row, "number-rows-repeated")
+            copies = self._copies(count, found) if any(items for _, items, _, _ in found) else 1
+            cells += [Cell(number + copy, *rest) for copy in range(copies) for rest in found]
+            number += max(copies, min(count, _MOST_EMPTY_ROWS))
             header_rows = number if is_header else header_rows
         return Table(cells, header_rows)
 
     def _cells(self, row: Element) -> Iterator[tuple[int, list[Item], int, int]]:
         column = 0
         for cell in row.iterchildren(_CELL, _COVERED):
-            items = self._read(cell)
+            items, count = self._read(cell), _count(cell, "number-columns-repeated")
             if cell.tag == _CELL or items:
                 size = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
-                for copy in range(self._copies(cell, "number-columns-repeated", 1)):
+                # Empty cells only pad, so one of them is enough.
+                for copy in range(self._copies(count, items) if items else 1):
                     yield column + copy, items, *size
-            column += _count(cell, "number-columns-repeated")
+            column += count
 
-    def _copies(self, element: Element, name: str, cells: int) -> int:
-        """How often to give a row or cell. Empty ones only pad, so once is enough for them."""
-        if (count := _count(element, name)) == 1:
-            return 1
-        length = sum(len(text.strip()) for text in element.itertext())
-        inner = sum(_count(part, "number-columns-repeated") for part in element.iterdescendants())
-        self._repeated += (count - 1) * length * max(cells, inner) if length else 0
+    def _copies(self, count: int, content: object) -> int:
+        """Allow that many copies, or refuse the file."""
+        if count > 1:
+            self._repeated += (count - 1) * len(msgspec.json.encode(content))
         if self._repeated > MAX_REPEATED:
-            message = f"Its tables repeat their cells to over {MAX_REPEATED:,} characters."
+            message = f"Its tables repeat their cells to over {MAX_REPEATED:,} bytes."
             raise ExtractionError("source.too_large", message, "Shorten the tables.")
-        return count if length else 1
+        return count
 
 
 def _rows(parent: Element, is_header: bool) -> Iterator[tuple[Element, bool]]:

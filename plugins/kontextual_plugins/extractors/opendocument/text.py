@@ -106,8 +106,9 @@ class Text:
                     items += self._items(child, inner, counter, level + 1)
                 elif child.tag in (_P, _H) and is_counted:
                     marker = counter.advance(style, level, item.get(TEXT + "start-value"))
-                    role, is_counted = self._role(child, Role("list_item", level, marker)), False
-                    items += self._paragraph(child, role)
+                    place = Role() if marker is None else Role("list_item", level, marker)
+                    items += self._paragraph(child, self._role(child, place))
+                    is_counted = False
                 else:
                     items += self.read([child])
         return items

@@ -8,6 +8,7 @@ from kontextual_plugins.extractors.legacy.ole import u16, u32
 from kontextual_plugins.extractors.ooxml.numerals import numeral
 
 _LEVELS = 9
+_LONGEST_TEMPLATE = 255
 _BULLET = 23
 _STYLES = {
     1: "upperRoman",
@@ -111,5 +112,5 @@ def _level(data: bytes, offset: int) -> tuple[_Level, int]:
     """The level at an offset, and the offset after it."""
     text = offset + 30 + data[offset + 24] + data[offset + 25]
     end = text + 2 * u16(data, text - 2)
-    template = data[text:end].decode("utf-16-le", "replace")
+    template = data[text:end].decode("utf-16-le", "replace")[:_LONGEST_TEMPLATE]
     return _Level(u32(data, offset), data[offset + 4], data[offset + 5], template), end

@@ -1,8 +1,11 @@
 """What a special character in a Word file stands for: a drawing, a picture or a form field."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 from kontextual_plugins.extractors.legacy.content import Item, image
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
-from kontextual_plugins.extractors.legacy.ole import u16, u32, wide
+from kontextual_plugins.extractors.legacy.ole import u16, wide
 from kontextual_plugins.extractors.legacy.records import GROUP, SHAPE, Record, Shape, shapes
 
 _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
@@ -42,15 +45,13 @@ def form_value(data: bytes, offset: int) -> str:
     offset += 2
     for _ in range(5):  # The format, two help texts and two macro names.
         offset += 4 + 2 * u16(data, offset)
-    choices = strings(data[offset + 6 : offset + 0x10000])
-    return choices[choice] if choice < min(len(choices), u32(data, offset) >> 16) else ""
+    choices = islice(strings(data, offset + 6), u16(data, offset + 2))
+    return next(islice(choices, choice, None), "")
 
 
-def strings(data: bytes) -> list[str]:
+def strings(data: bytes, offset: int = 0) -> Iterator[str]:
     """Strings that follow each other, each after its length."""
-    found, offset = [], 0
     while offset < len(data):
         end = offset + 2 + 2 * u16(data, offset)
-        found.append(wide(data[offset + 2 : end]))
+        yield wide(data[offset + 2 : end])
         offset = end
-    return found

@@ -23,7 +23,6 @@ def read_old_doc(file: WordFile, source: Source, document: DocumentBuilder) -> N
     write(document, _paragraphs(text.split("\r"), [*marks, b"\r"]))
     message = "Word 6 and 95 files are read without headings, tables, lists and tracked changes."
     document.unsupported("formatting", message, code="extraction.depth_unsupported")
-    document.title = document.fields.get("title")
     return document.build("text", CONFIDENCE)
 
 

@@ -36,6 +36,7 @@ from kontextual_plugins.extractors.slides.order import Box
 
 _DUAL_STORAGE = "PP97_DUALSTORAGE/"  # The newer copy in a file saved for PowerPoint 95 and 97.
 _IS_TABLE, _IS_HIDDEN, _SHOWS_MASTER = 0x39F, 0x4, 0x1
+_LONGEST_MARGIN = 255  # PowerPoint's own limit.
 _SLIDE_MARGINS, _NOTES_MARGINS = 3, 4
 # The fields that show a text set under "Header and Footer": that text's number, and its switch.
 _MARGIN_FIELDS = {Type.DATE: (0, 0x4), Type.HEADER: (1, 0x10), Type.FOOTER: (2, 0x20)}
@@ -225,7 +226,7 @@ def _box(shape: Shape) -> Box:
 def _margin_texts(record: Record) -> dict[int, str]:
     switches = u16(record.find(Type.MARGINS_ATOM).data, 2)
     return {
-        field: string(record, number)
+        field: string(record, number)[:_LONGEST_MARGIN]
         for field, (number, switch) in _MARGIN_FIELDS.items()
         if switches & switch
     }

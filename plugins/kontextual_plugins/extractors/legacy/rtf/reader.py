@@ -34,7 +34,7 @@ _SKIPPED = {
 }
 _DECLARATIONS = {"fonttbl", "stylesheet", "info", "sp"}
 # Groups that a reader may pass over, and this one reads like any other.
-_UNDERSTOOD = {"fldinst", "shppict", "shpinst", "do", "ud", "nesttableprops"}
+_UNDERSTOOD = {"fldinst", "shppict", "shpinst", "do", "ud", "cs", "nesttableprops"}
 _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
 
 
@@ -165,7 +165,7 @@ class _Reader:
             case "nestcell":
                 target.story.end_cell(self._role(state), max(_depth(state), 2))
             case "row":
-                target.story.end_row(1, tuple(target.cells), target.is_header_row)
+                target.story.end_row(1, target.cells, target.is_header_row)
             case "nestrow":
                 target.story.end_row(max(_depth(state), 2), (), False)
             case "trowd":

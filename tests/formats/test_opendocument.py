@@ -1,0 +1,157 @@
+import io
+import zipfile
+
+import pytest
+
+from kontextual import ExtractionError
+from kontextual_plugins.extractors.opendocument import Odp, Odt, names
+from tests.formats.fixtures.legacy.expected import assert_report, assert_talk, fixture
+from tests.formats.support import extract
+
+PREFIXES = ("chart", "draw", "form", "office", "style", "table", "text")
+NAMESPACES = " ".join(f'xmlns:{p}="{getattr(names, p.upper())[1:-1]}"' for p in PREFIXES)
+NAMESPACES += ' xmlns:xlink="http://www.w3.org/1999/xlink"'
+
+
+def part(body, kind="text", styles=""):
+    return (
+        f"<office:document-content {NAMESPACES}>"
+        f"<office:automatic-styles>{styles}</office:automatic-styles>"
+        f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
+        "</office:document-content>"
+    )
+
+
+def package(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return file.getvalue()
+
+
+def read(body, members=None, styles=""):
+    return extract(Odt(), package({"content.xml": part(body, styles=styles)} | (members or {})))
+
+
+def cell(text, repeated=1):
+    content = text if text.startswith("<") else f"<text:p>{text}</text:p>"
+    repeat = f'table:number-columns-repeated="{repeated}"'
+    return f"<table:table-cell {repeat}>{content}</table:table-cell>"
+
+
+def row(*cells, repeated=1):
+    repeat = f'table:number-rows-repeated="{repeated}"'
+    return f"<table:table-row {repeat}>{''.join(cells)}</table:table-row>"
+
+
+def table(*rows):
+    return f"<table:table>{''.join(rows)}</table:table>"
+
+
+def frame(name):
+    preview = '<draw:image xlink:href="./ObjectReplacements/preview"/>'
+    return f'<draw:frame><draw:object xlink:href="./{name}"/>{preview}</draw:frame>'
+
+
+@pytest.mark.parametrize("media_type", Odt.info.media_types)
+def test_a_text_is_read_whole(media_type):
+    found = extract(Odt(), fixture("report.odt"), media_type)
+    assert_report(found.document)
+    assert found.texts("image") == ["A red apple"]
+
+
+@pytest.mark.parametrize("media_type", Odp.info.media_types)
+def test_slides_are_read_in_reading_order_with_their_own_notes(media_type):
+    found = extract(Odp(), fixture("talk.odp"), media_type)
+    assert_talk(found.document)
+    assert found.texts("image") == ["A red apple"]
+
+
+def test_only_written_out_white_space_counts():
+    body = '<text:p>a\n   b<text:s text:c="2"/>c<text:tab/>d<text:line-break/>e\xadf</text:p>'
+    assert read(body).document.text == "a b  c\td\nef"
+
+
+def test_an_index_gives_its_entries_and_not_its_template():
+    body = """<text:table-of-content><text:table-of-content-source>
+        <text:index-title-template>Contents</text:index-title-template>
+        </text:table-of-content-source><text:index-body><text:p>Contents</text:p>
+        <text:p><text:a xlink:href="#__RefHeading__1">Pressing</text:a></text:p>
+        </text:index-body></text:table-of-content>"""
+    document = read(body).document
+    assert (document.text, document.links) == ("Contents\n\nPressing", ())
+
+
+def test_a_list_can_restart_and_a_level_can_show_no_mark():
+    styles = """<text:list-style style:name="L">
+        <text:list-level-style-number text:level="1" style:num-format="I" style:num-suffix="."/>
+        <text:list-level-style-number text:level="2" style:num-format=""/></text:list-style>"""
+    body = """<text:list text:style-name="L">
+        <text:list-item text:start-value="4"><text:p>Mill</text:p>
+        <text:list><text:list-item><text:p>Slowly</text:p></text:list-item></text:list>
+        </text:list-item><text:list-item><text:p>Press</text:p></text:list-item></text:list>"""
+    found = read(body, styles=styles)
+    assert found.texts("list_item") == ["IV. Mill", "V. Press"]
+    assert found.texts("paragraph") == ["Slowly"]
+
+
+def test_repeated_cells_are_written_out_and_padding_is_not():
+    filled = row(cell("1", repeated=2), cell("2"), repeated=2)
+    found = read(table(filled, row(cell("", repeated=1024), repeated=1_000_000)))
+    assert found.document.tables[0].rows == [["1", "1", "2"]] * 2
+
+
+def test_repeats_within_repeats_are_refused():
+    body = "x"
+    for _ in range(4):
+        body = table(row(cell(body), repeated=1000))
+    with pytest.raises(ExtractionError, match="repeat their cells"):
+        read(body)
+
+
+def test_a_chart_gives_its_title_and_data():
+    data = table(row(cell(""), cell("Tonnes")), row(cell("2024"), cell("41")))
+    chart = f"<chart:chart><chart:title><text:p>Yield</text:p></chart:title>{data}</chart:chart>"
+    found = read(f"<text:p>{frame('Chart')}</text:p>", {"Chart/content.xml": part(chart, "chart")})
+    assert found.texts("caption") == ["Yield"]
+    [grid] = found.document.tables
+    assert (grid.header, grid.rows) == (["", "Tonnes"], [["2024", "41"]])
+    assert found.document.unsupported == ()
+
+
+def test_a_formula_stands_in_its_sentence():
+    formula = f"""<math xmlns="{names.MATH[1:-1]}"><semantics><mi>r</mi>
+        <annotation>r^2</annotation></semantics></math>"""
+    found = read(f"<text:p>Take {frame('Formula')} here</text:p>", {"Formula/content.xml": formula})
+    assert found.document.text == "Take r^2 here"
+
+
+def test_form_controls_show_their_values():
+    body = """<office:forms><form:form><form:text form:id="a" form:current-value="Dabinett"/>
+        <form:checkbox form:id="b" form:label="Washed" form:current-state="checked"/>
+        </form:form></office:forms>
+        <text:p><draw:control draw:control="a"/><draw:control draw:control="b"/></text:p>"""
+    assert read(body).texts("paragraph") == ["Dabinett", "☒ Washed"]
+
+
+def test_objects_and_macros_are_listed():
+    members = {"Sheet/content.xml": part("", "spreadsheet"), "Basic/Standard/Module1.xml": "<m/>"}
+    document = read(f"<text:p>Costs{frame('Sheet')}</text:p>", members).document
+    assert [entry.kind for entry in document.unsupported] == ["macro", "object"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (package({"META-INF/manifest.xml": "<m><encryption-data/></m>"}), "password"),
+        (fixture("report.odt")[:5000], "cut short"),
+        (package({"content.xml": part("")[:-9]}), "XML is damaged"),
+        (package({"content.xml": part("", "spreadsheet")}), "no OpenDocument text"),
+        (package({"content.xml": '<!DOCTYPE d [<!ENTITY e "x">]>' + part("&e;")}), "entities"),
+    ],
+    ids=["encrypted", "truncated", "damaged", "other kind", "entity"],
+)
+def test_a_refusal_names_its_cause(data, cause):
+    with pytest.raises(ExtractionError, match=cause):
+        extract(Odt(), data)

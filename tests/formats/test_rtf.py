@@ -1,0 +1,122 @@
+import pytest
+
+from kontextual import DocumentBuilder, ExtractionError, Source, Span
+from kontextual_plugins.extractors.legacy import Rtf
+from kontextual_plugins.extractors.legacy.rtf.reader import add_rtf
+from tests.formats.fixtures.legacy.expected import assert_report, fixture
+from tests.formats.support import extract
+
+REPORT = fixture("report.rtf")
+FONTS = r"{\fonttbl{\f0 Arial;}{\f1\fcharset204 Arial;}{\f2\fcharset128 Gothic;}"
+FONTS += r"{\f3\fcharset2 Symbol;}}"
+
+
+def read(body):
+    return extract(Rtf(), rf"{{\rtf1\ansi\deff0{FONTS}{body}}}")
+
+
+def field(instruction, result=""):
+    return rf"{{\field{{\*\fldinst {instruction}}}{{\fldrslt {result}}}}}"
+
+
+def test_every_story_is_read_once_and_in_its_place():
+    found = extract(Rtf(), REPORT)
+    assert_report(found.document)
+    assert found.texts("image") == ["A red apple"]
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        (r"caf\'e9 {\f1\'ff\'e1} \'e9", "café яб é"),
+        (r"\f2\'83A\'95\\", "ア表"),  # Second bytes that look like ASCII.
+        (r"\ansicpg1250 \'a3\'f3d\'9f", "Łódź"),
+        (r"5 {\f3 m}g {\f3\u-3917?} 6", "5 μg ≥ 6"),
+        (r"\u8364?5 {\uc2\u26519\'97\'d1}x \uc0\u8364 5", "€5 林x €5"),
+        (r"\u-10180?\u-8370? \u-10180?", "🍎 \ufffd"),
+        (r"a\{b\}\\ c\-d\_e\~f\emdash g\line h", "a{b}\\ cd-e\xa0f—g\nh"),
+        ("one\\\ntwo\r\nthree", "one\n\ntwothree"),
+        (r"{\upr{Lodz}{\*\ud{\u321?odz}}}", "Łodz"),
+        (r"a{\*\unknown b}{\xe c}{\*\cs7 d}", "ad"),
+        (r"kept {\deleted gone\par gone }{\revised added}", "kept added"),
+        (r"a}\par b\par", "a\n\nb"),
+        (field("DATE", "1 May"), "1 May"),
+        (field("IF " + field("PAGE", "2") + " = 2", "yes"), "yes"),
+        (field(r'SYMBOL 97 \\f "Symbol"'), "α"),
+        (field("MACROBUTTON NoMacro [Your name]"), "[Your name]"),
+        (field(r"FORMCHECKBOX{\*\formfield{\fftype1\ffres1}}"), "☒"),
+        (field(r"FORMDROPDOWN{\*\formfield{\fftype2\ffres1{\*\ffl dry}{\*\ffl sweet}}}"), "sweet"),
+        (r"{\mmath{\*\moMath{\mf{\mnum{\mr a}}{\mden{\mr 2}}}}{\mmathPict{\pict 00}}}", "a/2"),
+    ],
+)
+def test_text_reads_as_it_is_shown(body, text):
+    assert read(body).document.text == text
+
+
+def test_a_text_box_stands_once():
+    box = r"{\shp{\*\shpinst{\shptxt Boxed\par}}{\shprslt{\*\do{\dptxbxtext Boxed\par}}}}"
+    assert read(rf"Before {box}after\par").texts("paragraph") == ["Before after", "Boxed"]
+
+
+def test_a_link_keeps_its_path_and_anchor():
+    [link] = read(field(r'HYPERLINK \\o "Tip" "..\\\\rota.doc" \\l "May"', "rota")).document.links
+    assert (link.target, link.text) == (r"..\rota.doc#May", "rota")
+
+
+def test_a_heading_is_known_by_its_outline_level_in_any_language():
+    found = read(r"{\stylesheet{\s7\outlinelevel1 Zwischentitel;}}\s7 Ernte\par\pard Text\par")
+    assert [(b.kind, b.level) for b in found.document.blocks] == [
+        ("heading", 2),
+        ("paragraph", None),
+    ]
+
+
+def test_a_wide_cell_spans_the_columns_of_other_rows():
+    rows = r"\trowd\cellx100\cellx200\cellx300\intbl 1\cell 2\cell 3\cell\row"
+    rows += r"\trowd\cellx205\cellx300\intbl 4\cell 5\cell\row"
+    [table] = read(rows).document.tables
+    assert table.rows == [["1", "2", "3"], ["4", "", "5"]]
+    assert table.spans == (Span(1, 0, columns=2),)
+
+
+def test_a_header_that_sections_repeat_stands_once():
+    found = read(r"{\header Orchard\par}One\sect{\header Orchard\par}{\headerf First\par}Two")
+    assert found.texts("header") == ["Orchard", "First"]
+
+
+def test_pictures_and_objects_are_listed_and_their_data_is_no_text():
+    picture = r"{\pict\bin3 }{}}"
+    preview = r"{\object{\*\objclass Excel.Sheet.8}{\*\objdata 01}{\result{\pict 00}}}"
+    document = read(f"a{picture}b{picture}{preview}").document
+    assert (document.text, document.confidence) == ("ab", 0.6)
+    assert [entry.message for entry in document.unsupported] == [
+        "An image is not read. There are 2.",
+        "An embedded object (Excel.Sheet.8) is not read.",
+    ]
+
+
+def test_a_missing_last_brace_is_noted():
+    document = extract(Rtf(), r"{\rtf1{\b All here}").document
+    assert document.text == "All here"
+    assert [entry.code for entry in document.unsupported] == ["extraction.corrupt"]
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (REPORT[: REPORT.index(b"Friday")], "cut short"),
+        (b"Plain text", "does not begin"),
+        (rb"{\rtf1" + b"{" * 1000, "nested more than 150 deep"),
+    ],
+)
+def test_a_refusal_names_its_cause(data, cause):
+    with pytest.raises(ExtractionError, match=cause):
+        extract(Rtf(), data)
+
+
+def test_rtf_can_be_added_to_another_document():
+    document = DocumentBuilder(Source(b"", "message/rfc822"), Rtf.info)
+    document.heading("Subject")
+    add_rtf(document, rb"{\rtf1{\info{\title Template}}Body}")
+    built = document.build()
+    assert (built.text, built.title, built.fields) == ("Subject\n\nBody", None, {})
