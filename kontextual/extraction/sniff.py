@@ -30,7 +30,6 @@ _SIGNATURES = {
     b"MM\0*": "image/tiff",
 }
 _PREFIXES = tuple(_SIGNATURES)
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 # All but the control characters that text has no use for. Escape and backspace fill terminal logs.
 _TEXT_BYTES = bytes([*range(7, 16), 26, 27, *range(28, 256)])
 _MAIL_HEADERS = {b"date", b"message-id", b"mime-version", b"received", b"subject", b"to"}
@@ -47,7 +46,9 @@ def sniff(data: bytes) -> str:
     # Readers accept a PDF behind junk, such as the headers of the response that carried it.
     if b"%%EOF" in data[-8:] and b"%PDF-" in head:
         return types.PDF
-    return types.BINARY if text is None else _kind_of_text(text)
+    if text is None:
+        return types.HTML if _kind_of_markup(head.lower()) == types.HTML else types.BINARY
+    return _kind_of_text(text)
 
 
 def _by_prefix(data: bytes) -> str | None:
@@ -73,7 +74,9 @@ def _by_inner_signature(head: bytes) -> str | None:
 
 def _as_text(head: bytes) -> bytes | None:
     """The start of a text in an encoding that keeps ASCII as it is; None for a binary."""
-    if head.startswith(_BYTE_ORDER_MARKS):
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return head.decode("utf-32", "ignore").encode()
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return head.decode("utf-16", "ignore").encode()
     # A crash or a fixed-size buffer leaves a text padded with zeros.
     unpadded = head.rstrip(b"\0")

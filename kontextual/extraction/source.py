@@ -11,7 +11,11 @@ from kontextual.model.errors import ExtractionError
 from kontextual.model.limits import Limits
 
 # The candidates when nothing declares an encoding; the `encodings` option replaces them.
-ENCODINGS = ("ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "cp1250", "cp1251", "cp932")
+# cp1250 is not among them because it wins every tie with cp1252, and so garbles Western text.
+ENCODINGS = (
+    *("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
+    *("cp1252", "cp1251", "cp932", "gb18030"),
+)
 
 
 class Attachment(Struct, frozen=True):
@@ -81,14 +85,15 @@ class Source:
         from charset_normalizer import from_bytes
 
         encodings = list(self.options.get("encodings", ENCODINGS))
-        match = from_bytes(data, cp_isolation=encodings).best()
+        # A text that merely mentions a charset does not declare it.
+        match = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
         if match is None:
             raise ExtractionError(
                 "extraction.encoding",
                 f"The text is in none of the encodings {', '.join(encodings)}.",
                 "Set `encoding` or `encodings` in kontextual.toml, or save the file as UTF-8.",
             )
-        if not match.encoding.startswith(("ascii", "utf")):
+        if not (match.bom or match.encoding in ("ascii", "utf_8")):
             message = f"No encoding is declared; the text was read as {match.encoding}."
             warning = diagnose("extraction.encoding_guessed", message, severity="warning")
             self._findings.warnings.append(warning)

@@ -1,0 +1,142 @@
+"""Read XML of any vocabulary: prose as paragraphs, and data as named values and tables."""
+
+import re
+from itertools import groupby
+
+from lxml import etree
+
+from kontextual_plugins.extractors.data.elements import Element, attributes, local, locate
+from kontextual_plugins.extractors.data.outline import Outline
+from kontextual_plugins.extractors.text import note_urls
+
+# The names that JATS, DocBook, TEI, DITA and feeds have for these things.
+_PARAGRAPHS = {"p", "para", "simpara", "paragraph"}
+_TITLES = {"title", "head", "article-title"}
+_SECTIONS = re.compile(r"sec|section|sect\d|chapter|div\d?|topic|item|entry|channel|feed|article")
+_BLOCKS = _PARAGRAPHS | {"table", "table-wrap", "fig", "list", "itemizedlist", "orderedlist"}
+_SPACED = _BLOCKS | {"br", "lb", "break", "li", "item", "td", "th", "surname", "given-names"}
+_ESCAPED_HTML = re.compile(r"</(?:p|a|div|li|b|i|em|strong|span|h\d)>|<br ?/?>")
+_MACHINERY = {"schemaLocation", "noNamespaceSchemaLocation", "space"}
+
+
+class Tree:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._document = outline.document
+
+    def write(self, element: Element, level: int, depth: int) -> None:
+        """`level` is that of a list item here, and `depth` that of a heading."""
+        name = local(element)
+        if name == "table" and self._write_table(element):
+            return
+        if name in _PARAGRAPHS and (len(element) == 0 or _is_mixed(element)):
+            self._write_prose(element, depth)
+        elif len(element) == 0 or _is_mixed(element) or name == "math":
+            self._write_value(element, level)
+        else:
+            self._write_children(element, level, depth)
+
+    def _write_children(self, element: Element, level: int, depth: int) -> None:
+        name = local(element)
+        titles = (child for child in element if local(child) in _TITLES)
+        title = next(titles, None) if _SECTIONS.fullmatch(name) else None
+        if title is not None and (text := _text(title)):
+            self._document.heading(text, depth, locate(title))
+            self._document.title = self._document.title or (text if depth == 1 else None)
+            self._outline.item("", self._described(element), 1, locate(element, title))
+            level, depth = 1, depth + 1
+        elif name not in _PARAGRAPHS:
+            self._outline.item(name, self._described(element), level, locate(element))
+            level += 1
+        for child_name, group in groupby((c for c in element if c is not title), local):
+            run = list(group)
+            if not self._outline.table(child_name, _records(run), locate(run[0], run[-1])):
+                for child in run:
+                    self.write(child, level, depth)
+
+    def _write_prose(self, element: Element, depth: int) -> None:
+        """A paragraph, and after it the tables, figures and lists that stand inside it."""
+        inner = [child for child in element if local(child) in _BLOCKS]
+        text = self._outline.readable(_text(element, without=set(inner)))
+        block = self._document.paragraph(text, locate(element))
+        targets = {attributes(child).get("href", ""): child for child in element.iter()}
+        for target, child in targets.items():
+            if target:
+                self._document.link(target, _text(child), block=block)
+        note_urls(self._document, text, block, known=targets)
+        for child in inner:
+            self.write(child, 1, depth)
+
+    def _write_value(self, element: Element, level: int) -> None:
+        if len(element) == 0 and _ESCAPED_HTML.search(element.text or ""):
+            self._write_html(element.text or "")
+            return
+        text, described = self._outline.readable(_text(element)), self._described(element)
+        value = f"{text} ({described})" if text and described else text or described
+        self._outline.item(local(element), value, level, locate(element))
+
+    def _write_html(self, markup: str) -> None:
+        """Feeds carry their articles as escaped HTML."""
+        from kontextual_plugins.extractors.web.page import parse
+        from kontextual_plugins.extractors.web.parts import write
+        from kontextual_plugins.extractors.web.walker import Walker
+
+        walker = Walker()
+        write(self._document, walker.read(parse(markup)))
+        walker.report(self._document)
+
+    def _write_table(self, table: Element) -> bool:
+        """Write a table of rows and cells; False if the element is something else."""
+        if not any(local(row) == "tr" for part in table for row in (part, *part)):
+            return False
+        for element in table.iter():
+            element.tag = local(element)
+        self._write_html(etree.tostring(table, encoding="unicode", method="html", with_tail=False))
+        return True
+
+    def _described(self, element: Element) -> str:
+        pairs = attributes(element).items()
+        readable = self._outline.readable
+        return ", ".join(f"{k}={readable(v)}" for k, v in pairs if v and k not in _MACHINERY)
+
+
+def _is_mixed(element: Element) -> bool:
+    """Whether text stands between its children, which makes them part of a sentence."""
+    return any(text and not text.isspace() for text in (element.text, *(c.tail for c in element)))
+
+
+def _text(element: Element, without: set[Element] | None = None) -> str:
+    pieces: list[str] = []
+
+    def gather(parent: Element) -> None:
+        pieces.append(parent.text or "")
+        # A formula may come as MathML, and again as TeX with a whole preamble.
+        math = parent.findall("{*}math") if local(parent) == "alternatives" else None
+        for child in math or parent:
+            gap = " " if local(child) in _SPACED else ""
+            pieces.append(gap)
+            if not without or child not in without:
+                gather(child)
+            pieces.extend((gap, child.tail or ""))
+
+    gather(element)
+    return " ".join("".join(pieces).split())
+
+
+def _records(elements: list[Element]) -> list[dict[str, str]]:
+    """The elements as rows of their attributes and children; none if any does not fit a row."""
+    records = []
+    for element in elements if len(elements) > 1 else ():
+        record = attributes(element)
+        if local(element) in _PARAGRAPHS or (len(element) and _is_mixed(element)):
+            return []
+        for field in element if len(element) else [element]:
+            name, text = local(field), " ".join((field.text or "").split())
+            if len(field) or name in record or name in _PARAGRAPHS or _ESCAPED_HTML.search(text):
+                return []
+            if field is not element:
+                record |= {f"{name}.{key}": value for key, value in attributes(field).items()}
+            if text or (field is not element and not field.attrib):
+                record[name] = text
+        records.append(record)
+    return records

@@ -1,0 +1,201 @@
+"""Turn a Markdown parser's events into blocks. Both extractors end here."""
+
+import re
+from typing import TYPE_CHECKING, Any, Literal
+
+from kontextual import DocumentBuilder, Locator, NormalizedDocument
+from kontextual_plugins.extractors.text import note_urls
+from kontextual_plugins.extractors.web.parts import Grid, Link, Part, plain_text
+
+if TYPE_CHECKING:
+    from kontextual_plugins.extractors.web.walker import Walker
+
+Lines = tuple[int, int]
+
+_COMMENT = re.compile(r"<!--(.*?)(?:-->|\Z)", re.S)
+_INCLUDE = re.compile(r"""\s*mkt:include\b[^>]*?\bpath=["']([^"']+)""")
+_TAG = re.compile(r"</?([A-Za-z][\w-]*)")
+# Any other tag in a line is most likely prose, as in `List<String>` or `<your name>`.
+_HTML_TAGS = re.compile(
+    "a|abbr|b|big|center|cite|code|del|details|div|em|font|h[1-6]|i|img|ins|kbd|li|mark|ol|p"
+    "|picture|pre|q|s|samp|small|source|span|strike|strong|sub|summary|sup|t[dhrt]|table|u|ul|var"
+)
+
+
+class Writer:
+    """Call `begin` and `end` for each element, and `text` and `html` for what is inside.
+
+    The elements are heading, paragraph, code, list, item, quote, note, table, row, cell, link and
+    image. The text of a tight list's item may come without a paragraph.
+    """
+
+    def __init__(self, document: DocumentBuilder) -> None:
+        self._document = document
+        self._text: list[str] = []
+        self._links: list[Link] = []
+        self._lines: Lines = (1, 1)
+        self._containers: list[tuple[str, Lines]] = []
+        self._numbers: list[int | None] = []  # the next number of each open list
+        self._marker: str | None = None
+        self._open_links: list[tuple[str, int]] = []  # target, and where its text starts
+        self._rows: list[list[str]] = []
+        self._detail: Any = None
+        self._walker: Walker | None = None
+        self._images = 0
+
+    def begin(self, element: str, detail: Any, lines: Lines) -> None:
+        """`detail` is a level, language, first number, footnote label or link target."""
+        if element in ("link", "image"):
+            self._open_links.append((detail, len(self._text)))
+        elif element == "row":
+            self._rows.append([])
+        elif element != "cell":
+            self._flush_before(lines)
+            self._detail = detail
+            self._begin_container(element, detail, lines)
+
+    def end(self, element: str) -> None:
+        if element in ("link", "image"):
+            self._end_link("link" if element == "link" else "image")
+        elif element == "cell":
+            self._rows[-1].append(self._take().strip())
+        elif element == "table":
+            self._write(Part("table", "", grid=Grid(self._rows, 1, [], None)))
+            self._rows = []
+        elif element == "heading":
+            self._write(Part("heading", self._take(), level=self._detail))
+        elif element == "code":
+            self._write(Part("code", self._take(), language=self._detail or None))
+        elif element == "list":
+            self._numbers.pop()
+        elif element != "row":
+            self._flush()
+            if element != "paragraph":
+                self._containers.pop()
+        if element in ("heading", "paragraph", "code", "table", "list") and self._containers:
+            last = self._containers[-1][1][1]  # for any text of a tight item that follows
+            self._lines = (min(self._lines[1] + 1, last), last)
+
+    def text(self, text: str) -> None:
+        self._text.append(text)
+
+    def inline_html(self, markup: str) -> None:
+        tag = _TAG.match(markup)
+        name = tag[1].lower() if tag else ""
+        if name in ("br", "li", "p"):
+            self.text("\n")
+        elif name in ("a", "img") and "=" in markup:
+            parts = self._read_html(markup + ("link</a>" if name == "a" else ""))
+            links = [link for part in parts for link in part.links]
+            self._links += links if name == "img" else [Link(link.target) for link in links]
+            self.text(plain_text(parts) if name == "img" else "")
+        elif tag and not _HTML_TAGS.fullmatch(name):
+            self.text(markup)
+        elif comment := _COMMENT.match(markup):
+            self._document.unsupported("comment", f"A comment within a line: {comment[1].strip()}")
+
+    def html(self, markup: str, lines: Lines) -> None:
+        """Add a block of raw HTML."""
+        self._flush_before(lines)
+        locator = Locator(lines=lines)
+        if (shown := _COMMENT.sub("", markup)).strip():
+            for part in self._read_html(shown):
+                self._write(part)
+        for comment in _COMMENT.findall(markup):
+            if include := _INCLUDE.match(comment):
+                self._document.link(include[1], kind="embedded")
+                self._document.unsupported("include", f"{include[1]} was not included.", locator)
+            else:
+                text = plain_text(self._read_html(comment)) if "</" in comment else comment
+                self._document.block("comment", text, locator)
+
+    def build(self) -> NormalizedDocument:
+        document = self._document
+        if isinstance(title := document.fields.get("title"), str | int):
+            document.title = str(title)
+        if self._images:
+            document.unsupported("image", f"Embedded images were not read ({self._images:,}).")
+        if self._walker:
+            self._walker.report(document)
+        return document.build()
+
+    def _begin_container(self, element: str, detail: Any, lines: Lines) -> None:
+        if element == "list":
+            self._numbers.append(detail)
+        elif element in ("item", "quote", "note"):
+            self._containers.append((element, lines))
+        if element == "item":
+            number = self._numbers[-1]
+            self._marker = None if number is None else f"{number}."
+            self._numbers[-1] = None if number is None else number + 1
+        elif element == "note":
+            self._marker = f"[{detail}]"
+
+    def _end_link(self, kind: Literal["link", "image"]) -> None:
+        target, start = self._open_links.pop()
+        if target.startswith("data:"):
+            self._images += 1
+        else:
+            self._links.append(Link(target, "".join(self._text[start:]), kind))
+
+    def _flush_before(self, lines: Lines) -> None:
+        first = self._lines[0]
+        self._lines = (first, max(first, lines[0] - 1))
+        self._flush()
+        self._lines = lines
+
+    def _flush(self) -> None:
+        """Write the running text as what its container makes it."""
+        text = self._take()
+        if not (text.strip() or self._links):
+            return
+        container = self._containers[-1][0] if self._containers else None
+        marker, self._marker = self._marker, None
+        if container == "item":
+            self._write(Part("list_item", text, level=len(self._numbers), marker=marker))
+        elif container == "note":
+            self._write(Part("note", f"{marker} {text}" if marker else text))
+        elif [(link.kind, link.text) for link in self._links] == [("image", text)]:
+            self._write(Part("image", text))
+        else:
+            self._write(Part("quote" if container else "paragraph", text))
+
+    def _write(self, part: Part) -> None:
+        document = self._document
+        block = _add(document, part, Locator(lines=self._lines))
+        links, self._links = self._links + part.links, []
+        for link in links:
+            document.link(*link, block=block)
+        if part.kind != "code":
+            text = " ".join(map(" ".join, part.grid.rows)) if part.grid else part.text
+            note_urls(document, text, block, known={link.target for link in links})
+        if part.kind == "heading" and part.level == 1:
+            document.title = document.title or part.text
+
+    def _take(self) -> str:
+        text = "".join(self._text)
+        self._text.clear()
+        return text
+
+    def _read_html(self, markup: str) -> list[Part]:
+        from kontextual_plugins.extractors.web.page import parse
+        from kontextual_plugins.extractors.web.walker import Walker
+
+        self._walker = self._walker or Walker()
+        return self._walker.read(parse(markup))
+
+
+def _add(document: DocumentBuilder, part: Part, at: Locator) -> int | None:
+    if grid := part.grid:
+        header, rows = (grid.rows[0], grid.rows[1:]) if grid.head else (None, grid.rows)
+        more = max(grid.head - 1, 0)
+        return document.table(
+            rows, header, name=grid.name, header_rows=more, spans=grid.spans, locator=at
+        )
+    if part.kind == "heading":
+        return document.heading(part.text, part.level, at)
+    if part.kind == "list_item":
+        return document.list_item(part.text, part.level, part.marker, at)
+    if part.kind == "code":
+        return document.code(part.text, part.language, at)
+    return document.block(part.kind, part.text, at)
