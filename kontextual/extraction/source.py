@@ -14,7 +14,7 @@ from kontextual.model.limits import Limits
 # cp1250 is not among them because it wins every tie with cp1252, and so garbles Western text.
 ENCODINGS = (
     *("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
-    *("cp1252", "cp1251", "cp932", "gb18030"),
+    *("cp1252", "cp1251", "cp866", "koi8_r", "cp932", "gb18030", "cp950", "cp949"),
 )
 
 

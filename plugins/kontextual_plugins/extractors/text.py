@@ -12,6 +12,11 @@ from kontextual import (
     hookimpl,
 )
 
+_LANGUAGES = {
+    *("batch", "c", "config", "cpp", "csharp", "css", "diff", "go", "java", "javascript"),
+    *("kotlin", "lua", "perl", "php", "powershell", "python", "r", "ruby", "rust", "scala"),
+    *("shell", "sql", "swift", "template", "toml", "typescript", "visual-basic", "yaml"),
+}
 _CONTROLS = bytes([*range(9), *range(11, 32), 127])
 _TERMINAL_CODES_AND_CONTROLS = r"\x1b\[[0-9;?]*[A-Za-z]|[\0-\x08\x0e-\x1f\x7f]"
 
@@ -27,8 +32,12 @@ class Text:
 
     def extract(self, source: Source) -> NormalizedDocument:
         document = DocumentBuilder(source, self.info)
+        kind = source.media_type.removeprefix("text/").removeprefix("x-")
         for paragraph, locator in _paragraphs(clean(source.text())):
-            block = document.paragraph(paragraph, locator)
+            if kind in _LANGUAGES:  # A code block keeps the indentation of its first line.
+                block = document.code(paragraph, kind, locator)
+            else:
+                block = document.paragraph(paragraph, locator)
             if "://" in paragraph:
                 note_urls(document, paragraph, block)
         return document.build()

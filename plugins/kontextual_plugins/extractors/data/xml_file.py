@@ -9,7 +9,7 @@ from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, Normaliz
 from kontextual_plugins.extractors.data.elements import Element, local
 from kontextual_plugins.extractors.data.outline import Outline
 from kontextual_plugins.extractors.data.xml_office import is_office, write_office
-from kontextual_plugins.extractors.data.xml_tree import Tree
+from kontextual_plugins.extractors.data.xml_tree import Tree, title_of
 
 MAX_ENTITY = 1000
 
@@ -28,6 +28,7 @@ def read_xml(source: Source, info: ExtractorInfo) -> NormalizedDocument:
             document.paragraph(" ".join(" ".join(map(str, text.itertext())).split()))
         document.unsupported("image", "Of a drawing, only the text is read.")
     else:
+        document.title = title_of(root)
         Tree(outline).write(root, level=1, depth=1)
     return outline.build()
 

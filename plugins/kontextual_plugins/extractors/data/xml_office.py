@@ -27,7 +27,7 @@ _CELLS = {"tc", "table-cell", "covered-table-cell", "Cell"}
 _BINARY = {"binData", "binaryData", "binary-data"}
 # Deleted text, second renderings, formatting and the boilerplate of templates.
 _UNSHOWN = _BINARY | {
-    *("del", "moveFrom", "tracked-changes", "Fallback", "pPr", "note-citation", "creator"),
+    *("del", "moveFrom", "tracked-changes", "Fallback", "pPr", "note-citation"),
     *("glossaryDocument", "sldMaster", "sldLayout", "notesMaster", "handoutMaster"),
 }
 _SPACES = {"tab": "\t", "br": "\n", "cr": "\n", "line-break": "\n", "s": " ", "noBreakHyphen": "-"}
@@ -76,10 +76,8 @@ def _paragraphs(paragraph: Element) -> list[str]:
     """Its own text, then that of the notes and text boxes within it."""
     pieces: list[str] = []
     inner: list[str] = []
-    # Word keeps text in `t` alone; its other elements hold field codes and positions.
-    anywhere = local(paragraph) == "Data" or str(paragraph.tag).startswith(_ODF)
 
-    def gather(element: Element) -> None:
+    def gather(element: Element, anywhere: bool) -> None:
         name = local(element)
         shown = (anywhere and name not in ("note", "frame", "annotation")) or name == "t"
         pieces.append(_SPACES.get(name) or (element.text or "" if shown else ""))
@@ -87,10 +85,11 @@ def _paragraphs(paragraph: Element) -> list[str]:
             if local(child) in _PARAGRAPHS:
                 inner.extend(_paragraphs(child))
             elif local(child) not in _UNSHOWN:
-                gather(child)
+                gather(child, shown)
             pieces.append(child.tail or "" if shown else "")
 
-    gather(paragraph)
+    # Word keeps text in `t` alone; its other elements hold field codes and positions.
+    gather(paragraph, local(paragraph) == "Data" or str(paragraph.tag).startswith(_ODF))
     return ["".join(pieces).strip(), *inner]
 
 

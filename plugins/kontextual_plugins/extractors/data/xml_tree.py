@@ -13,6 +13,7 @@ from kontextual_plugins.extractors.text import note_urls
 _PARAGRAPHS = {"p", "para", "simpara", "paragraph"}
 _TITLES = {"title", "head", "article-title"}
 _SECTIONS = re.compile(r"sec|section|sect\d|chapter|div\d?|topic|item|entry|channel|feed|article")
+_WORKS = {"article", "book", "chapter", "topic", "TEI", "rss", "feed"}
 _BLOCKS = _PARAGRAPHS | {"table", "table-wrap", "fig", "list", "itemizedlist", "orderedlist"}
 _SPACED = _BLOCKS | {"br", "lb", "break", "li", "item", "td", "th", "surname", "given-names"}
 _ESCAPED_HTML = re.compile(r"</(?:p|a|div|li|b|i|em|strong|span|h\d)>|<br ?/?>")
@@ -42,7 +43,6 @@ class Tree:
         title = next(titles, None) if _SECTIONS.fullmatch(name) else None
         if title is not None and (text := _text(title)):
             self._document.heading(text, depth, locate(title))
-            self._document.title = self._document.title or (text if depth == 1 else None)
             self._outline.item("", self._described(element), 1, locate(element, title))
             level, depth = 1, depth + 1
         elif name not in _PARAGRAPHS:
@@ -98,6 +98,12 @@ class Tree:
         pairs = attributes(element).items()
         readable = self._outline.readable
         return ", ".join(f"{k}={readable(v)}" for k, v in pairs if v and k not in _MACHINERY)
+
+
+def title_of(root: Element) -> str | None:
+    """The title of an article, book or feed. In data, the first title is only a record's."""
+    titles = root.iter("{*}article-title", "{*}title") if local(root) in _WORKS else iter(())
+    return next(map(_text, titles), None)
 
 
 def _is_mixed(element: Element) -> bool:

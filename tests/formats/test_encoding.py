@@ -1,0 +1,52 @@
+import pytest
+
+from kontextual import ExtractionError
+from kontextual_plugins.extractors.text import Text
+from tests.formats.support import extract
+
+CZECH = "Sklizeň jablek začíná v září a končí před prvními mrazy, říká družstvo."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_unicode_needs_no_warning(encoding):
+    result = extract(Text(), CZECH.encode(encoding))
+    assert (result.document.text, result.warnings) == (CZECH, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "All is well.\n" * 6000 + "Señal recibida en Córdoba",
+        "Set charset=cp1251 for the café.",
+        "Keep at 4°C 🍎",
+    ],
+    ids=["late", "mention", "symbols"],
+)
+def test_utf8_is_read_as_utf8(text):
+    assert extract(Text(), text).document.text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Le dépôt ferme à midi et coûte 15 €.", "cp1252"),
+        ("Mañana empieza la cosecha.", "cp1252"),
+        ("Сбор яблок начинается в сентябре и заканчивается осенью.", "cp1251"),
+        ("りんごの収穫は九月に始まり、十一月に終わります。", "cp932"),
+        ("苹果的收获从九月开始，到十一月结束。", "gb18030"),
+        ("The harvest starts in Tromsø.", "utf-16-le"),
+    ],
+)
+def test_a_guess_comes_with_a_warning(text, encoding):
+    result = extract(Text(), text.encode(encoding))
+    assert (result.document.text, result.warnings) == (text, ["extraction.encoding_guessed"])
+
+
+@pytest.mark.parametrize("options", [{"encoding": "cp1250"}, {"encodings": ["utf_8", "cp1250"]}])
+def test_the_user_can_name_other_encodings(options):
+    assert extract(Text(), CZECH.encode("cp1250"), options=options).document.text == CZECH
+
+
+def test_a_wrong_setting_fails():
+    with pytest.raises(ExtractionError, match="not utf-8"):
+        extract(Text(), CZECH.encode("cp1250"), options={"encoding": "utf-8"})

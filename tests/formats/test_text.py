@@ -1,0 +1,29 @@
+import pytest
+
+from kontextual_plugins.extractors.text import Text
+from tests.formats.support import extract
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_paragraphs_know_their_lines(end):
+    result = extract(Text(), "\nOne\ntwo\n \n\nThree".replace("\n", end))
+    assert result.texts("paragraph") == ["One\ntwo", "Three"]
+    assert [block.locator.lines for block in result.document.blocks] == [(2, 3), (6, 6)]
+
+
+def test_urls_come_without_the_sentence_around_them():
+    [link] = extract(Text(), "Rota\n\nSee (https://example.org/a?b=1).").document.links
+    assert (link.target, link.block) == ("https://example.org/a?b=1", 1)
+
+
+def test_colour_codes_and_padding_are_not_text():
+    log = "The press \x1b[31mstopped\x1b[0m at noon, and was started again after lunch.\n\0"
+    expected = "The press stopped at noon, and was started again after lunch."
+    assert extract(Text(), log, "text/x-log").document.text == expected
+
+
+def test_source_code_keeps_its_indentation():
+    code = "def press():\n    wash()\n\n    crush()"
+    document = extract(Text(), code, "text/x-python").document
+    assert document.text == code
+    assert {block.language for block in document.blocks} == {"python"}
