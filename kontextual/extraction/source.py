@@ -85,8 +85,14 @@ class Source:
         from charset_normalizer import from_bytes
 
         encodings = list(self.options.get("encodings", ENCODINGS))
-        # A text that merely mentions a charset does not declare it.
-        match = from_bytes(data, cp_isolation=encodings, preemptive_behaviour=False).best()
+        match = from_bytes(
+            data,
+            cp_isolation=encodings,
+            # Two short samples cost less than the five long ones of the default, and err as seldom.
+            steps=2,
+            chunk_size=256,
+            preemptive_behaviour=False,  # To mention a charset is not to declare it.
+        ).best()
         if match is None:
             raise ExtractionError(
                 "extraction.encoding",

@@ -36,6 +36,12 @@ def test_a_bad_line_costs_only_itself():
     assert (result.document.confidence, result.warnings) == (0.75, ["extraction.corrupt"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_unicode_is_never_guessed_at(encoding):
+    result = extract(Json(), '["铰绰肚盒"]'.encode(encoding))
+    assert (result.document.text, result.warnings) == ("铰绰肚盒", [])
+
+
 def test_junk_stays_out():
     photo = base64.b64encode(bytes(range(256)) * 2).decode()
     document = extract(Json(), f'{{"photo": "{photo}", "note": "a\\u0000b\\ud800"}}').document
@@ -48,4 +54,4 @@ def test_junk_stays_out():
 )
 def test_a_refusal_names_the_cause(data, cause):
     with pytest.raises(ExtractionError, match=cause):
-        extract(Json(), data, options={"encoding": "utf-8"})
+        extract(Json(), data)

@@ -27,7 +27,8 @@ _LISTED_LINES = 100
 
 
 def read_json(source: Source, info: ExtractorInfo) -> NormalizedDocument:
-    document, text = DocumentBuilder(source, info), source.text()
+    document = DocumentBuilder(source, info)
+    text = source.text(json.detect_encoding(source.read()))  # JSON is Unicode by definition.
     outline, confidence = Outline(document), 1.0
     try:
         try:

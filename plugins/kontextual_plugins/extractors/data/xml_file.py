@@ -35,7 +35,7 @@ def read_xml(source: Source, info: ExtractorInfo) -> NormalizedDocument:
 
 def _parse(source: Source) -> Element:
     data, encoding = source.read(), None
-    if source.options.get("encoding") or b"encoding" not in data[:200].partition(b"?>")[0]:
+    if source.options.get("encoding"):
         data, encoding = source.text().encode(), "utf-8"
     parser = etree.XMLParser(
         encoding=encoding,
