@@ -1,6 +1,7 @@
 """Find out how a file separates and quotes its cells."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -115,7 +116,7 @@ def _fit(lines: list[str], dialect: Dialect) -> float:
     divided = widths.total()
     if 2 * divided < len(rows) and (regular < 2 or regular < len(body) or width < 3):
         return 0.0
-    regularity = (2 * regular + divided) / (3 * len(body)) * (len(body) / len(rows)) ** 0.25
+    regularity = (2 * regular + divided) / (3 * len(body)) * math.pow(len(body) / len(rows), 0.25)
     cells = [cell for row in rows[:10] + body[10:30] for cell in row[:20] if cell]
     leftovers = sum(dialect.delimiter not in c and bool(_LEFTOVER.search(c)) for c in cells)
     cleanness = 1 - 0.6 * leftovers / max(len(cells), 1)

@@ -2,6 +2,8 @@
 
 import csv
 import re
+from collections.abc import Iterator
+from itertools import groupby
 
 from kontextual import (
     DocumentBuilder,
@@ -21,6 +23,7 @@ DOUBTFUL = 0.8
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "none": ONE_COLUMN}
+_SHORTEST_LIST = 5
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -70,6 +73,8 @@ def _clean(text: str) -> str:
     """One kind of line end, inside cells too, and no control characters."""
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:  # the colours of a terminal, in a program's saved output
+        text = re.sub(r"\x1b\[[\d;]*m", "", text)
     return CONTROLS.sub("", text.replace("\v", " ").replace("\f", " "))
 
 
@@ -91,7 +96,16 @@ def _find_parts(records: Records) -> list[Part]:
     if first == len(rows):
         return [whole_table(rows, range(len(rows)))] if rows else []
     sections = find_sections(rows, records.gaps)
-    return [part for section in sections for part in find_parts(rows, section)]
+    parts = [part for section in sections for part in find_parts(rows, section)]
+    lone = sum(len(rows[part.start]) == 1 for part in parts if part.kind != "table")
+    return list(_as_lists(parts)) if lone >= _SHORTEST_LIST and 2 * lone > len(rows) else parts
+
+
+def _as_lists(parts: list[Part]) -> Iterator[Part]:
+    """Where most lines hold no delimiter, they are the file's data and not remarks on it."""
+    for is_table, group in groupby(parts, key=lambda part: part.kind == "table"):
+        run = list(group)
+        yield from run if is_table else [Part("table", run[0].start, run[-1].stop)]
 
 
 def _add_parts(document: DocumentBuilder, records: Records, header: bool | None) -> None:

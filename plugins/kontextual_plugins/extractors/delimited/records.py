@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from kontextual_plugins.extractors.delimited.dialect import Dialect
@@ -9,6 +10,7 @@ from kontextual_plugins.extractors.grid.cells import Row
 
 # Looking for the end of an open quote can take the whole file, so it is not done without end.
 _MOST_OPEN_QUOTES = 100
+_LONGEST_PREAMBLE = 200
 _POOL_SIZE = 100_000
 _LARGE_FILE = 20_000  # lines
 
@@ -71,7 +73,27 @@ def read_records(text: str, dialect: Dialect) -> Records:
         records.rows.append(row)
         records.first_lines.append(start + 1)
         records.last_lines.append(lines.position)
+    _rejoin_preamble(records, lines.all, dialect)
     return records
+
+
+def _rejoin_preamble(records: Records, lines: list[str], dialect: Dialect) -> None:
+    """A title or comment above the table may hold the delimiter as mere punctuation."""
+    numbers = records.first_lines[:_LONGEST_PREAMBLE]
+    texts = [lines[number - 1].rstrip(dialect.delimiter) for number in numbers]
+    rows = zip(records.rows, texts, strict=False)
+    widths = Counter(len(row) for row, text in rows if len(row) > 1 and not text.startswith("#"))
+    width = max(widths, key=lambda found: (widths[found], found), default=0)
+    for index, text in enumerate(texts):
+        row = records.rows[index]
+        if len(row) == 1:
+            continue
+        spaced = text.count(dialect.delimiter) == text.count(dialect.delimiter + " ")
+        prose = spaced and not dialect.padded and dialect.quote not in text
+        if len(row) == width or not (text.startswith("# ") or (prose and len(row) < min(width, 4))):
+            return
+        if dialect.delimiter in text:
+            records.rows[index] = [text]
 
 
 def _reread(lines: _Lines, dialect: Dialect, records: Records, give_up: bool) -> Row:

@@ -8,6 +8,7 @@ from kontextual_plugins.extractors.grid.cells import Row, are_labels, filled, is
 SAMPLE = 20
 _MOST_LINES = 3
 _LONGEST_NAME = 100
+_MISSING = {"", "na", "n/a", "nan", "null"}
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d(?:\d\d|-\d\d)?)?")
 
 
@@ -62,8 +63,10 @@ def _are_periods(cells: list[str]) -> bool:
 
 
 def _subdivides(rows: list[Row]) -> bool:
-    """Whether the second row names columns that the first leaves to a group's name."""
+    """Whether the second row gives units, or names columns that the first names as a group."""
     if len(rows) < 3:
         return False
     upper, lower = set(filled(rows[0])), set(filled(rows[1]))
-    return any(i > min(upper) for i in lower - upper) and contrast(rows[1], rows[2:]) > 0
+    named = contrast(rows[1], rows[2:])
+    units = named == len(lower) and not _MISSING.issuperset(cell.lower() for cell in rows[1])
+    return named > 0 and (units or any(i > min(upper) for i in lower - upper))

@@ -1,8 +1,10 @@
 """Divide rows of cells into tables, and the titles and notes around them.
 
-Rows come without the empty ones; `gaps` lists the rows that follow an empty one.
+Rows come without the empty ones; `gaps` lists the rows that follow an empty one, twice if they
+follow several.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -29,13 +31,14 @@ def find_sections(rows: list[Row], gaps: list[int]) -> Iterator[range]:
     An empty row alone does not end a table; what follows it must look like a new one.
     """
     start = stop = 0
+    widths = Counter(gaps)
     table: list[Row] = []  # the first rows of the open table
     for top, bottom in pairwise(sorted({0, *gaps, len(rows)})):
         first = next((i for i in range(top, bottom) if not is_lone(rows[i])), None)
         if first is None:
             continue
         band = rows[first : min(bottom, first + SAMPLE)]
-        if table and _begins_table(band, table, titled=first > stop):
+        if table and _begins_table(band, table, set_off=first > stop or widths[top] > 1):
             yield range(start, stop)
             start, table = stop, []
         table += band[: SAMPLE - len(table)]
@@ -49,7 +52,7 @@ def find_parts(rows: list[Row], section: range) -> Iterator[Part]:
     if first is None:
         yield from (Part("note", i, i + 1) for i in section)
         return
-    top = _table_top(rows, range(section.start, section.stop), first)
+    top = _table_top(rows, section, first)
     yield from _preamble(rows, range(section.start, top))
     yield whole_table(rows, range(top, section.stop))
 
@@ -60,8 +63,11 @@ def whole_table(rows: list[Row], section: range) -> Part:
     return Part("table", section.start, section.stop, header_lines(sample))
 
 
-def _begins_table(band: list[Row], table: list[Row], titled: bool) -> bool:
-    """Whether rows that follow an empty row have a shape or a header of their own."""
+def _begins_table(band: list[Row], table: list[Row], set_off: bool) -> bool:
+    """Whether rows that follow an empty row have a shape or a header of their own.
+
+    Words above words count as a header only if `set_off` by a title or by several empty rows.
+    """
     (left, right), (table_left, table_right) = _extent(band), _extent(table)
     if left > table_right or right < table_left:
         return True
@@ -69,7 +75,7 @@ def _begins_table(band: list[Row], table: list[Row], titled: bool) -> bool:
         return False
     if len(table) == 1:
         return (left, right) != (table_left, table_right) and not are_labels(table[0])
-    if titled or contrast(band[0], band[1:]) > 0 or contrast(band[0], table[1:]) > 0:
+    if set_off or contrast(band[0], band[1:]) > 0 or contrast(band[0], table[1:]) > 0:
         return True
     return (left, right) != (table_left, table_right) and (left, right) == _extent(band[:1])
 
@@ -87,7 +93,7 @@ def _table_top(rows: list[Row], section: range, first: int) -> int:
     narrow = left + max(1, (right - left) // 2)
     wide = next((i for i, row in enumerate(window) if filled(row)[-1] > narrow), 0)
     if wide and _is_full_header(window[wide:], narrow) and not _is_own_header(window[:wide]):
-        return first + wide
+        return first + wide - _names_groups(window[wide - 1])
     if first > section.start and not is_header(window[0], window[1:SAMPLE]):
         above = rows[first - 1]
         if filled(above)[0] > left:  # the name of the only named column
@@ -99,6 +105,13 @@ def _is_full_header(rows: list[Row], narrow: int) -> bool:
     places = filled(rows[0])
     solid = len(places) > 2 and len(places) >= 0.7 * (places[-1] - places[0] + 1)
     return solid and len(rows) > 1 and is_header(rows[0], rows[1:SAMPLE]) and places[0] <= narrow
+
+
+def _names_groups(row: Row) -> bool:
+    """Whether a row's words stand apart, each above a group of columns."""
+    places = filled(row)
+    spread = len(places) > 1 and places[-1] - places[0] >= len(places)
+    return spread and are_labels(row) and not row[places[0]].rstrip().endswith(":")
 
 
 def _is_own_header(rows: list[Row]) -> bool:

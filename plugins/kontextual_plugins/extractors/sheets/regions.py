@@ -76,7 +76,8 @@ class _Grid:
 
     def regions(self, merged: set[int] | None = None) -> Iterator[Region]:
         """Given the columns that merged cells cover, tables side by side are told apart too."""
-        gaps = [i + 1 for i, (a, b) in enumerate(pairwise(self.numbers)) if b > a + 1]
+        steps = enumerate(pairwise(self.numbers), 1)
+        gaps = [index for index, (a, b) in steps if b > a + 1 for _ in range(min(b - a - 1, 2))]
         for section in find_sections(self.rows, gaps):
             sides = [] if merged is None else self._sides(section, merged)
             if len(sides) > 1:

@@ -12,6 +12,7 @@ from kontextual_plugins.extractors.ooxml.passages import Passage
 Cells = dict[int, dict[int, str]]  # by row, then column, both from 0
 
 _REFERENCE = re.compile(r"\$?([A-Z]{1,3})\$?(\d{1,9})")
+_LONGEST_PAGE_LABEL = 8
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 _PAGE_CODE = re.compile(r'&(?:"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|P[+-]\d+|.)', re.DOTALL)
 
@@ -65,18 +66,23 @@ class Sheet:
     uncalculated: list[Area] = field(default_factory=list)
 
     def add_comment(self, area: Area, author: str, text: str) -> None:
-        text = clean(text)
+        author, text = clean(author), clean(text)
         # Excel starts a comment with its author's name, which the author may have kept.
         signed = not author or text.startswith(author)
         if text:
-            self.comments.append((area, text if signed else f"{clean(author)}: {text}"))
+            self.comments.append((area, text if signed else f"{author}: {text}"))
 
     def add_page_text(self, kind: Literal["header", "footer"], coded: str) -> None:
         """Add a printed header or footer, without Excel's codes for fonts and page numbers."""
-        plain = {"&&": "&", "&L": "\n", "&C": "\n", "&R": "\n", "&A": self.name}
+        plain = {"&&": "&", "&L": "\n", "&C": "\n", "&R": "\n", "&P": "\v"}
         text = _PAGE_CODE.sub(lambda code: plain.get(code[0], ""), coded)
-        lines = [" ".join(line.split()) for line in clean(text).split("\n")]
-        passage = Passage(kind, "\n".join(line for line in lines if any(map(str.isalnum, line))))
+        lines = [
+            " ".join(clean(line).split())
+            for line in text.split("\n")
+            # Beside a page number, a few letters are only its label: "Page 1 of 9".
+            if sum(map(str.isalnum, line)) > (_LONGEST_PAGE_LABEL if "\v" in line else 0)
+        ]
+        passage = Passage(kind, "\n".join(lines))
         if passage not in self.passages:
             self.passages.append(passage)
 

@@ -35,7 +35,7 @@ class Workbook(Output):
         self._check_size(sheet)
         links = {area: sheet.cells.get(area.top, {}).get(area.left, "") for area, _ in sheet.links}
         regions = find_regions(sheet, self._padding)
-        if regions or sheet.comments or any(passage.text for passage in sheet.passages):
+        if regions or sheet.comments or any(p.text or p.grid for p in sheet.passages):
             self.document.heading(sheet.name, 1, self.locator)
         self.write([passage for passage in sheet.passages if passage.kind == "header"])
         blocks = self._write_regions(sheet, regions, links)

@@ -83,7 +83,8 @@ def _area(data: bytes, offset: int = 0) -> Area:
 
 
 def _formats(main: Part, from_1904: bool) -> list[Formatter]:
-    codes, ids = {}, []
+    codes: dict[int, str] = {}
+    ids: list[int] = []
     for kind, data in _records(main.related("styles")):
         if kind == FORMAT:
             codes[u16(data)] = _string(data, 2)

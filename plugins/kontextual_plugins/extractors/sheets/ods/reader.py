@@ -11,6 +11,7 @@ from kontextual_plugins.extractors.ooxml.passages import Passage
 from kontextual_plugins.extractors.package import open_package, parse_xml
 from kontextual_plugins.extractors.sheets.ods.values import (
     OFFICE,
+    PAGE_NUMBER,
     TEXT,
     cell_text,
     inline_text,
@@ -109,7 +110,8 @@ class _Content:
         page = None if style is None else self._pages.get(style.get(STYLE + "master-page-name"))
         for line in () if page is None else page:
             if line.get(STYLE + "display") != "false":
-                text = "\n".join(map(inline_text, line.iter(TEXT + "p"))).replace("&", "&&")
+                text = "\n".join(map(inline_text, line.iter(TEXT + "p")))
+                text = text.replace("&", "&&").replace(PAGE_NUMBER, "&P")
                 sheet.add_page_text("header" if "header" in line.tag else "footer", text)
         return sheet
 

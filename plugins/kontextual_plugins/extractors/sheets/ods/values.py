@@ -12,8 +12,9 @@ _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:
 
 _PARAGRAPHS = (TEXT + "p", TEXT + "h")
 _SPACES = {TEXT + "s": " ", TEXT + "tab": "\t", TEXT + "line-break": "\n"}
+PAGE_NUMBER = _SPACES[TEXT + "page-number"] = "\f"
 # Fields whose stored text is a stand-in for what printing fills in, and reading aids.
-_SKIPPED = {TEXT + name for name in ("page-number", "page-count", "sheet-name", "ruby-text")}
+_SKIPPED = {TEXT + name for name in ("page-count", "sheet-name", "ruby-text")}
 _SKIPPED |= {TEXT + "date", TEXT + "time", TEXT + "title", TEXT + "file-name"}
 _SHOWN = re.compile(r"(\D*?)([.,]?\d(?:.*\d)?)(\D*)")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")

@@ -14,10 +14,10 @@ from kontextual_plugins.extractors.sheets.sheet import Cells, column_index
 from kontextual_plugins.extractors.sheets.xlsx.values import Values
 
 _CELL = re.compile(
-    r'<c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)")?(?: t="(\w+)")?(?: [cv]m="\d+")*(?: ?/>|>'
-    r"(?:(?:<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>))?<v>([^<]+)</v>"
+    r'<c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)")?(?: t="(\w+)")?(?: [cv]m="\d+")*(?: ?/>|>\s*'
+    r"(?:(?:<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>)\s*)?<v>([^<]+)</v>"
     r'|(?<=t="str">)<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>)<v(?: ?/>|></v>)'
-    r'|<is><t(?: xml:space="preserve")?>([^<]*)</t></is>)?</c>)'
+    r'|<is>\s*<t(?: xml:space="preserve")?>([^<]*)</t>\s*</is>|<is>\s*(?:<t ?/>\s*)?</is>)?\s*</c>)'
 )
 _OTHER_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=(?!["']utf-8)""", re.IGNORECASE)
 _OTHER_MARKUP = re.compile(r"<!|<\?|<\w+:c\b|&(?!(?:amp|lt|gt|quot|apos|#1[03]|#9);)")
