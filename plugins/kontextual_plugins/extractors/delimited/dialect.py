@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from kontextual_plugins.extractors.grid.cells import Row, is_value
 
-ONE_COLUMN = "\x1f"  # The delimiter of a file that needs none: no cleaned text holds it.
+ONE_COLUMN = "\x1e"  # The delimiter of a file that needs none: no cleaned text holds it.
 
 # Of two delimiters that fit equally well, the one that is rarer in ordinary text is meant.
 _USUAL = {"\t": 1.0, ";": 0.98, "|": 0.97, ",": 0.96}

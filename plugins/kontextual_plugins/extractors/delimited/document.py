@@ -14,14 +14,17 @@ from kontextual import (
     Source,
 )
 from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Dialect, find_dialect
+from kontextual_plugins.extractors.delimited.doubts import find_doubts
 from kontextual_plugins.extractors.delimited.records import Records, read_records
-from kontextual_plugins.extractors.grid.cells import CONTROLS, Padding, Row, is_lone
+from kontextual_plugins.extractors.grid.cells import CONTROLS, Padding, Row, are_labels, is_lone
 from kontextual_plugins.extractors.grid.layout import Part, find_parts, find_sections, whole_table
 from kontextual_plugins.extractors.grid.links import typed_links
 
 DOUBTFUL = 0.8
 
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+# Hive and other databases export with a control character between cells.
+_CONTROL_DELIMITED = re.compile("[^\n\t,;|\x01\x1f]+([\x01\x1f])")
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "none": ONE_COLUMN}
 _SHORTEST_LIST = 5
 _LONGEST_CELL = 2**31 - 1
@@ -30,30 +33,24 @@ _LONGEST_CELL = 2**31 - 1
 def read_delimited(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     csv.field_size_limit(_LONGEST_CELL)
     delimiter, header = _options(source)
-    text = _clean(source.text())
+    text = source.text()
+    if not delimiter and (found := _CONTROL_DELIMITED.match(text)):
+        delimiter = found[1]
+    text = _clean(text, delimiter)
     if declared := _SEP_LINE.match(text):
         # An empty line takes its place, so that the others keep their numbers.
         text, delimiter = text[declared.end() - 1 :], delimiter or declared[1]
-    dialect, rival = find_dialect(text, delimiter, prefer_tab=source.media_type != "text/csv")
-    records = read_records(text, dialect)
+    guess = find_dialect(text, delimiter, prefer_tab=source.media_type != "text/csv")
+    records = read_records(text, guess.dialect)
+    parts = _find_parts(records)
 
     document = DocumentBuilder(source, info)
-    document.metadata["dialect"] = _describe(dialect)
-    _add_parts(document, records, header)
-    if rival:
-        document.warn(
-            "extraction.dialect_guessed",
-            f"It was read {_spell(dialect.delimiter)}, but could also be read {_spell(rival)}.",
-            "If the columns look wrong, set `delimiter` in kontextual.toml.",
-        )
-    if lines := records.misquoted:
-        others = f" and {len(lines) - 1:,} more" if len(lines) > 1 else ""
-        document.warn(
-            "extraction.stray_quote",
-            f"A quote is not closed or not doubled on line {lines[0]}{others}.",
-            "Check the cells of that line, and write a quote inside a quoted cell twice.",
-        )
-    return document.build(confidence=DOUBTFUL if rival or records.misquoted else 1.0)
+    document.metadata["dialect"] = _describe(guess.dialect)
+    doubts = list(find_doubts(records, parts, guess))
+    _add_parts(document, records, parts, header)
+    for doubt in doubts:
+        document.warn(*doubt)
+    return document.build(confidence=DOUBTFUL if doubts else 1.0)
 
 
 def _options(source: Source) -> tuple[str | None, bool | None]:
@@ -69,13 +66,15 @@ def _options(source: Source) -> tuple[str | None, bool | None]:
     return delimiter, header
 
 
-def _clean(text: str) -> str:
-    """One kind of line end, inside cells too, and no control characters."""
+def _clean(text: str, delimiter: str | None) -> str:
+    """One kind of line end, inside cells too, and no control character but the delimiter."""
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     if "\x1b" in text:  # the colours of a terminal, in a program's saved output
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
-    return CONTROLS.sub("", text.replace("\v", " ").replace("\f", " "))
+    kept = None if delimiter == ONE_COLUMN else delimiter
+    text = text.replace("\v", " ").replace("\f", " ")
+    return CONTROLS.sub(lambda found: kept if found[0] == kept else "", text)
 
 
 def _describe(dialect: Dialect) -> dict[str, str | None]:
@@ -83,22 +82,31 @@ def _describe(dialect: Dialect) -> dict[str, str | None]:
     return {"delimiter": delimiter, "quote": dialect.quote, "escape": dialect.escape}
 
 
-def _spell(delimiter: str) -> str:
-    return "as one column" if delimiter == ONE_COLUMN else f"with {delimiter!r} between cells"
-
-
 def _find_parts(records: Records) -> list[Part]:
     rows = records.rows
+    if len(rows) == 1 and len(rows[0]) > 1 and are_labels(rows[0]):  # an export with no data
+        return [Part("table", 0, 1, header_lines=1)]
     first = next((index for index, row in enumerate(rows) if not is_lone(row)), len(rows))
     # Many lone cells above a few fuller rows are a sparse table, not the notes above one.
     if first > len(rows) - first and len({len(row) for row in rows[: first + 1]}) == 1:
         first = len(rows) if first not in records.gaps else first
     if first == len(rows):
-        return [whole_table(rows, range(len(rows)))] if rows else []
+        return _one_column(records)
     sections = find_sections(rows, records.gaps)
     parts = [part for section in sections for part in find_parts(rows, section)]
     lone = sum(len(rows[part.start]) == 1 for part in parts if part.kind != "table")
     return list(_as_lists(parts)) if lone >= _SHORTEST_LIST and 2 * lone > len(rows) else parts
+
+
+def _one_column(records: Records) -> list[Part]:
+    """All rows as one table, but for a title that stands apart above the column's name."""
+    rows = records.rows
+    apart = {gap for gap in records.gaps if 0 < gap < len(rows)} == {1}
+    if apart and len(rows) > 2 and are_labels(rows[0]):
+        table = whole_table(rows, range(1, len(rows)))
+        if table.header_lines:
+            return [Part("title", 0, 1), table]
+    return [whole_table(rows, range(len(rows)))] if rows else []
 
 
 def _as_lists(parts: list[Part]) -> Iterator[Part]:
@@ -108,9 +116,10 @@ def _as_lists(parts: list[Part]) -> Iterator[Part]:
         yield from run if is_table else [Part("table", run[0].start, run[-1].stop)]
 
 
-def _add_parts(document: DocumentBuilder, records: Records, header: bool | None) -> None:
+def _add_parts(
+    document: DocumentBuilder, records: Records, parts: list[Part], header: bool | None
+) -> None:
     padding, title, counts = Padding(), None, []
-    parts = _find_parts(records)
     main = max(parts, key=lambda part: (part.kind == "table", part.stop - part.start), default=None)
     for part in parts:
         rows = records.rows[part.start : part.stop]

@@ -11,6 +11,7 @@ from kontextual_plugins.extractors.grid.cells import Row
 # Looking for the end of an open quote can take the whole file, so it is not done without end.
 _MOST_OPEN_QUOTES = 100
 _LONGEST_PREAMBLE = 200
+_LONGEST_NOTE = 10
 _POOL_SIZE = 100_000
 _LARGE_FILE = 20_000  # lines
 
@@ -73,12 +74,12 @@ def read_records(text: str, dialect: Dialect) -> Records:
         records.rows.append(row)
         records.first_lines.append(start + 1)
         records.last_lines.append(lines.position)
-    _rejoin_preamble(records, lines.all, dialect)
+    _rejoin_prose(records, lines.all, dialect)
     return records
 
 
-def _rejoin_preamble(records: Records, lines: list[str], dialect: Dialect) -> None:
-    """A title or comment above the table may hold the delimiter as mere punctuation."""
+def _rejoin_prose(records: Records, lines: list[str], dialect: Dialect) -> None:
+    """A title above the table, or a note apart below it, may hold the delimiter as punctuation."""
     numbers = records.first_lines[:_LONGEST_PREAMBLE]
     texts = [lines[number - 1].rstrip(dialect.delimiter) for number in numbers]
     rows = zip(records.rows, texts, strict=False)
@@ -88,12 +89,22 @@ def _rejoin_preamble(records: Records, lines: list[str], dialect: Dialect) -> No
         row = records.rows[index]
         if len(row) == 1:
             continue
-        spaced = text.count(dialect.delimiter) == text.count(dialect.delimiter + " ")
-        prose = spaced and not dialect.padded and dialect.quote not in text
-        if len(row) == width or not (text.startswith("# ") or (prose and len(row) < min(width, 4))):
-            return
+        prose = len(row) < min(width, 4) and _is_prose(text, dialect)
+        if len(row) == width or not (text.startswith("# ") or prose):
+            break
         if dialect.delimiter in text:
             records.rows[index] = [text]
+    count = len(records.rows)
+    start = next((gap for gap in reversed(records.gaps) if 1 < gap < count), count)
+    notes = [lines[number - 1] for number in records.first_lines[start : start + _LONGEST_NOTE]]
+    if start + len(notes) == count and all(_is_prose(note, dialect) for note in notes):
+        records.rows[start:] = [[note] for note in notes]
+
+
+def _is_prose(line: str, dialect: Dialect) -> bool:
+    """Whether a space follows each delimiter, as it does not in the file's rows."""
+    spaced = line.count(dialect.delimiter) == line.count(dialect.delimiter + " ")
+    return spaced and not dialect.padded and dialect.quote not in line
 
 
 def _reread(lines: _Lines, dialect: Dialect, records: Records, give_up: bool) -> Row:

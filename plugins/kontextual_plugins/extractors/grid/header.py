@@ -3,13 +3,14 @@
 import re
 from itertools import pairwise, zip_longest
 
-from kontextual_plugins.extractors.grid.cells import Row, are_labels, filled, is_value
+from kontextual_plugins.extractors.grid.cells import Row, are_labels, filled, is_lone, is_value
 
 SAMPLE = 20
 _MOST_LINES = 3
 _LONGEST_NAME = 100
 _MISSING = {"", "na", "n/a", "nan", "null"}
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d(?:\d\d|-\d\d)?)?")
+_FOUR_DIGITS = re.compile(r"\d{4}\b")
 
 
 def header_lines(rows: list[Row]) -> int:
@@ -45,6 +46,8 @@ def contrast(row: Row, body: list[Row]) -> int:
     values = list(filter(is_value, tops))
     if _are_periods(values) and not any(_are_periods(line[-2:]) for line in body):
         return len(tops)
+    if len(values) == 1 and _is_year_above_amounts(row, body):
+        return len(tops)
     return len(tops) - 2 * len(values)
 
 
@@ -62,9 +65,17 @@ def _are_periods(cells: list[str]) -> bool:
     return all(a < b for a, b in pairwise(cells)) or all(a > b for a, b in pairwise(cells))
 
 
+def _is_year_above_amounts(row: Row, body: list[Row]) -> bool:
+    """Whether a row such as `Region | 2024` has a year where no row below has one."""
+    index = next(index for index, cell in enumerate(row) if is_value(cell))
+    below = [line[index].strip() for line in body if index < len(line)]
+    is_year = index > 0 and _PERIOD.fullmatch(row[index].strip()) is not None
+    return is_year and len(below) > 1 and not any(map(_FOUR_DIGITS.match, below))
+
+
 def _subdivides(rows: list[Row]) -> bool:
     """Whether the second row gives units, or names columns that the first names as a group."""
-    if len(rows) < 3:
+    if len(rows) < 3 or (is_lone(rows[1]) and rows[1][0]):  # a remark, or a group of rows
         return False
     upper, lower = set(filled(rows[0])), set(filled(rows[1]))
     named = contrast(rows[1], rows[2:])

@@ -47,14 +47,16 @@ def find_sections(rows: list[Row], gaps: list[int]) -> Iterator[range]:
 
 
 def find_parts(rows: list[Row], section: range) -> Iterator[Part]:
-    """The title, notes and table of a section, from the top."""
+    """The title, notes and one main table of a section, from the top."""
     first = next((i for i in section if not is_lone(rows[i])), None)
     if first is None:
         yield from (Part("note", i, i + 1) for i in section)
         return
     top = _table_top(rows, section, first)
     yield from _preamble(rows, range(section.start, top))
-    yield whole_table(rows, range(top, section.stop))
+    bottom = _table_bottom(rows, range(top, section.stop))
+    yield whole_table(rows, range(top, bottom))
+    yield from (Part("note", i, i + 1) for i in range(bottom, section.stop))
 
 
 def whole_table(rows: list[Row], section: range) -> Part:
@@ -101,6 +103,16 @@ def _table_top(rows: list[Row], section: range, first: int) -> int:
     return first
 
 
+def _table_bottom(rows: list[Row], table: range) -> int:
+    """Where the table ends: above a remark such as `(2 rows)`, under a column of values."""
+    last = next(index for index in reversed(table) if not is_lone(rows[index]))
+    keys = [rows[index][0] for index in range(table.start + 1, last + 1)[-SAMPLE:]]
+    remarks = [rows[index][0] for index in range(last + 1, table.stop)]
+    if keys and all(remarks) and all(map(is_value, keys)) and not any(map(is_value, remarks)):
+        return last + 1
+    return table.stop
+
+
 def _is_full_header(rows: list[Row], narrow: int) -> bool:
     places = filled(rows[0])
     solid = len(places) > 2 and len(places) >= 0.7 * (places[-1] - places[0] + 1)
@@ -135,4 +147,5 @@ def _preamble(rows: list[Row], lines: range) -> Iterator[Part]:
 
 
 def _is_title(text: str) -> bool:
-    return len(text) <= _LONGEST_TITLE and not text.startswith("#") and not is_value(text)
+    short_words = len(text) <= _LONGEST_TITLE and any(map(str.isalpha, text))
+    return short_words and not text.startswith("#") and not is_value(text)

@@ -1,11 +1,11 @@
 """Divide a sheet's cells into titles, notes and tables, in reading order."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.grid.cells import Padding, Row, is_value
+from kontextual_plugins.extractors.grid.cells import Padding, Row, are_labels, is_value
 from kontextual_plugins.extractors.grid.layout import Part, find_parts, find_sections, whole_table
 from kontextual_plugins.extractors.sheets.sheet import Area, Cells, Sheet
 
@@ -31,9 +31,8 @@ class Region(NamedTuple):
 def find_regions(sheet: Sheet, padding: Padding) -> list[Region]:
     """Take all cells out of the sheet."""
     declared = sorted(_declared(sheet, padding), key=lambda region: region.area, reverse=True)
-    merged = {c for area in set(sheet.merges) for c in range(area.left, area.right + 1)[1:64]}
     regions = []
-    for region in _Grid(sheet.cells, padding).regions(merged):
+    for region in _Grid(sheet.cells, padding, sheet.merges).regions(side_by_side=True):
         while declared and declared[-1].area < region.area:
             regions.append(declared.pop())
         regions.append(region)
@@ -56,8 +55,11 @@ def _declared(sheet: Sheet, padding: Padding) -> Iterator[Region]:
 class _Grid:
     """Cells without the rows and columns that are empty throughout."""
 
-    def __init__(self, cells: Cells, padding: Padding) -> None:
+    def __init__(self, cells: Cells, padding: Padding, merges: Sequence[Area] = ()) -> None:
         self._padding = padding
+        wide = {area for area in merges if area.right > area.left}
+        self._merged_rows = {area.top for area in wide}
+        self._merged_columns = {c for area in wide for c in range(area.left, area.right + 1)[1:64]}
         self.numbers = sorted(number for number, row in cells.items() if row)
         self.columns = sorted(set().union(*cells.values()))
         self.rows: list[Row] = []
@@ -74,12 +76,12 @@ class _Grid:
                 row[places[column]] = text
             self.rows.append(row)
 
-    def regions(self, merged: set[int] | None = None) -> Iterator[Region]:
-        """Given the columns that merged cells cover, tables side by side are told apart too."""
+    def regions(self, side_by_side: bool = False) -> Iterator[Region]:
+        """The regions from the top. `side_by_side` also parts tables that share their rows."""
         steps = enumerate(pairwise(self.numbers), 1)
         gaps = [index for index, (a, b) in steps if b > a + 1 for _ in range(min(b - a - 1, 2))]
         for section in find_sections(self.rows, gaps):
-            sides = [] if merged is None else self._sides(section, merged)
+            sides = self._sides(section) if side_by_side else []
             if len(sides) > 1:
                 for side in sides:
                     yield from _Grid(self._cells(section, side), self._padding).regions()
@@ -97,7 +99,12 @@ class _Grid:
 
     def _parts(self, section: range) -> Iterator[Part]:
         """As in any grid, except that many short lone cells in a column are a table."""
-        parts = find_parts(self.rows, section)
+        parts = list(find_parts(self.rows, section))
+        for index, (above, below) in enumerate(pairwise(parts)):
+            if self._names_groups(above, below):
+                joined = Part("table", above.start, below.stop, below.header_lines + 1)
+                parts[index : index + 2] = [joined]
+                break
         for _, group in groupby(enumerate(parts), key=self._run):
             run = [part for _, part in group]
             whole = len(run) == len(self.rows) > 1
@@ -107,6 +114,13 @@ class _Grid:
                 yield whole_table(self.rows, range(run[0].start, run[-1].stop))
             else:
                 yield from run
+
+    def _names_groups(self, above: Part, below: Part) -> bool:
+        """Whether one row of merged labels is the upper line of the header below it."""
+        number, row = self.numbers[above.start], self.rows[above.start]
+        touches = self.numbers[below.start] == number + 1 and below.header_lines > 0
+        labels = are_labels(row) and not any(cell.endswith(":") for cell in row)
+        return above.kind == "table" and touches and labels and number in self._merged_rows
 
     def _run(self, numbered: tuple[int, Part]) -> object:
         """Equal for lone cells that stand directly below each other."""
@@ -123,13 +137,14 @@ class _Grid:
                 break
         return sorted(used)
 
-    def _sides(self, section: range, merged: set[int]) -> list[range]:
+    def _sides(self, section: range) -> list[range]:
         """The stretches of columns that hold a table each. A mere spacer column divides none."""
         used = self._used(section)
         cuts = [
             b
             for a, b in pairwise(used)
-            if self.columns[b] > self.columns[a] + 1 and self.columns[b] - 1 not in merged
+            if self.columns[b] > self.columns[a] + 1
+            and self.columns[b] - 1 not in self._merged_columns
         ]
         sides: list[range] = []
         for start, stop in pairwise([used[0], *cuts, used[-1] + 1]):

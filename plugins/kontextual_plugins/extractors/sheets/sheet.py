@@ -10,11 +10,12 @@ from kontextual_plugins.extractors.grid.cells import CONTROLS
 from kontextual_plugins.extractors.ooxml.passages import Passage
 
 Cells = dict[int, dict[int, str]]  # by row, then column, both from 0
+PageText = tuple[Literal["header", "footer"], str]
 
 _REFERENCE = re.compile(r"\$?([A-Z]{1,3})\$?(\d{1,9})")
 _LONGEST_PAGE_LABEL = 8
 _ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
-_PAGE_CODE = re.compile(r'&(?:"[^"]*"|\d+|K[0-9A-Fa-f+-]{6}|P[+-]\d+|.)', re.DOTALL)
+_PAGE_CODE = re.compile(r'&(?:"[^"]*"|\[\w+\]|\d+|K[0-9A-Fa-f+-]{6}|P[+-]\d+|.)', re.DOTALL)
 
 
 class Area(NamedTuple):
@@ -53,7 +54,7 @@ class DeclaredTable(NamedTuple):
 
 @dataclass
 class Sheet:
-    """`passages` are what lies outside the cells. `uncalculated` cells hold their formula."""
+    """`passages` come from its drawings. `uncalculated` cells hold their formula."""
 
     name: str
     hidden: bool = False
@@ -63,28 +64,29 @@ class Sheet:
     links: list[tuple[Area, str]] = field(default_factory=list)
     comments: list[tuple[Area, str]] = field(default_factory=list)
     passages: list[Passage] = field(default_factory=list)
+    page_texts: list[PageText] = field(default_factory=list)
     uncalculated: list[Area] = field(default_factory=list)
 
     def add_comment(self, area: Area, author: str, text: str) -> None:
         author, text = clean(author), clean(text)
         # Excel starts a comment with its author's name, which the author may have kept.
+        text = text.replace(f"{author}:\n", f"{author}: ", 1) if author else text
         signed = not author or text.startswith(author)
         if text:
             self.comments.append((area, text if signed else f"{author}: {text}"))
 
     def add_page_text(self, kind: Literal["header", "footer"], coded: str) -> None:
         """Add a printed header or footer, without Excel's codes for fonts and page numbers."""
-        plain = {"&&": "&", "&L": "\n", "&C": "\n", "&R": "\n", "&P": "\v"}
-        text = _PAGE_CODE.sub(lambda code: plain.get(code[0], ""), coded)
+        plain = {"&&": "&", "&L": "\n", "&C": "\n", "&R": "\n", "&P": "\v", "&[PAGE]": "\v"}
+        text = _PAGE_CODE.sub(lambda code: plain.get(code[0].upper(), ""), coded)
         lines = [
             " ".join(clean(line).split())
             for line in text.split("\n")
             # Beside a page number, a few letters are only its label: "Page 1 of 9".
             if sum(map(str.isalnum, line)) > (_LONGEST_PAGE_LABEL if "\v" in line else 0)
         ]
-        passage = Passage(kind, "\n".join(lines))
-        if passage not in self.passages:
-            self.passages.append(passage)
+        if lines:
+            self.page_texts.append((kind, "\n".join(lines)))
 
 
 def clean(text: str) -> str:

@@ -7,8 +7,9 @@ from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocume
 from kontextual_plugins.extractors.grid.cells import Padding
 from kontextual_plugins.extractors.grid.links import typed_links
 from kontextual_plugins.extractors.ooxml.output import Output
+from kontextual_plugins.extractors.ooxml.passages import Passage
 from kontextual_plugins.extractors.sheets.regions import Region, find_regions
-from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
+from kontextual_plugins.extractors.sheets.sheet import Area, PageText, Sheet, clean
 
 UNCALCULATED = 0.7
 PARTLY_READ = 0.9
@@ -22,6 +23,7 @@ class Workbook(Output):
         self._room = source.limits.max_expanded_size
         self._padding = Padding()
         self._sheets: list[dict[str, str | bool]] = []
+        self._page_texts: set[PageText] = set()
         self._confidence = 1.0
         self._first_title: str | None = None
 
@@ -35,16 +37,19 @@ class Workbook(Output):
         self._check_size(sheet)
         links = {area: sheet.cells.get(area.top, {}).get(area.left, "") for area, _ in sheet.links}
         regions = find_regions(sheet, self._padding)
-        if regions or sheet.comments or any(p.text or p.grid for p in sheet.passages):
+        # Sheets usually share their printed header and footer, which once is enough to read.
+        printed = [text for text in dict.fromkeys(sheet.page_texts) if text not in self._page_texts]
+        self._page_texts.update(printed)
+        if regions or printed or sheet.comments or any(p.text or p.grid for p in sheet.passages):
             self.document.heading(sheet.name, 1, self.locator)
-        self.write([passage for passage in sheet.passages if passage.kind == "header"])
+        self.write([Passage(kind, text) for kind, text in printed if kind == "header"])
         blocks = self._write_regions(sheet, regions, links)
         for area, target in sheet.links:
             self.document.link(clean(target), links[area], block=blocks.get(area))
-        self.write([p for p in sheet.passages if p.kind not in ("header", "footer")])
+        self.write(sheet.passages)
         for area, text in sorted(sheet.comments, key=lambda comment: comment[0]):
             self.document.block("comment", text, _locate(sheet, area))
-        self.write([passage for passage in sheet.passages if passage.kind == "footer"])
+        self.write([Passage(kind, text) for kind, text in printed if kind == "footer"])
         if sheet.uncalculated:
             self._report_uncalculated(sheet)
         self.locator = None
@@ -91,7 +96,8 @@ class Workbook(Output):
                 title = " ".join(rows[0][0].split())
                 if len(self._sheets) == 1:
                     self._first_title = self._first_title or title
-                block = self.document.heading(title, 2, locator)
+                repeats = region is regions[0] and title == sheet.name
+                block = None if repeats else self.document.heading(title, 2, locator)
             else:
                 block = self.document.paragraph(rows[0][0], locator)
             blocks |= dict.fromkeys(_starting_in(region, linked), block)

@@ -1,6 +1,7 @@
 """Walk a spreadsheet's XML row by row, so that neither its tree nor its empty cells take room."""
 
 import zipfile
+import zlib
 from collections.abc import Iterator
 
 from lxml import etree
@@ -33,7 +34,13 @@ _PROPERTIES |= {name: name for name in ("title", "subject", "description", "lang
 
 
 def read_workbook(source: Source, workbook: Workbook) -> None:
-    package = open_package(source)
+    try:
+        _read_package(open_package(source), workbook)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise ExtractionError("extraction.corrupt", f"Its zip is damaged: {error}.") from error
+
+
+def _read_package(package: zipfile.ZipFile, workbook: Workbook) -> None:
     names = set(package.namelist())
     manifest = "META-INF/manifest.xml"
     if manifest in names and b"encryption-data" in package.read(manifest):

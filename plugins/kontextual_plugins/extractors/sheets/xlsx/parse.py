@@ -22,10 +22,14 @@ def parse_sheet(xml: bytes, values: Values, sheet: Sheet, zero_is_unset: bool) -
     parser: Any = WorkSheetParser(None, [], data_only=True)  # type: ignore[arg-type]
     rest = None
     for element in stream(xml, "row", *_ROOTS):
-        if element.tag == S + "row":
-            _parse_row(parser, element, values, sheet, zero_is_unset)
-        else:
+        if element.tag != S + "row":
             rest = deepcopy(element)
+            continue
+        try:
+            _parse_row(parser, element, values, sheet, zero_is_unset)
+        except (ValueError, OverflowError) as error:
+            message = f"A cell of the sheet {sheet.name} has no valid address or style."
+            raise ExtractionError("extraction.corrupt", message) from error
     return rest
 
 
@@ -38,11 +42,7 @@ def _parse_row(
         kind, style = cell.get("t", ""), cell.get("s", "")
         # As a plain string, the value comes back as it is stored.
         cell.set("t", "str")
-        try:
-            found = parser.parse_cell(cell)
-        except ValueError as error:
-            message = f"A cell of the sheet {sheet.name} has no valid address or style."
-            raise ExtractionError("extraction.corrupt", message) from error
+        found = parser.parse_cell(cell)
         stored, number, column = found["value"], found["row"] - 1, found["column"] - 1
         formula, inline = cell.find(S + "f"), cell.find(S + "is")
         unset = (stored is None and kind != "str") or (zero_is_unset and stored == "0")

@@ -14,7 +14,7 @@ from kontextual_plugins.extractors.sheets.sheet import Cells, column_index
 from kontextual_plugins.extractors.sheets.xlsx.values import Values
 
 _CELL = re.compile(
-    r'<c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)")?(?: t="(\w+)")?(?: [cv]m="\d+")*(?: ?/>|>\s*'
+    r'<c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)"| t="(\w+)"| [cv]m="\d+")*(?: ?/>|>\s*'
     r"(?:(?:<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>)\s*)?<v>([^<]+)</v>"
     r'|(?<=t="str">)<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>)<v(?: ?/>|></v>)'
     r'|<is>\s*<t(?: xml:space="preserve")?>([^<]*)</t>\s*</is>|<is>\s*(?:<t ?/>\s*)?</is>)?\s*</c>)'
