@@ -1,0 +1,159 @@
+"""How a CSV file is decoded and split into cells."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kontextual import ExtractionError, Source
+from kontextual_plugins.extractors.delimited import Delimited
+from tests.formats.support import extract
+
+ROWS = [
+    ["Name", "City", "Amount"],
+    ["Zoë Müller", "Köln", "3,75"],
+    ["Smith, Ann", "Besançon; France", "12,5"],
+    ['René "Ren" Faß', "Düsseldorf | Nord", "0,5"],
+]
+
+
+def written(rows=ROWS, **dialect):
+    file = io.StringIO()
+    csv.writer(file, **dialect).writerows(rows)
+    return file.getvalue()
+
+
+def read(data, **options):
+    return extract(Delimited(), data, options=options)
+
+
+def grid(result):
+    (table,) = result.document.tables
+    return [table.header, *table.rows]
+
+
+def warning(text):
+    """The one warning's message, which `extract` does not keep."""
+    source = Source(text.encode(), "text/csv")
+    assert Delimited().extract(source).confidence == 0.8
+    (found,) = source._findings.warnings
+    return found.code, found.message
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|\x01\x1f")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_the_delimiter_is_found(delimiter, quoting):
+    result = read(written(delimiter=delimiter, quoting=quoting))
+    assert grid(result) == ROWS
+    assert result.document.extractor.metadata["dialect"]["delimiter"] == delimiter
+    assert (result.warnings, result.document.confidence) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "dialect",
+    [
+        {"lineterminator": "\n"},
+        {"lineterminator": "\r"},
+        {"lineterminator": "\r\r\n"},
+        {"lineterminator": ",,\n"},
+        {"quotechar": "'"},
+        {"doublequote": False, "escapechar": "\\", "quoting": csv.QUOTE_ALL},
+    ],
+)
+def test_line_ends_and_quoting_make_no_difference(dialect):
+    assert grid(read(written(**dialect))) == ROWS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_encodings(encoding):
+    result = read(written(delimiter=";").encode(encoding))
+    assert grid(result) == ROWS
+    assert ("extraction.encoding_guessed" in result.warnings) == (encoding[-2:] in ("le", "52"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Flour;Sugar\n3,75;12,5\n1,5;2,5", [["Flour", "Sugar"], ["3,75", "12,5"], ["1,5", "2,5"]]),
+        ("1,5;2,5\n3,5;4,5", [None, ["1,5", "2,5"], ["3,5", "4,5"]]),
+        ("id;tags\n1;a,b,c\n2;d,e,f", [["id", "tags"], ["1", "a,b,c"], ["2", "d,e,f"]]),
+        ('a, b\n1, "x, y"\n2, z', [["a", "b"], ["1", "x, y"], ["2", "z"]]),
+        ("x y z\n1 2 3\n4 5 6", [["x", "y", "z"], ["1", "2", "3"], ["4", "5", "6"]]),
+        ("Part\nCopper wire\nBrass hinge", [["Part"], ["Copper wire"], ["Brass hinge"]]),
+        ('a,b\r\n1,"two\r\nlines"\r\n\x1a', [["a", "b"], ["1", "two\nlines"]]),
+        ('id,size\n1,5" nail\n2,6" nail', [["id", "size"], ["1", '5" nail'], ["2", '6" nail']]),
+    ],
+)
+def test_files_that_mislead_a_guess(text, expected):
+    result = read(text)
+    assert (grid(result), result.warnings) == (expected, [])
+
+
+def test_a_sep_line_decides_and_is_not_content():
+    result = read("sep=;\na,b;c,d\n1,2;3,4\n")
+    assert grid(result) == [["a,b", "c,d"], ["1,2", "3,4"]]
+    assert result.document.blocks[0].locator.lines == (2, 3)
+
+
+def test_a_tsv_file_is_split_at_its_tabs():
+    result = extract(Delimited(), "a,b,c\td\n1,2,3\t4\n", "text/tab-separated-values")
+    assert grid(result) == [["a,b,c", "d"], ["1,2,3", "4"]]
+
+
+def test_an_open_quote_costs_only_its_cell():
+    text = 'id,name\n1,"Ann\n2,Bo\n3,Cy\n'
+    assert grid(read(text))[1:] == [["1", '"Ann'], ["2", "Bo"], ["3", "Cy"]]
+    assert warning(text) == (
+        "extraction.stray_quote",
+        "A quote is not closed or not doubled on line 2.",
+    )
+
+
+def test_an_unquoted_delimiter_in_a_value_is_pointed_out():
+    text = "Name,Amount\nBo,17\nAnn,1,234.50\nCy,3\n"
+    assert grid(read(text))[2] == ["Ann", "1", "234.50"]
+    assert warning(text) == (
+        "extraction.extra_cells",
+        "There are more cells than the header has names on line 3.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Price\n3,75\n12,5\n", "could also be read with ','"),
+        ("Name\nSmith, Ann\nLee, Bo\n", "could also be read with ','"),
+        ('"a,b"\n"1,2"\n"3,4"\n', "each line holds ','"),
+    ],
+)
+def test_a_doubtful_single_column_says_so(text, cause):
+    assert [len(row) for row in grid(read(text))] == [1, 1, 1]
+    code, message = warning(text)
+    assert code == "extraction.dialect_guessed"
+    assert cause in message
+
+
+def test_options_overrule_the_guesses():
+    assert grid(read("a;b,c\n1;2,3", delimiter=",")) == [["a;b", "c"], ["1;2", "3"]]
+    assert grid(read("a,b\n1,2", delimiter="none")) == [["a,b"], ["1,2"]]
+    assert grid(read("a,b\n1,2", header=False)) == [None, ["a", "b"], ["1", "2"]]
+    assert grid(read("1,2\n3,4", header=True)) == [["1", "2"], ["3", "4"]]
+
+
+@pytest.mark.parametrize("options", [{"delimiter": "semicolon"}, {"header": "yes"}])
+def test_a_wrong_option_is_named(options):
+    with pytest.raises(ExtractionError, match=next(iter(options))):
+        read("a,b\n1,2", **options)
+
+
+def test_long_files_and_long_cells_are_read_whole():
+    rows = [["id", "text"], *([str(n), f"a, {n % 7}"] for n in range(25_000)), ["0", "x," * 99_999]]
+    assert grid(read(written(rows))) == rows
+
+
+@given(st.lists(st.text(alphabet='ab1 ,;|"\t\n', max_size=8).map("x{}x".format), min_size=1))
+def test_any_text_survives_standard_quoting(cells):
+    rows = [["id", "text", "count"], *([str(n), cell, "7"] for n, cell in enumerate(cells))]
+    assert grid(read(written(rows), delimiter=",")) == rows
