@@ -17,6 +17,7 @@ from tests.formats.fixtures.sheets.build import (
     raw_xlsx,
     read,
     refusal,
+    relationships,
     saved,
     unzipped,
     zipped,
@@ -195,3 +196,20 @@ def test_scattered_cells_are_refused_before_they_fill_the_memory():
     for number in range(1, 7000):
         workbook.active.cell(number, number, "x")
     assert refusal(saved(workbook)).code == "source.too_large"
+
+
+def test_an_embedded_file_becomes_a_child():
+    (child,) = read(raw_xlsx(ONE_CELL, of_sheet={"package": press("xlsx")})).attachments
+    assert child.data == press("xlsx")
+
+
+def test_a_picture_is_listed_and_gives_its_alt_text():
+    drawing = (
+        f'<wsDr xmlns:r="{RELATIONSHIPS}"><oneCellAnchor><pic>'
+        '<cNvPr descr="The new press"/><blip r:embed="image"/></pic></oneCellAnchor></wsDr>'
+    )
+    members = unzipped(raw_xlsx(ONE_CELL, of_sheet={"drawing": drawing}))
+    members["xl/_rels/drawing.rels"] = relationships(image="press.png")
+    result = read(zipped(members))
+    assert result.texts("image") == ["The new press"]
+    assert [(u.kind, u.locator.sheet) for u in result.document.unsupported] == [("image", "Sheet")]
