@@ -50,6 +50,7 @@ class DocumentBuilder:
         self._unsupported: list[Unsupported] = []
         self._open_headings: list[tuple[int, int]] = []  # level and index
         self._open_items: list[tuple[int, int]] = []
+        self._place: tuple[int | None, str | None] = None, None  # slide and sheet
 
     def heading(self, text: str, level: int = 1, locator: Locator | None = None) -> int | None:
         return self._add("heading", " ".join(text.split()), locator, level=level)
@@ -167,6 +168,8 @@ class DocumentBuilder:
     ) -> int | None:
         if not text or text.isspace():
             return None
+        if locator and (locator.slide or locator.sheet):
+            self._enter(locator.slide, locator.sheet)
         index = len(self._blocks)
         if index:
             gap = "\n" if kind == "list_item" and self._open_items else "\n\n"
@@ -180,6 +183,13 @@ class DocumentBuilder:
             Block(kind, start, self._length, level, parent, locator, marker, language)
         )
         return index
+
+    def _enter(self, slide: int | None, sheet: str | None) -> None:
+        """What stands on a slide or sheet is never under a heading or item of the one before."""
+        if (slide, sheet) != self._place:
+            self._place = slide, sheet
+            self._open_headings.clear()
+            self._open_items.clear()
 
     def _nest(self, kind: BlockKind, level: int | None, index: int) -> int | None:
         """Close what this block ends, open it if it can have children, and give its parent."""

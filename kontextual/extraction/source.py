@@ -12,9 +12,10 @@ from kontextual.model.limits import Limits
 
 # The candidates when nothing declares an encoding; the `encodings` option replaces them.
 # cp1250 is not among them because it wins every tie with cp1252, and so garbles Western text.
+# Nor is cp866, in which any bytes look tidy, so that it would claim UTF-8 with many symbols.
 ENCODINGS = (
     *("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
-    *("cp1252", "cp1251", "cp866", "koi8_r", "cp932", "gb18030", "cp950", "cp949"),
+    *("cp1252", "cp1251", "koi8_r", "cp932", "gb18030", "cp950", "cp949"),
 )
 
 
@@ -88,9 +89,10 @@ class Source:
         match = from_bytes(
             data,
             cp_isolation=encodings,
-            # Two short samples cost less than the five long ones of the default, and err as seldom.
-            steps=2,
-            chunk_size=256,
+            # One long sample costs less than several short ones, and a table or a row of symbols
+            # weighs less in it.
+            steps=1,
+            chunk_size=2048,
             preemptive_behaviour=False,  # To mention a charset is not to declare it.
         ).best()
         if match is None:
@@ -101,7 +103,8 @@ class Source:
             )
         if not (match.bom or match.encoding in ("ascii", "utf_8")):
             message = f"No encoding is declared; the text was read as {match.encoding}."
-            warning = diagnose("extraction.encoding_guessed", message, severity="warning")
+            hint = "If that is wrong, name the right one with --encoding."
+            warning = diagnose("extraction.encoding_guessed", message, hint, "warning")
             self._findings.warnings.append(warning)
         return str(match)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kontextual import ExtractionError, Span
-from kontextual_plugins.extractors.ooxml.numerals import numeral
+from kontextual_plugins.extractors.common.numerals import numeral
 from kontextual_plugins.extractors.word import Docx
 from tests.formats.fixtures.ooxml.build import docx, para, run, word_part
 from tests.formats.support import extract

@@ -19,8 +19,10 @@ def test_unicode_needs_no_warning(encoding):
         "All is well.\n" * 6000 + "Señal recibida en Córdoba",
         "Set charset=cp1251 for the café.",
         "Keep at 4°C 🍎",
+        "┌" + "─" * 40 + "┐" + "\nThe cold store holds the late apples until March." * 30,
+        "✓ → ✗ → ✓ → ★★☆",
     ],
-    ids=["late", "mention", "symbols"],
+    ids=["late", "mention", "symbols", "ruled", "only symbols"],
 )
 def test_utf8_is_read_as_utf8(text):
     assert extract(Text(), text).document.text == text

@@ -2,6 +2,7 @@
 
 import pytest
 
+from kontextual import ExtractionError
 from kontextual_plugins.extractors.web import Html
 from tests.formats.support import extract
 
@@ -190,3 +191,24 @@ def test_xhtml_closes_its_empty_elements():
 
 def test_unclosed_tags_may_nest_deeply():
     assert text("<div><font>a" * 3000).count("a") == 3000
+
+
+@pytest.mark.parametrize("opening", ["<div>", "<ul><li>", "<table><tr><td>", "<div></span>"])
+def test_nesting_past_the_limit_is_refused(opening):
+    with pytest.raises(ExtractionError, match="nested more than 10,000 deep") as caught:
+        text(opening * 200_000)
+    assert caught.value.diagnostic.code == "source.too_large"
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [
+        ("", "<p><font>a<br>"),
+        ("<ul>", "<li><span>a"),
+        ("<table>", "<tr><td><b>a"),
+        ("<svg>", "<path/><text>a</text>"),
+        ("", "<!-- <div> --><script>'<div>'</script>a"),
+    ],
+)
+def test_tags_that_close_themselves_do_not_nest(start, repeated):
+    assert text(start + repeated * 11_000).count("a") == 11_000

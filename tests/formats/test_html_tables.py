@@ -52,7 +52,7 @@ def test_cells_keep_their_lines_and_links():
     markup = """<table><tr><th>Steps<th>Kinds<tr><td><ol><li>Pick<li><a href=s.html>Sort</a></ol>
         <td><table><tr><td>Cox<td>1<tr><td>Gala<td>2</table></table>"""
     document = extract(Html(), markup).document
-    assert document.tables[0].rows == [["1. Pick\n2. Sort", "Cox 1\nGala 2"]]
+    assert document.tables[0].rows == [["1. Pick\n2. Sort", "Cox; 1\nGala; 2"]]
     assert [(link.target, link.block) for link in document.links] == [("s.html", 0)]
 
 

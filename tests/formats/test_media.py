@@ -78,6 +78,8 @@ def test_content_alone(data, expected):
         (".xls", b"a\tb\n1\t2\n", types.CSV),
         (".txt", PDF, types.PDF),
         (".pdf", PAGE, types.HTML),
+        (".pdf", b"Access denied", types.TEXT),
+        (".docx", b"Access denied", types.TEXT),
         (".csv", PAGE, types.HTML),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

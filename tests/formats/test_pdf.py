@@ -1,5 +1,8 @@
 """What a PDF says of itself, what lies on its pages, and the files that cannot be read."""
 
+import base64
+import zlib
+
 import pytest
 from pypdf.annotations import Link, Text
 
@@ -205,7 +208,52 @@ def test_a_damaged_page_costs_only_itself():
     data = pdf(text(50, 300, SENTENCE), "").replace(b"[4 0 R 6 0 R]", b"[4 0 R 9 0 R]")
     result = read(data)
     assert (result.document.text, result.document.confidence) == (SENTENCE, 0.5)
-    assert unread(result) == [("page", "extraction.not_read", 2)]
+    assert unread(result) == [("page", "extraction.corrupt", 2)]
+
+
+LISTING = lines(50, 100, [f"Crate {number} holds apples." for number in range(40)]).encode()
+PACKED = zlib.compress(LISTING)
+
+
+def drawn_by(data, entries="/Filter/FlateDecode", content=None):
+    """A sound page, then one whose content is the given stream, or else draws it as a form."""
+    form = f"/Subtype/Form/BBox[0 0 595 842]{entries}"
+    objects = [stream(data.decode("latin-1"), form if content else entries)]
+    whole = pdf(text(50, 300, SENTENCE), content or "", objects=objects)
+    if content:
+        return whole.replace(b"/image 3 0 R", b"/image 4 0 R")
+    return whole.replace(b"/Contents 8 0 R", b"/Contents 4 0 R")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        drawn_by(PACKED[:200]),
+        drawn_by(PACKED[:200] + bytes(20) + PACKED[220:]),
+        drawn_by(PACKED[:-4] + bytes(4)),
+        drawn_by(base64.a85encode(PACKED[:200]) + b"~>", "/Filter[/ASCII85Decode/FlateDecode]"),
+        drawn_by(LISTING[:900] + bytes(512) + LISTING[1412:], ""),
+        drawn_by(PACKED[:200], content="/image Do"),
+        drawn_by(PACKED).replace(b"/Contents 4 0 R", b"/Contents 9 0 R"),
+    ],
+    ids=["cut", "overwritten", "checksum", "ascii85", "wiped", "form", "lost"],
+)
+def test_damage_to_what_draws_a_page_is_listed(data):
+    result = read(data)
+    assert result.document.text.startswith(SENTENCE)
+    assert ("page", "extraction.corrupt", 2) in unread(result)
+    assert (result.document.confidence, result.warnings) == (0.5, ["extraction.corrupt"])
+
+
+@pytest.mark.parametrize(
+    "data",
+    [drawn_by(PACKED), drawn_by(PACKED[:-4]), drawn_by(PACKED, content="/image Do")],
+    ids=["whole", "no checksum", "form"],
+)
+def test_a_sound_stream_is_not_taken_for_damaged(data):
+    result = read(data)
+    assert result.document.text.endswith("Crate 39 holds apples.")
+    assert (unread(result), result.warnings) == ([], [])
 
 
 def test_junk_before_the_file_is_passed_over():

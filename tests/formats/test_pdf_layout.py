@@ -169,6 +169,31 @@ def test_nor_is_a_mark_that_liteparse_gives_as_a_word_of_the_number(y, height, e
     )
 
 
+@pytest.mark.parametrize(
+    ("before", "mark", "rise", "after", "expected"),
+    [
+        ("450", "2", 4, "", "450²"),
+        ("It is 450", "2", 3.3, " in all.", "It is 450² in all."),
+        ("It is 10", "-3", 3.3, ", or less.", "It is 10⁻³, or less."),
+        ("It rose in 2019.", "12", 3.3, " Then it fell.", "It rose in 2019.¹² Then it fell."),
+        ("Not 4502 or 4503 but 450", "2", 3.3, " it is.", "Not 4502 or 4503 but 450² it is."),
+        ("It is 101", "2", -1.5, " in all.", "It is 1012 in all."),
+    ],
+)
+def test_nor_is_one_that_liteparse_runs_into_the_number(before, mark, rise, after, expected):
+    content = (
+        f"BT /plain 10 Tf 50 500 Td ({before}) Tj /plain 6.5 Tf {rise} Ts ({mark}) Tj "
+        f"0 Ts /plain 10 Tf ({after}) Tj ET"
+    )
+    assert read(pdf(content)).document.text == expected
+
+
+def test_nor_is_one_that_is_placed_and_scaled_by_its_own_matrix():
+    mark = text(66.7, 296.5, "2", size=1, matrix="6.5 0 0 6.5")
+    number = text(50, 300, "450", size=1, matrix="10 0 0 10")
+    assert read(pdf(number + mark)).document.text == "450²"
+
+
 def test_words_that_only_the_plain_text_has_are_kept():
     page = page_with([Piece(50, 300, 90, 310, "Placed", 10)], plain="Placed unplaced")
     assert [part.text for part in lay_out(page)] == ["Placed", "unplaced"]

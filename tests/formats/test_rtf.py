@@ -120,3 +120,16 @@ def test_rtf_can_be_added_to_another_document():
     add_rtf(document, rb"{\rtf1{\info{\title Template}}Body}")
     built = document.build()
     assert (built.text, built.title, built.fields) == ("Subject\n\nBody", None, {})
+
+
+@pytest.mark.parametrize("font", [r"\f0", r"\f1", r"\f2"])
+def test_utf8_put_into_a_template_is_read_with_a_warning(font):
+    found = read(rf"{font} Dear Zoë Łęcka, \f0 caf\'e9 €5")
+    assert found.document.text == "Dear Zoë Łęcka, café €5"
+    assert found.warnings == ["extraction.encoding_guessed"]
+
+
+def test_unescaped_bytes_of_the_declared_code_page_stay_in_it():
+    # The first word alone would be valid UTF-8.
+    found = extract(Rtf(), r"{\rtf1\ansi\ansicpg1251 {\b Её} сад цветёт}".encode("cp1251"))
+    assert (found.document.text, found.warnings) == ("Её сад цветёт", [])

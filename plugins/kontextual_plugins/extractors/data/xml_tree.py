@@ -77,8 +77,8 @@ class Tree:
 
     def _write_html(self, markup: str) -> None:
         """Feeds carry their articles as escaped HTML."""
+        from kontextual_plugins.extractors.common.passages import write
         from kontextual_plugins.extractors.web.page import parse
-        from kontextual_plugins.extractors.web.parts import write
         from kontextual_plugins.extractors.web.walker import Walker
 
         walker = Walker()

@@ -10,25 +10,20 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kontextual import DocumentBuilder, Locator, NormalizedDocument
-from kontextual_plugins.extractors.ooxml import tables
-from kontextual_plugins.extractors.ooxml.passages import Link as Link
-from kontextual_plugins.extractors.ooxml.passages import Passage
-
-# With less text than this for each unread thing, those are likely the real content.
-_CHARACTERS_PER_UNREAD = 100
+from kontextual import BlockKind, DocumentBuilder, Locator, NormalizedDocument
+from kontextual_plugins.extractors.common import office, tables
+from kontextual_plugins.extractors.common.passages import Link, Passage, add
+from kontextual_plugins.extractors.common.symbols import visible
 
 Aside = Literal["note", "comment", "header", "footer", "image"]
-Kind = Literal["paragraph", "heading", "list_item", "quote", "code", "caption", "equation"] | Aside
 
 _ASIDES = ("note", "comment", "header", "footer", "image")
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff]")
 
 
 class Role(Struct, frozen=True):
     """What a paragraph is. `marker` is the number of a list item or heading."""
 
-    kind: Kind = "paragraph"
+    kind: BlockKind = "paragraph"
     level: int = 1
     marker: str | None = None
 
@@ -101,14 +96,6 @@ def role_of(style: Role | None, outline: int | None, depth: int, marker: str | N
     return (style or Role()) if marker is None else Role("list_item", max(depth, 0) + 1, marker)
 
 
-def visible(text: str) -> str:
-    """The text without characters that only steer layout, and with surrogate pairs joined."""
-    text = _INVISIBLE.sub("", text)
-    if text.isascii():
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
 def aside(kind: Aside, items: Iterable[Item], label: str = "") -> list[Item]:
     """The content of a note, comment, header or footer as one block, and what hangs on it."""
     text, links, rest = _flatten(items)
@@ -147,47 +134,29 @@ def write(document: DocumentBuilder, items: Iterable[Item], locator: Locator | N
         elif isinstance(item, Table):
             _write_table(document, item, locator)
         else:
-            _write_links(document, item.links, _write_paragraph(document, item, locator))
+            add(document, _passage(item), locator)
 
 
 def finish(document: DocumentBuilder) -> NormalizedDocument:
-    """The document, with a confidence that falls with what was not read."""
-    document.title = document.title or document.fields.get("title")
-    built = document.build()
-    if not built.unsupported:
-        return built
-    counts = Counter(built.unsupported)
+    """The document, with one entry for all unread things that are alike."""
+    built = office.build(document)
     unread = tuple(
         replace(entry, message=f"{entry.message} There are {count:,}.") if count > 1 else entry
-        for entry, count in counts.items()
+        for entry, count in Counter(built.unsupported).items()
     )
-    mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * counts.total()
-    confidence = min(built.confidence, 0.9 if mostly_text else 0.6)
-    return replace(built, unsupported=unread, confidence=confidence)
+    return replace(built, unsupported=unread)
 
 
-def _write_paragraph(
-    document: DocumentBuilder, paragraph: Paragraph, locator: Locator | None
-) -> int | None:
+def _passage(paragraph: Paragraph) -> Passage:
     role = paragraph.role
-    if paragraph.is_hidden:
-        locator = replace(locator or Locator(), hidden=True)
-    match role.kind:
-        case "heading":
-            return document.heading(_line(paragraph), role.level, locator)
-        case "list_item":
-            marker = visible(role.marker or "")
-            return document.list_item(visible(paragraph.text), role.level, marker, locator)
-        case "code":
-            return document.code(visible(paragraph.text), locator=locator)
-    return document.block(role.kind, _line(paragraph), locator)
-
-
-def _write_links(document: DocumentBuilder, links: Iterable[Link], block: int | None) -> None:
-    for link in links:
+    links = [
+        Link(visible(link.target), visible(link.text), link.kind)
+        for link in paragraph.links
         # A table of contents links every line to a bookmark that the program made up.
-        if not link.target.startswith(("#_Toc", "#__RefHeading")):
-            document.link(visible(link.target), visible(link.text), link.kind, block)
+        if not link.target.startswith(("#_Toc", "#__RefHeading"))
+    ]
+    text, marker = visible(paragraph.text), role.marker and visible(role.marker)
+    return Passage(role.kind, text, links, role.level, marker, hidden=paragraph.is_hidden)
 
 
 def _write_table(document: DocumentBuilder, table: Table, locator: Locator | None) -> None:
@@ -202,24 +171,8 @@ def _write_table(document: DocumentBuilder, table: Table, locator: Locator | Non
         rows[cell.row].append(tables.Cell(passage, cell.column, cell.columns, cell.rows))
         rest += others
     for passage in tables.table_passages(rows, table.header_rows, may_have_header=True):
-        if (grid := passage.grid) is None:
-            block = document.block(passage.kind, passage.text, locator)
-        else:
-            block = document.table(
-                grid.rows[1:] if grid.header_lines else grid.rows,
-                grid.rows[0] if grid.header_lines else None,
-                name=grid.name,
-                header_rows=max(grid.header_lines - 1, 0),
-                spans=grid.spans,
-                locator=locator,
-            )
-        _write_links(document, passage.links, block)
+        add(document, passage, locator)
     write(document, rest, locator)
-
-
-def _line(paragraph: Paragraph) -> str:
-    text, marker = visible(paragraph.text).strip(), paragraph.role.marker
-    return f"{visible(marker)} {text}" if marker and text else text
 
 
 def _flatten(items: Iterable[Item]) -> tuple[str, list[Link], list[Item]]:
@@ -237,6 +190,7 @@ def _flatten(items: Iterable[Item]) -> tuple[str, list[Link], list[Item]]:
         elif isinstance(item, Unread) or item.role.kind in _ASIDES or item.is_hidden:
             rest.append(item)
         else:
-            lines.append(_line(item).replace("\t", " "))
-            links += item.links
+            passage = _passage(item)
+            lines.append(passage.plain().replace("\t", " "))
+            links += passage.links
     return "\n".join(filter(None, lines)), links, rest

@@ -4,8 +4,8 @@ import re
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.legacy.characters import symbol
-from kontextual_plugins.extractors.legacy.content import Link, visible
+from kontextual_plugins.extractors.common.passages import Link
+from kontextual_plugins.extractors.common.symbols import symbol, visible
 
 _ARGUMENT = re.compile(r'["“]([^"”]*)["”]?|(\S+)')
 _RUBY = re.compile(r"\\o(?:\\a\w)?\(\\s\\(?:up|do) ?\d+\([^()]*\)[,;]([^()]*)\)")

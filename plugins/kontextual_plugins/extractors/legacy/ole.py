@@ -11,8 +11,8 @@ from typing import Any
 import olefile  # type: ignore[import-untyped]
 
 from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.extractors.legacy.characters import codec
-from kontextual_plugins.extractors.legacy.content import visible
+from kontextual_plugins.extractors.common.code_pages import codec
+from kontextual_plugins.extractors.common.symbols import visible
 
 _SUMMARY = {2: "title", 3: "subject", 4: "author", 5: "keywords", 6: "description"} | {
     8: "modified_by",

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from kontextual_plugins.extractors.common import slide_order
+from kontextual_plugins.extractors.common.passages import Passage
 from kontextual_plugins.extractors.legacy.content import Item, Paragraph, Role
-from kontextual_plugins.extractors.ooxml.passages import Passage
-from kontextual_plugins.extractors.slides import order
 
 
 class Placed(NamedTuple):
-    box: order.Box
+    box: slide_order.Box
     items: list[Item]
     is_title: bool = False
 
@@ -17,16 +17,17 @@ class Placed(NamedTuple):
 def reading_order(shapes: Iterable[Placed]) -> list[Item]:
     """Titles first, then the other shapes as they stand in columns and rows."""
     titles: list[Item] = []
-    others: list[order.Placed] = []
+    others: list[slide_order.Placed] = []
     contents: dict[int, list[Item]] = {}
     for box, items, is_title in shapes:
         if is_title:
             titles += items
         elif items:
             ending = items[-1].text if isinstance(items[-1], Paragraph) else ""
-            others.append(order.Placed(box, [Passage("paragraph", ending)], 0))
+            others.append(slide_order.Placed(box, [Passage("paragraph", ending)], 0))
             contents[id(others[-1])] = items
-    return titles + [item for shape in order.reading_order(others) for item in contents[id(shape)]]
+    ordered = slide_order.reading_order(others)
+    return titles + [item for shape in ordered for item in contents[id(shape)]]
 
 
 def title(items: Sequence[Item]) -> list[Item]:

@@ -9,7 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.legacy.content import Cell, Item, Link, Paragraph, Role, Table
+from kontextual_plugins.extractors.common.passages import Link
+from kontextual_plugins.extractors.legacy.content import Cell, Item, Paragraph, Role, Table
 from kontextual_plugins.extractors.legacy.fields import Field
 
 _MAX_NESTING = 20  # Tables and fields that lie deeper are read as part of the one around them.

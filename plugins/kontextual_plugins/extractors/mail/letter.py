@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError
+from kontextual_plugins.extractors.common.passages import Link, Passage, plain_text, write
 from kontextual_plugins.extractors.web.flow import INVISIBLE
 from kontextual_plugins.extractors.web.page import parse
-from kontextual_plugins.extractors.web.parts import Link, Part, plain_text, write
 from kontextual_plugins.extractors.web.walker import Walker
 
 # The fields that stand above the body, where a search finds them.
@@ -28,11 +28,11 @@ class Letter:
 
     def __init__(self, document: DocumentBuilder) -> None:
         self.document = document
-        self.body: list[Part] = []
+        self.body: list[Passage] = []
         self._attachments: list[str] = []
         self._walker = Walker()
 
-    def html(self, markup: str) -> list[Part]:
+    def html(self, markup: str) -> list[Passage]:
         return self._walker.read(parse(markup))
 
     def attach(self, name: str, data: bytes, media_type: str | None, inline: bool = False) -> None:
@@ -67,7 +67,7 @@ def encrypted(scheme: str) -> ExtractionError:
     return ExtractionError("extraction.encrypted", f"The mail is encrypted with {scheme}.", hint)
 
 
-def plain(text: str) -> list[Part]:
+def plain(text: str) -> list[Passage]:
     """The paragraphs and quotations of a plain text body."""
     if text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
         raise encrypted("PGP")
@@ -78,18 +78,18 @@ def plain(text: str) -> list[Part]:
             if filled:
                 words = "\n".join(group)
                 links = [Link(url, url) for url in _URL.findall(words)]
-                parts.append(Part("quote" if quoted else "paragraph", words, links))
+                parts.append(Passage("quote" if quoted else "paragraph", words, links))
     return parts
 
 
-def merge(rich: list[Part], simple: list[Part]) -> list[Part]:
+def merge(rich: list[Passage], simple: list[Passage]) -> list[Passage]:
     """The richer of a body's two versions, then any paragraph that only the other one holds."""
     shown = plain_text(rich)
     if not shown:
         return rich + simple
     known = set(_WORD.findall(shown.casefold()))
 
-    def is_new(part: Part) -> bool:
+    def is_new(part: Passage) -> bool:
         # Plain versions spell out the addresses behind links and the names of pictures.
         text = re.sub(r"<[^<>]*>|\[[^][]*\]|&#?\w+;", " ", _URL.sub(" ", part.text))
         words = _WORD.findall(text.casefold())

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
+from kontextual_plugins.extractors.common.code_pages import page_name
 from kontextual_plugins.extractors.mail.compound import Storage, write_storage
 from kontextual_plugins.extractors.mail.letter import one_line
 from kontextual_plugins.extractors.mail.mime import Decoder
@@ -12,18 +13,6 @@ from kontextual_plugins.extractors.web.charsets import codec
 FIXED, NAMES = "__properties_version1.0", "__nameid_version1.0"
 MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE, LOCALE = 0x3FFD, 0x3FDE, 0x3FF1
 _UNICODE, _STRING, _BINARY, _OBJECT = 0x1F, 0x1E, 0x102, 0x0D
-_PAGES = {
-    **{28590 + number: f"iso8859-{number}" for number in range(1, 16)},
-    **dict.fromkeys([50220, 50221, 50222], "iso-2022-jp"),
-    1200: "utf-16-le",
-    20866: "koi8-r",
-    21866: "koi8-u",
-    38598: "iso8859-8",
-    51932: "euc-jp",
-    51949: "euc-kr",
-    54936: "gb18030",
-    65001: "utf-8",
-}
 # Outlook stores 8-bit text in a Windows code page. Each stands here with the Internet code pages
 # that mail in it travels in, and the languages that use it, as the low ten bits of a locale.
 _STORED_AS = {
@@ -42,7 +31,7 @@ _ANY_LANGUAGE = (0, 1200, 20127, 65001)
 
 
 def page_codec(page: int) -> str | None:
-    return codec(_PAGES.get(page, f"cp{page}"))
+    return codec(page_name(page))
 
 
 class Properties:

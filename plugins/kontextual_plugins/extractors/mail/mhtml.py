@@ -1,10 +1,10 @@
 """Read a web page that was saved with its resources as one MIME file."""
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
+from kontextual_plugins.extractors.common.passages import write
 from kontextual_plugins.extractors.mail.eml import read_eml
 from kontextual_plugins.extractors.mail.mime import Decoder, mail_bytes, parse_message
 from kontextual_plugins.extractors.web.page import parse, write_page
-from kontextual_plugins.extractors.web.parts import write
 from kontextual_plugins.extractors.web.walker import Walker
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from kontextual_plugins.extractors.common.code_pages import FONT_PAGES
+from kontextual_plugins.extractors.legacy.rtf.syntax import CHARACTERS
 from kontextual_plugins.extractors.mail.mapi import page_codec
 
 # What the format puts into the window before the first byte.
@@ -18,34 +20,8 @@ _TOKEN = re.compile(
     rb"\\([a-z]+)(-?\d{1,9})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n]+)", re.S
 )
 _TABLES = {b"fonttbl", b"colortbl", b"stylesheet", b"info", b"pict", b"pntext"}
-_CHARACTERS = {
-    b"par": "\n",
-    b"line": "\n",
-    b"tab": "\t",
-    b"bullet": "•",
-    b"endash": "–",
-    b"emdash": "—",
-    b"lquote": "‘",
-    b"rquote": "’",
-    b"ldblquote": "“",
-    b"rdblquote": "”",
-}
+_CHARACTERS = {name.encode(): text for name, text in (CHARACTERS | {"par": "\n"}).items()}
 _FONT = re.compile(rb"\\f(\d{1,9})[^;{}]{0,40}?\\fcharset(\d{1,3})")
-_FONT_PAGES = {
-    128: 932,
-    129: 949,
-    134: 936,
-    136: 950,
-    161: 1253,
-    162: 1254,
-    163: 1258,
-    177: 1255,
-    178: 1256,
-    186: 1257,
-    204: 1251,
-    222: 874,
-    238: 1250,
-}
 
 
 def decompress(data: bytes) -> bytes:
@@ -87,7 +63,9 @@ def _html_pieces(rtf: bytes) -> Iterator[tuple[bytes, str]]:
     """Bytes of the HTML, each with its codec. `htmlrtf` marks what is only there for RTF."""
     page = re.search(rb"\\ansicpg(\d{1,5})", rtf[:200])
     usual = (page and page_codec(int(page[1]))) or "cp1252"
-    fonts = {int(f): page_codec(_FONT_PAGES.get(int(c), 0)) for f, c in _FONT.findall(rtf)}
+    # Outlook gives character set 0 to fonts whose text is in the mail's own code page.
+    charsets = {int(font): int(charset) for font, charset in _FONT.findall(rtf) if int(charset)}
+    fonts = {font: page_codec(FONT_PAGES.get(charset, 0)) for font, charset in charsets.items()}
     groups: list[tuple[bool, bool, str, int]] = []
     ignored, muted, codec, stand_ins, skip = False, False, usual, 1, 0
     for word, number, hexadecimal, symbol, brace, text in _TOKEN.findall(rtf):

@@ -1,11 +1,11 @@
 """Turn a Markdown parser's events into blocks. Both extractors end here."""
 
 import re
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from kontextual import DocumentBuilder, Locator, NormalizedDocument
+from kontextual import DocumentBuilder, LinkKind, Locator, NormalizedDocument
+from kontextual_plugins.extractors.common.passages import Grid, Link, Passage, add, plain_text
 from kontextual_plugins.extractors.text import note_urls
-from kontextual_plugins.extractors.web.parts import Grid, Link, Part, plain_text
 
 if TYPE_CHECKING:
     from kontextual_plugins.extractors.web.walker import Walker
@@ -60,12 +60,12 @@ class Writer:
         elif element == "cell":
             self._rows[-1].append(self._take().strip())
         elif element == "table":
-            self._write(Part("table", "", grid=Grid(self._rows, 1, [], None)))
+            self._write(Passage("table", grid=Grid(self._rows, 1)))
             self._rows = []
         elif element == "heading":
-            self._write(Part("heading", self._take(), level=self._detail))
+            self._write(Passage("heading", self._take(), level=self._detail))
         elif element == "code":
-            self._write(Part("code", self._take(), language=self._detail or None))
+            self._write(Passage("code", self._take(), language=self._detail or None))
         elif element == "list":
             self._numbers.pop()
         elif element != "row":
@@ -131,7 +131,7 @@ class Writer:
         elif element == "note":
             self._marker = f"[{detail}]"
 
-    def _end_link(self, kind: Literal["link", "image"]) -> None:
+    def _end_link(self, kind: LinkKind) -> None:
         target, start = self._open_links.pop()
         if target.startswith("data:"):
             self._images += 1
@@ -152,23 +152,21 @@ class Writer:
         container = self._containers[-1][0] if self._containers else None
         marker, self._marker = self._marker, None
         if container == "item":
-            self._write(Part("list_item", text, level=len(self._numbers), marker=marker))
+            self._write(Passage("list_item", text, level=len(self._numbers), marker=marker))
         elif container == "note":
-            self._write(Part("note", f"{marker} {text}" if marker else text))
+            self._write(Passage("note", f"{marker} {text}" if marker else text))
         elif [(link.kind, link.text) for link in self._links] == [("image", text)]:
-            self._write(Part("image", text))
+            self._write(Passage("image", text))
         else:
-            self._write(Part("quote" if container else "paragraph", text))
+            self._write(Passage("quote" if container else "paragraph", text))
 
-    def _write(self, part: Part) -> None:
+    def _write(self, part: Passage) -> None:
         document = self._document
-        block = _add(document, part, Locator(lines=self._lines))
-        links, self._links = self._links + part.links, []
-        for link in links:
-            document.link(*link, block=block)
+        part.links, self._links = self._links + part.links, []
+        block = add(document, part, Locator(lines=self._lines))
         if part.kind != "code":
             text = " ".join(map(" ".join, part.grid.rows)) if part.grid else part.text
-            note_urls(document, text, block, known={link.target for link in links})
+            note_urls(document, text, block, known={link.target for link in part.links})
         if part.kind == "heading" and part.level == 1:
             document.title = document.title or part.text
 
@@ -177,25 +175,9 @@ class Writer:
         self._text.clear()
         return text
 
-    def _read_html(self, markup: str) -> list[Part]:
+    def _read_html(self, markup: str) -> list[Passage]:
         from kontextual_plugins.extractors.web.page import parse
         from kontextual_plugins.extractors.web.walker import Walker
 
         self._walker = self._walker or Walker()
         return self._walker.read(parse(markup))
-
-
-def _add(document: DocumentBuilder, part: Part, at: Locator) -> int | None:
-    if grid := part.grid:
-        header, rows = (grid.rows[0], grid.rows[1:]) if grid.head else (None, grid.rows)
-        more = max(grid.head - 1, 0)
-        return document.table(
-            rows, header, name=grid.name, header_rows=more, spans=grid.spans, locator=at
-        )
-    if part.kind == "heading":
-        return document.heading(part.text, part.level, at)
-    if part.kind == "list_item":
-        return document.list_item(part.text, part.level, part.marker, at)
-    if part.kind == "code":
-        return document.code(part.text, part.language, at)
-    return document.block(part.kind, part.text, at)

@@ -4,10 +4,11 @@ import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from kontextual_plugins.extractors.common.passages import Grid, Passage
+from kontextual_plugins.extractors.common.symbols import visible
+from kontextual_plugins.extractors.common.tables import check_grid
 from kontextual_plugins.extractors.ooxml.names import CX, C, Element, attribute, integer, is_on
-from kontextual_plugins.extractors.ooxml.passages import Grid, Passage
-from kontextual_plugins.extractors.ooxml.tables import check_grid
-from kontextual_plugins.extractors.ooxml.text import drawing_text, visible
+from kontextual_plugins.extractors.ooxml.text import drawing_text
 
 Points = dict[int, str]
 Column = tuple[str, Points]

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
+from kontextual_plugins.extractors.common.passages import Passage
 from kontextual_plugins.extractors.ooxml.names import DGM, Element, integer
-from kontextual_plugins.extractors.ooxml.passages import Passage
 from kontextual_plugins.extractors.ooxml.text import drawing_text
 
 
 def diagram_passages(data: Element) -> list[Passage]:
     """A list item for each node of a diagram's data part, under the node that it belongs to."""
     points = {point.get("modelId"): point for point in data.iter(DGM + "pt")}
-    children = defaultdict(list)
+    children: dict[str | None, list[str]] = defaultdict(list)
     for edge in sorted(data.iter(DGM + "cxn"), key=lambda edge: integer(edge.get("srcOrd"))):
         if edge.get("type", "parOf") == "parOf":
             # The arrows before and after a node can carry text too.

@@ -4,14 +4,15 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
+from kontextual_plugins.extractors.common.passages import Link, Passage
+from kontextual_plugins.extractors.common.symbols import visible
 from kontextual_plugins.extractors.ooxml.charts import chart_passages
 from kontextual_plugins.extractors.ooxml.diagrams import diagram_passages
 from kontextual_plugins.extractors.ooxml.embedded import embedded_file
 from kontextual_plugins.extractors.ooxml.names import MC, Element, R, chosen, local_name
 from kontextual_plugins.extractors.ooxml.output import Output
 from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.ooxml.passages import Link, Passage
-from kontextual_plugins.extractors.ooxml.text import drawing_text, visible
+from kontextual_plugins.extractors.ooxml.text import drawing_text
 
 TextBoxReader = Callable[[Element], list[Passage]]
 

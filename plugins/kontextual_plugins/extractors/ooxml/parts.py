@@ -49,7 +49,7 @@ class Package:
     def part(self, name: str) -> "Part | None":
         """The part of that name, in any letter case, if the package holds it."""
         member = self._members.get(_key(name))
-        return member and Part(self, member.filename.replace("\\", "/").lstrip("/"))
+        return Part(self, member.filename.replace("\\", "/").lstrip("/")) if member else None
 
     def read(self, name: str) -> bytes:
         member = self._members[_key(name)]

@@ -1,19 +1,10 @@
 """The text of DrawingML, as shapes, charts and diagrams hold it."""
 
-import re
-
+from kontextual_plugins.extractors.common.symbols import superscript, symbol_text, visible
 from kontextual_plugins.extractors.ooxml.equations import equation_text
 from kontextual_plugins.extractors.ooxml.names import MC, A, Element, M, attribute, chosen
-from kontextual_plugins.extractors.ooxml.symbols import superscript, symbol_text
 
 _RUN, _FIELD, _BREAK, _TEXT = A + "r", A + "fld", A + "br", A + "t"
-# Soft hyphens, zero-width spaces, byte order marks and control characters.
-_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff]")
-
-
-def visible(text: str) -> str:
-    """The text without the characters that only steer its layout."""
-    return _INVISIBLE.sub("", text)
 
 
 def run_text(run: Element) -> str:

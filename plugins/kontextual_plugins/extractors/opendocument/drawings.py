@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Callable
 from functools import cached_property
 
+from kontextual_plugins.extractors.common.passages import Link
 from kontextual_plugins.extractors.legacy import content
-from kontextual_plugins.extractors.legacy.content import Item, Link, Paragraph, Role, Table, Unread
+from kontextual_plugins.extractors.legacy.content import Item, Paragraph, Role, Table, Unread
 from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.names import (

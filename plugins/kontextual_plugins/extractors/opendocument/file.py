@@ -5,7 +5,8 @@ import zlib
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError, Source
-from kontextual_plugins.extractors.legacy.content import MACROS, visible, write
+from kontextual_plugins.extractors.common.symbols import visible
+from kontextual_plugins.extractors.legacy.content import MACROS, write
 from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.opendocument.names import DC, META, OFFICE
 from kontextual_plugins.extractors.package import open_package, parse_xml

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from kontextual_plugins.extractors.legacy.numbers import format_number
+from kontextual_plugins.extractors.common.numerals import format_number
 from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.opendocument.names import STYLE, TEXT
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kontextual import DocumentBuilder, Locator, NormalizedDocument, Source
+from kontextual_plugins.extractors.common.slide_order import Box
 from kontextual_plugins.extractors.legacy.content import (
     Aside,
     Item,
@@ -25,7 +26,6 @@ from kontextual_plugins.extractors.opendocument.names import (
     TEXT,
 )
 from kontextual_plugins.extractors.opendocument.text import Text
-from kontextual_plugins.extractors.slides.order import Box
 
 _CLASS = PRESENTATION + "class"
 _GROUPS = (DRAW + "g", DRAW + "a")

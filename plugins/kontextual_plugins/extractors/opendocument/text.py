@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from kontextual_plugins.extractors.common.passages import Link
+from kontextual_plugins.extractors.common.symbols import superscript
 from kontextual_plugins.extractors.legacy import content
-from kontextual_plugins.extractors.legacy.content import Item, Link, Paragraph, Role
+from kontextual_plugins.extractors.legacy.content import Item, Paragraph, Role
 from kontextual_plugins.extractors.ooxml.names import Element, integer
-from kontextual_plugins.extractors.ooxml.symbols import superscript
 from kontextual_plugins.extractors.opendocument.drawings import Drawings
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.lists import Counter

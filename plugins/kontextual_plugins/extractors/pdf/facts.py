@@ -6,37 +6,32 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from pypdf import PdfReader, PdfWriter
 
 from kontextual import DocumentBuilder, ExtractionError
+from kontextual_plugins.extractors.pdf.exponents import with_raised_digits
 from kontextual_plugins.extractors.pdf.pieces import clean
+from kontextual_plugins.extractors.pdf.streams import is_intact
 
-if TYPE_CHECKING:
-    from pypdf import PdfReader
+# pypdf logs each flaw that it repairs. What it cannot read is noted in the document.
+logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 PASSWORD_FIELD = 1 << 13
 _PROPERTIES = ("Title", "Author", "Subject", "Keywords")
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)?(\d\d)?(\d\d)?(\d\d)?(\d\d)?(?:(Z)|([-+]\d\d)'?(\d\d)?)?")
-# An empty property is as good as none. An object stream may hide any of these names.
-_WORTH_OPENING = re.compile(
-    rb"/(?:(?:Title|Author|Subject|Keywords)(?!\s*(?:\(\)|<>))|Lang\b|Outlines|EmbeddedFile"
-    rb"|FileAttachment|AcroForm|JavaScript|ObjStm|Metadata)"
-)
 
 
 class Facts:
-    """pypdf takes longer to import than most PDFs take to read, so it is opened on demand."""
+    """Where pypdf cannot open what liteparse can, the pages are still read."""
 
     def __init__(self, data: bytes, document: DocumentBuilder) -> None:
         self._data = data
         self._document = document
 
     @cached_property
-    def _reader(self) -> "PdfReader":
-        from pypdf import PdfReader
-
-        # It logs each flaw that it repairs. What it cannot read is noted in the document.
-        logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    def _reader(self) -> PdfReader:
         # It tries the empty password, which opens a file that only its owner has locked.
         return PdfReader(io.BytesIO(self._data))
 
@@ -53,22 +48,17 @@ class Facts:
             "signatures": meta.signature_count,
         }
         document.fields.update({key: value for key, value in found.items() if value})
-        if _WORTH_OPENING.search(self._data):
-            self._attempt("properties", self._properties)
-            self._attempt("outline", self._outline)
-            self._attempt("form", self._form)
-            self._attempt("scripts", self._scripts)
-            self._attempt("attachments", lambda: self._attachments(pinned_files))
+        self._attempt("properties", self._properties)
+        self._attempt("outline", self._outline)
+        self._attempt("form", self._form)
+        self._attempt("scripts", self._scripts)
+        self._attempt("attachments", lambda: self._attachments(pinned_files))
 
     def with_sized_pages(self) -> bytes:
         """The file, or if it is a form whose pages inherit their size, a copy in which they don't.
 
         To read a form PDFium flattens it, and crops such a page to US Letter as it does.
         """
-        if b"/AcroForm" not in self._data and b"/ObjStm" not in self._data:
-            return self._data
-        from pypdf import PdfWriter
-
         copy = io.BytesIO()
         with suppress(Exception):  # liteparse names what is wrong with the file.
             root: Any = self._reader.root_object
@@ -79,12 +69,24 @@ class Facts:
 
     def page_text(self, number: int) -> str:
         """A second opinion on a page that liteparse got wrong; empty if pypdf has none."""
-        if b"/Font" not in self._data and b"/ObjStm" not in self._data:
-            return ""
         try:
             return self._reader.pages[number - 1].extract_text()
         except Exception:  # The page stays as liteparse read it, with its own diagnostic.
             return ""
+
+    def drawn_text(self, number: int) -> str:
+        """A page's text with its raised digits; empty if pypdf cannot tell."""
+        try:
+            return with_raised_digits(self._reader.pages[number - 1])
+        except Exception:  # The numbers stay as liteparse read them.
+            return ""
+
+    def is_damaged(self, number: int) -> bool:
+        """Whether a part of what draws the page is lost."""
+        try:
+            return not is_intact(self._reader.pages[number - 1])
+        except Exception:  # That pypdf stumbles says nothing of what liteparse has read.
+            return False
 
     def _attempt(self, kind: str, read: Callable[[], None]) -> None:
         """Damage outside the pages costs only the part that it is in."""

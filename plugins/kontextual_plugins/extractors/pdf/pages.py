@@ -13,6 +13,7 @@ from liteparse._liteparse import LiteParse  # type: ignore[import-not-found]
 from msgspec import Struct
 
 from kontextual import ExtractionError
+from kontextual_plugins.extractors.pdf.exponents import Suspect, suspects
 from kontextual_plugins.extractors.pdf.geometry import Box, Piece, Rules
 from kontextual_plugins.extractors.pdf.pieces import (
     legible_items,
@@ -47,6 +48,7 @@ class Page(Struct):
     widgets: list[Any]
     link_words: list[Piece]
     garbled: int  # Letters in fonts that do not say which letters they are.
+    suspects: list[Suspect] = []
 
 
 def _parser(**options: Any) -> Any:
@@ -192,4 +194,5 @@ def _page(raw: Any, turn: int) -> Page:
         widgets=raw.form_fields or [],
         link_words=link_words,
         garbled=garbled,
+        suspects=suspects(items),
     )

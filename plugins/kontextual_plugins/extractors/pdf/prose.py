@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal
 
+from kontextual import BlockKind
 from kontextual_plugins.extractors.pdf.geometry import (
     Box,
     Line,
@@ -17,7 +18,6 @@ from kontextual_plugins.extractors.pdf.geometry import (
 from kontextual_plugins.extractors.pdf.hyphens import unwrap
 from kontextual_plugins.extractors.pdf.wording import CAPTION, MARKER, is_prose, would_fit
 
-Kind = Literal["paragraph", "heading", "list_item", "code", "caption", "header", "footer"]
 DASHES = "-*–"
 SENTENCE_ENDS = (".", "!", "?", ":", '."', "。")
 
@@ -26,7 +26,7 @@ class Passage(Box):
     """A block of text. `margin` says that it stands apart at the page's top or bottom."""
 
     text: str
-    kind: Kind = "paragraph"
+    kind: BlockKind = "paragraph"
     size: float = 0
     bold: bool = False
     lines: int = 1

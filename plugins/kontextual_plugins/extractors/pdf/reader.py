@@ -14,8 +14,10 @@ from kontextual import (
     NormalizedDocument,
     Source,
 )
+from kontextual_plugins.extractors.common import passages
 from kontextual_plugins.extractors.pdf import annotations, rescue
 from kontextual_plugins.extractors.pdf.cells import Grid
+from kontextual_plugins.extractors.pdf.exponents import raise_digits
 from kontextual_plugins.extractors.pdf.facts import Facts
 from kontextual_plugins.extractors.pdf.geometry import Box
 from kontextual_plugins.extractors.pdf.hyphens import BREAK, Spelling, carried_back
@@ -58,10 +60,10 @@ def read(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     if start < 0:
         raise ExtractionError("extraction.corrupt", "The file does not begin as a PDF does.")
     pages = _Reading(source, source.read()[start:], document).pages()
-    passages = {p.number: [part for part in p.parts if isinstance(part, Passage)] for p in pages}
+    prose = {p.number: [part for part in p.parts if isinstance(part, Passage)] for p in pages}
     _mend_broken_words([part for page in pages for part in page.parts])
-    assign_roles(passages, document.fields.get("outline", []))
-    document.title = _title(document.fields.get("title", ""), passages.get(1, []))
+    assign_roles(prose, document.fields.get("outline", []))
+    document.title = _title(document.fields.get("title", ""), prose.get(1, []))
     for page in pages:
         _write(page, document)
     scores = [page.confidence for page in pages if page.confidence is not None]
@@ -92,6 +94,8 @@ class _Reading:
 
     def _page(self, page: Page, needs_ocr: str | None) -> Laid:
         rescue.mend_arabic(page, self._facts)
+        if page.suspects:
+            raise_digits(page.pieces, page.suspects, self._facts.drawn_text(page.number))
         annotations.fill_in(page)
         anchors, comments = [*annotations.anchors(page)], [*annotations.comments(page)]
         parts = lay_out(page)
@@ -102,6 +106,8 @@ class _Reading:
             self._scan(page, laid, needs_ocr)
         else:
             self._note_unread(page, laid)
+        if self._facts.is_damaged(page.number):
+            self._note_damage(laid, "The page is damaged, so some of its content may be missing.")
         return laid
 
     def _scan(self, page: Page, laid: Laid, reason: str) -> None:
@@ -122,9 +128,13 @@ class _Reading:
             laid.parts += rescue.second_reading(page.number, self._facts)
 
     def _damaged(self, number: int) -> Laid:
-        self._document.unsupported("page", "The page is damaged.", Locator(page=number))
-        parts: list[Part] = [*rescue.second_reading(number, self._facts)]
-        return Laid(number, parts, 0, Box(0, 0, 0, 0), damaged=True)
+        laid = Laid(number, [*rescue.second_reading(number, self._facts)], 0, Box(0, 0, 0, 0))
+        self._note_damage(laid, "The page is damaged.")
+        return laid
+
+    def _note_damage(self, laid: Laid, message: str) -> None:
+        laid.damaged, laid.confidence = True, 0
+        self._document.unsupported("page", message, Locator(page=laid.number), "extraction.corrupt")
 
     def _note_unread(self, page: Page, laid: Laid) -> None:
         note, locator = self._document.unsupported, Locator(page=page.number)
@@ -148,7 +158,8 @@ class _Reading:
                 raise ExtractionError("extraction.corrupt", f"{message}: no page can be read.")
             self._document.warn("extraction.corrupt", f"{message}; the rest was read.")
         if cut_short:
-            self._document.unsupported("page", "The PDF is cut short; content may be missing.")
+            message = "The PDF is cut short; content may be missing."
+            self._document.unsupported("page", message, code="extraction.corrupt")
 
 
 def _mend_broken_words(parts: list[Part]) -> None:
@@ -186,15 +197,7 @@ def _write(page: Laid, document: DocumentBuilder) -> None:
 
 def _add(part: Part, locator: Locator, document: DocumentBuilder) -> int | None:
     if isinstance(part, Grid):
-        header, rows = (part.rows[0], part.rows[1:]) if part.head else (None, part.rows)
-        more = max(0, part.head - 1)
-        return document.table(rows, header, header_rows=more, spans=part.spans, locator=locator)
-    match part.kind:
-        case "heading":
-            return document.heading(part.text, part.level, locator)
-        case "list_item":
-            return document.list_item(part.text, part.level, part.marker, locator)
-        case "code":
-            return document.code(part.text, locator=locator)
-        case kind:
-            return document.block(kind, part.text, locator)
+        passage = passages.Passage("table", grid=passages.Grid(part.rows, part.head, part.spans))
+    else:
+        passage = passages.Passage(part.kind, part.text, level=part.level, marker=part.marker)
+    return passages.add(document, passage, locator)

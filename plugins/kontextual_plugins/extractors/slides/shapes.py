@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from kontextual_plugins.extractors.common.passages import Passage, merged
+from kontextual_plugins.extractors.common.slide_order import Box, Placed, reading_order
+from kontextual_plugins.extractors.common.tables import Cell, table_passages
 from kontextual_plugins.extractors.ooxml.graphics import Graphics
 from kontextual_plugins.extractors.ooxml.names import (
     MC,
@@ -14,10 +17,7 @@ from kontextual_plugins.extractors.ooxml.names import (
     is_on,
 )
 from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.ooxml.passages import Passage, merged
-from kontextual_plugins.extractors.ooxml.tables import Cell, table_passages
 from kontextual_plugins.extractors.slides.layouts import Template, placeholder
-from kontextual_plugins.extractors.slides.order import Box, Placed, reading_order
 from kontextual_plugins.extractors.slides.text import text_passages
 
 _SHAPES = {P + name for name in ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart")}

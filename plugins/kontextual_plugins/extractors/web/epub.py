@@ -10,10 +10,10 @@ from urllib.parse import unquote
 from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
+from kontextual_plugins.extractors.common.passages import Passage, plain_text, write
 from kontextual_plugins.extractors.package import open_package, parse_xml
 from kontextual_plugins.extractors.web.charsets import decode, marked_codec, markup_codec
 from kontextual_plugins.extractors.web.page import parse, with_title
-from kontextual_plugins.extractors.web.parts import Part, plain_text, write
 from kontextual_plugins.extractors.web.walker import Walker
 
 _DUBLIN_CORE = {
@@ -92,7 +92,7 @@ def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
         hint = "Use a copy of the book that is free of DRM."
         raise ExtractionError("extraction.encrypted", "The book is locked by DRM.", hint)
     labels = _labels(book, base, list(items.values()))
-    parts: list[Part] = []
+    parts: list[Passage] = []
     lost = 0
     for path, item in chapters.items():
         if item.get("media-type", "").startswith("image/") and not path.endswith(".svg"):
@@ -113,7 +113,7 @@ def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     return document.build(confidence=round(1 - lost / len(chapters), 2))
 
 
-def _chapter(walker: Walker, markup: str, label: str | None) -> list[Part]:
+def _chapter(walker: Walker, markup: str, label: str | None) -> list[Passage]:
     parts = walker.read(parse(markup, xml=True))
     for part in parts:
         # A path inside the book would be taken for a file that lies beside it.
@@ -125,7 +125,7 @@ def _chapter(walker: Walker, markup: str, label: str | None) -> list[Part]:
     if first.kind == "paragraph" and first.text.casefold().split() == label.casefold().split():
         first.kind = "heading"
         return parts
-    return [Part("heading", label), *parts]
+    return [Passage("heading", label), *parts]
 
 
 def _labels(book: _Book, base: str, items: list[Element]) -> dict[str, str]:

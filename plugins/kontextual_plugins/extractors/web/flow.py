@@ -4,7 +4,8 @@ import re
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.web.parts import Kind, Link, Part
+from kontextual import BlockKind
+from kontextual_plugins.extractors.common.passages import Link, Passage
 
 # Control characters, and those that only steer layout. Newsletters pad with runs of joiners.
 INVISIBLE = re.compile(
@@ -18,15 +19,15 @@ class Item(Struct):
 
     level: int
     marker: str | None
-    part: Part | None = None
+    part: Passage | None = None
 
 
 class Flow:
     """The blocks of a page or table cell so far, and the text of the next one."""
 
     def __init__(self) -> None:
-        self.parts: list[Part] = []
-        self.kind: Kind = "paragraph"
+        self.parts: list[Passage] = []
+        self.kind: BlockKind = "paragraph"
         self.level = 1
         self.language: str | None = None
         self.item: Item | None = None
@@ -67,12 +68,12 @@ class Flow:
         if self.kind != "code":
             text = "\n".join(filter(None, [" ".join(line.split()) for line in text.split("\n")]))
         if text.strip():
-            self._add(Part(self.kind, text, self.links, self.level, language=self.language))
+            self._add(Passage(self.kind, text, self.links, self.level, language=self.language))
         elif self.links:
-            self.parts.append(Part("paragraph", "", self.links))
+            self.parts.append(Passage("paragraph", "", self.links))
         self.pieces, self.links = [], []
 
-    def _add(self, part: Part) -> None:
+    def _add(self, part: Passage) -> None:
         item, last = self.item, self.parts[-1] if self.parts else None
         if item and part.kind in ("paragraph", "quote", "header", "footer"):
             if last and last is item.part and last.kind == "list_item" and len(last.text) < 10_000:

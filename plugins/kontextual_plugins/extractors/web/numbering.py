@@ -2,7 +2,7 @@
 
 import re
 
-from kontextual_plugins.extractors.ooxml.numerals import numeral
+from kontextual_plugins.extractors.common.numerals import format_number
 
 
 def integer(attribute: str | None, default: int) -> int:
@@ -13,10 +13,8 @@ def integer(attribute: str | None, default: int) -> int:
 
 def marker(number: int, style: str) -> str:
     """`style` is the list's `type`: 1, a, A, i or I."""
-    if style in ("i", "I"):
-        return numeral(number, "upperRoman" if style == "I" else "lowerRoman") + "."
     if style not in ("a", "A") or number < 1:
-        return f"{number}."
+        return f"{format_number(number, style)}."
     letters = ""
     while number:  # After `aa` a browser counts `ab`, where Word counts `bb`.
         number, letter = divmod(number - 1, 26)

@@ -6,9 +6,10 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser
 
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
+from kontextual_plugins.extractors.common.passages import Passage, write
 from kontextual_plugins.extractors.web.charsets import decode, marked_codec, markup_codec
 from kontextual_plugins.extractors.web.flow import INVISIBLE
-from kontextual_plugins.extractors.web.parts import Part, write
+from kontextual_plugins.extractors.web.nesting import check_depth
 from kontextual_plugins.extractors.web.walker import Walker
 
 _FIELDS = {
@@ -43,6 +44,7 @@ def parse(markup: str, xml: bool = False) -> LexborHTMLParser:
     """Parse as a browser does, which also forgives XHTML that is not well-formed."""
     if xml or _XML.match(markup):
         markup = _XML_ONLY.sub(_as_html, markup)
+    check_depth(markup)
     return LexborHTMLParser(markup)
 
 
@@ -57,12 +59,12 @@ def write_page(document: DocumentBuilder, walker: Walker, tree: LexborHTMLParser
     write(document, with_title(document.title, parts))
 
 
-def with_title(title: str | None, parts: list[Part]) -> list[Part]:
+def with_title(title: str | None, parts: list[Passage]) -> list[Passage]:
     """Put a title that the content does not show above it, where a window would show it."""
     words = (title or "").casefold().split()
     if not title or any(p.text.casefold().split() == words for p in parts if len(p.text) < 1000):
         return parts
-    return [Part("header", title), *parts]
+    return [Passage("header", title), *parts]
 
 
 def _as_html(found: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from kontextual import ExtractionError, Span
-from kontextual_plugins.extractors.web.parts import Grid, Part, plain_text
+from kontextual_plugins.extractors.common.passages import Grid, Passage, plain_text
 
 # Spans and short rows make grid positions that the file spends no bytes on.
 FREE_POSITIONS = 2_000_000
@@ -15,7 +15,7 @@ LONG_TEXT = 600
 
 
 class Cell(Struct):
-    parts: list[Part]
+    parts: list[Passage]
     rows: int
     columns: int
     is_header: bool
@@ -31,7 +31,7 @@ class Tables:
     def __init__(self) -> None:
         self._allowance = FREE_POSITIONS
 
-    def data(self, rows: list[list[Cell]], caption: str, ruled: bool) -> list[Part] | None:
+    def data(self, rows: list[list[Cell]], caption: str, ruled: bool) -> list[Passage] | None:
         """The table as a block, behind its title if it has one. None if it is layout."""
         cells = [cell for row in rows for cell in row]
         for cell in cells:
@@ -44,12 +44,12 @@ class Tables:
         titles = []
         if len(filled) > 2 and _is_title(filled[0], filled[1]):
             title = filled.pop(0)[0]
-            titles = [Part("caption", title.text, [k for p in title.parts for k in p.links])]
+            titles = [Passage("caption", title.text, [k for p in title.parts for k in p.links])]
             caption, title.parts = caption or title.text, []
         grid = self._grid(filled, " ".join(caption.split()) or None)
         text = "\n".join("\t".join(row).rstrip() for row in grid.rows)
         links = [link for cell in cells for part in cell.parts for link in part.links]
-        return [*titles, Part("table", text, links, grid=grid)]
+        return [*titles, Passage("table", text, links, grid=grid)]
 
     def _place(self, rows: list[list[Cell]]) -> None:
         free_from: dict[int, int] = {}  # for each column, the row at which its last span ends

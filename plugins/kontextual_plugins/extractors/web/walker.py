@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator
 from selectolax.lexbor import LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
-from kontextual import DocumentBuilder
+from kontextual import BlockKind, DocumentBuilder
+from kontextual_plugins.extractors.common.passages import Link, Passage, plain_text
+from kontextual_plugins.extractors.common.symbols import superscript
 from kontextual_plugins.extractors.web.flow import Flow, Item
+from kontextual_plugins.extractors.web.nesting import check_depth
 from kontextual_plugins.extractors.web.numbering import integer, marker
-from kontextual_plugins.extractors.web.parts import Kind, Link, Part, plain_text
 from kontextual_plugins.extractors.web.styles import Style, displays, inline_style
 from kontextual_plugins.extractors.web.tables import Cell, Tables
 
@@ -29,8 +31,11 @@ _BLOCKS = {
     *("aside", "summary", "textarea"),
 }
 _SPACED = {"button", "del", "label", "optgroup", "select", "svg", "text"}
-_KINDS: dict[str, Kind] = {"blockquote": "quote", "figcaption": "caption", "caption": "caption"}
-_SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+_KINDS: dict[str, BlockKind] = {
+    "blockquote": "quote",
+    "figcaption": "caption",
+    "caption": "caption",
+}
 _LANGUAGE = re.compile(r"\b(?:language|lang)-([\w+#-]+)")
 _NO_ADDRESS = re.compile(r"\s*(?:data:|javascript:|about:|#?\s*$)", re.IGNORECASE)
 _NOT_READ = {
@@ -54,7 +59,7 @@ class Walker:
         self._list_depth = self._section_depth = self._frame_depth = 0
         self._markers: dict[int, str] = {}
 
-    def read(self, tree: LexborHTMLParser) -> list[Part]:
+    def read(self, tree: LexborHTMLParser) -> list[Passage]:
         """The blocks of a page."""
         self._displays, self._markers = displays(tree), {}
         root, counted = tree.body or tree.css_first("frameset"), self._not_read.copy()
@@ -72,7 +77,7 @@ class Walker:
         for kind, count in self._not_read.items():
             document.unsupported(kind, f"{_NOT_READ[kind]} ({count:,}).")
 
-    def _walk(self, root: Node | None) -> list[Part]:
+    def _walk(self, root: Node | None) -> list[Passage]:
         self._flow = Flow()
         stack = [_children(root)] if root else []
         while stack:
@@ -141,7 +146,7 @@ class Walker:
         yield from inside
         self._flow.pieces.append(after if padded else "")
 
-    def _as(self, kind: Kind, node: Node, level: int = 1) -> Inside:
+    def _as(self, kind: BlockKind, node: Node, level: int = 1) -> Inside:
         flow = self._flow
         flow.end_block()
         outer = flow.kind, flow.level
@@ -273,6 +278,7 @@ class Walker:
 
     def _embedded(self, node: Node, attributes: Attributes) -> Inside:
         if (page := attributes.get("srcdoc")) and self._frame_depth < _MAX_FRAME_DEPTH:
+            check_depth(page)
             self._frame_depth += 1
             yield from LexborHTMLParser(page).css("body")
             self._frame_depth -= 1
@@ -295,8 +301,8 @@ class Walker:
         yield from _children(node)
         text = "".join(flow.pieces[start:])
         if re.fullmatch(r"\s*[-+−]?[0-9]+\s*", text):
-            flow.pieces[start:] = [text.translate(_SUPERSCRIPTS)]
-            raised = text.strip().translate(_SUPERSCRIPTS)
+            raised = superscript(text.strip())
+            flow.pieces[start:] = [text.replace(text.strip(), raised)]
             flow.links[known:] = [link._replace(text=raised) for link in flow.links[known:]]
 
     def _math(self, node: Node, attributes: Attributes) -> Inside:
@@ -304,7 +310,7 @@ class Walker:
         text = attributes.get("alttext") or (tex.text() if tex else node.text(separator=" "))
         if attributes.get("display") == "block":
             self._flow.end_block()
-            self._flow.parts.append(Part("equation", " ".join(text.split())))
+            self._flow.parts.append(Passage("equation", " ".join(text.split())))
         else:
             self._text(text)
         return iter(())
@@ -326,7 +332,7 @@ def _address(target: str | None) -> str:
     return "" if not target or _NO_ADDRESS.match(target) else target
 
 
-def _cell(node: Node, parts: list[Part], group: str | None, row: int, rows_left: int) -> Cell:
+def _cell(node: Node, parts: list[Passage], group: str | None, row: int, rows_left: int) -> Cell:
     attributes = node.attributes
     # Only the top rows can be a header, and a search in every cell would be slow.
     bold = node.css("b, strong") if row <= 4 and len(parts) == 1 else []

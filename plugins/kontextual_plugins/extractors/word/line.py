@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from kontextual_plugins.extractors.common.passages import Link, Passage
+from kontextual_plugins.extractors.common.symbols import superscript, symbol_text, visible
 from kontextual_plugins.extractors.ooxml.equations import equation_text
 from kontextual_plugins.extractors.ooxml.names import MC, Element, M, R, W, chosen, is_on
-from kontextual_plugins.extractors.ooxml.passages import Link, Passage
-from kontextual_plugins.extractors.ooxml.symbols import superscript, symbol_text
-from kontextual_plugins.extractors.ooxml.text import visible
 from kontextual_plugins.extractors.word.fields import Field, with_anchor
 from kontextual_plugins.extractors.word.markup import REMOVED, VAL, child
 

@@ -4,8 +4,8 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
+from kontextual_plugins.extractors.common.numerals import numeral
 from kontextual_plugins.extractors.ooxml.names import Element, W, integer, is_on
-from kontextual_plugins.extractors.ooxml.numerals import numeral
 from kontextual_plugins.extractors.ooxml.parts import Part
 from kontextual_plugins.extractors.word.markup import REMOVED, child, setting
 

@@ -5,11 +5,11 @@ from itertools import groupby
 from typing import Literal
 
 from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocument, Source
+from kontextual_plugins.extractors.common.passages import Passage, merged
 from kontextual_plugins.extractors.ooxml.graphics import Graphics
 from kontextual_plugins.extractors.ooxml.names import Element, R, W
 from kontextual_plugins.extractors.ooxml.output import Output
 from kontextual_plugins.extractors.ooxml.parts import Package, Part
-from kontextual_plugins.extractors.ooxml.passages import Passage, merged
 from kontextual_plugins.extractors.word.definitions import document_properties
 from kontextual_plugins.extractors.word.markup import VAL, child, setting, unwrapped
 from kontextual_plugins.extractors.word.notes import Notes

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from kontextual_plugins.extractors.common.passages import Passage, merged
 from kontextual_plugins.extractors.ooxml.equations import equation_text
 from kontextual_plugins.extractors.ooxml.graphics import Graphics
 from kontextual_plugins.extractors.ooxml.names import Element, M, R, W
 from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.ooxml.passages import Passage, merged
 from kontextual_plugins.extractors.ooxml.text import drawing_text
 from kontextual_plugins.extractors.word.line import Line
 from kontextual_plugins.extractors.word.markup import REMOVED, child, setting, unwrapped

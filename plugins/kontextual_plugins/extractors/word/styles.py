@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from docx.oxml.styles import CT_Style, CT_Styles
 
+from kontextual import BlockKind
 from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.ooxml.passages import Kind
 from kontextual_plugins.extractors.word.definitions import load
 from kontextual_plugins.extractors.word.markup import child, setting, switch
 
@@ -20,7 +20,7 @@ _HEADING = re.compile(
     r"|nagłówek|nadpis|címsor|başlık|заголовок|标题|標題|見出し|제목) ?([1-9])"
 )
 _LIST = re.compile(r"list ?(?:bullet|number) ?([1-9]?)")
-_KINDS: dict[Kind, re.Pattern[str]] = {
+_KINDS: dict[BlockKind, re.Pattern[str]] = {
     "quote": re.compile(r"\bquot(e|ations?)$|^block ?(text|quote)$"),
     "caption": re.compile(r"\bcaption$"),
     "code": re.compile(r"^(source ?)?code( ?(block|listing|sample))?$|preformatted|^verbatim$"),
@@ -31,7 +31,7 @@ class Style(NamedTuple):
     """`level` belongs to a heading or list item. `list_id` and `list_level` give its number."""
 
     id: str | None = None
-    kind: Kind = "paragraph"
+    kind: BlockKind = "paragraph"
     level: int = 1
     is_title: bool = False
     list_id: str | None = None

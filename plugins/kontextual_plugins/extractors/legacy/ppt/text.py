@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.legacy.content import Link, Paragraph, Role
-from kontextual_plugins.extractors.legacy.numbers import format_number
+from kontextual_plugins.extractors.common.numerals import format_number
+from kontextual_plugins.extractors.common.passages import Link
+from kontextual_plugins.extractors.legacy.content import Paragraph, Role
 from kontextual_plugins.extractors.legacy.ole import u16, u32, utf16_units
 from kontextual_plugins.extractors.legacy.ppt.file import Type
 from kontextual_plugins.extractors.legacy.records import Record

@@ -3,36 +3,12 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from kontextual_plugins.extractors.legacy.characters import codec, symbol
-from kontextual_plugins.extractors.legacy.content import Role, role_of_style, visible
+from kontextual_plugins.extractors.common.code_pages import FONT_PAGES, codec
+from kontextual_plugins.extractors.common.symbols import symbol, visible
+from kontextual_plugins.extractors.legacy.content import Role, role_of_style
 from kontextual_plugins.extractors.legacy.rtf.syntax import Group, Word
 
 _SYMBOLS = 2
-_CHARSETS = {
-    0: 1252,
-    77: 10000,
-    78: 932,
-    79: 949,
-    80: 936,
-    81: 950,
-    89: 10007,
-    128: 932,
-    129: 949,
-    130: 1361,
-    134: 936,
-    136: 950,
-    161: 1253,
-    162: 1254,
-    163: 1258,
-    177: 1255,
-    178: 1256,
-    186: 1257,
-    204: 1251,
-    222: 874,
-    238: 1250,
-    254: 437,
-    255: 850,
-}
 _PLATFORMS = {"mac": 10000, "pc": 437, "pca": 850}
 _PROPERTIES = {
     **{key: key for key in ("title", "subject", "author", "keywords", "category")},
@@ -151,7 +127,7 @@ class Definitions:
                 number = item.number
             elif isinstance(item, Word) and item.name in ("fcharset", "cpg"):
                 is_symbols |= item == ("fcharset", _SYMBOLS)
-                page = item.number if item.name == "cpg" else _CHARSETS.get(item.number or 0)
+                page = item.number if item.name == "cpg" else FONT_PAGES.get(item.number or 0)
                 if page and self._base.codec != "utf-8":
                     self._fonts[number] = Font(codec(page))
 

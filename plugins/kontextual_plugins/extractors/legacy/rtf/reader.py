@@ -7,14 +7,14 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
+from kontextual_plugins.extractors.common.numerals import numeral
+from kontextual_plugins.extractors.common.symbols import superscript
 from kontextual_plugins.extractors.legacy import content
 from kontextual_plugins.extractors.legacy.content import Aside, Item, Paragraph, Role, aside, write
 from kontextual_plugins.extractors.legacy.rtf import definitions, syntax
 from kontextual_plugins.extractors.legacy.rtf.definitions import Definitions, Font, Text
 from kontextual_plugins.extractors.legacy.rtf.syntax import Group, Word
 from kontextual_plugins.extractors.legacy.story import CellShape, Story
-from kontextual_plugins.extractors.ooxml.numerals import numeral
-from kontextual_plugins.extractors.ooxml.symbols import superscript
 
 _PARAGRAPH_WORDS = {"s", "outlinelevel", "ls", "ilvl", "intbl", "itap"}
 _WORDS = {
@@ -48,6 +48,9 @@ def add_rtf(document: DocumentBuilder, data: bytes) -> dict[str, Any]:
     tree = syntax.parse(data, _WORDS, _SKIPPED)
     declared = Definitions(tree.root)
     write(document, _Reader(declared).items(tree.root))
+    if tree.holds_utf8 and declared.default_font.codec != "utf-8":
+        message = "The RTF holds UTF-8 that it does not declare; that text was read as UTF-8."
+        document.warn("extraction.encoding_guessed", message)
     if not tree.is_closed:
         message = "The RTF lacks closing braces, so its end may be missing."
         document.unsupported("damage", message, code="extraction.corrupt")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from kontextual import ExtractionError
 
@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|([^\\{}\r\n]+)|([{}])|((?:\\'[0-9a-fA-F]{2})+)|\\(.)", re.DOTALL
 )
 _BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)")
-_CHARACTERS = {
+CHARACTERS = {
     "tab": "\t",
     "line": "\n",
     "column": "\n",
@@ -77,6 +77,7 @@ class Group:
 class Tree(NamedTuple):
     root: Group
     is_closed: bool
+    holds_utf8: bool
 
 
 def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
@@ -84,23 +85,49 @@ def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
     start = data.find(b"{\\rtf", 0, 1024)
     if start < 0:
         raise ExtractionError("extraction.corrupt", "It does not begin as an RTF file does.")
-    parser = _Parser(data, words, skipped)
-    position: int | None = start + 1
-    while position is not None:
-        position = parser.read(position)
+    parser = _Parser(data, words, skipped).run(start)
+    # Word processors escape every byte above 127, while a program that fills a template puts in
+    # its own UTF-8. A short run in a code page can be valid UTF-8 by chance; most runs cannot.
+    utf8 = {run: text for run in parser.unescaped if (text := _as_utf8(run))}
+    holds_utf8 = 2 * sum(map(len, utf8)) > sum(map(len, parser.unescaped))
+    if holds_utf8:
+        parser = _Parser(data, words, skipped, utf8).run(start)
     if parser.open and not data.rstrip(b"\0\x1a\r\n\t ").endswith(b"}"):
         raise ExtractionError("extraction.corrupt", "The file is cut short: it ends in mid-text.")
-    return Tree(parser.root, not parser.open)
+    return Tree(parser.root, not parser.open, holds_utf8)
+
+
+def _as_utf8(run: bytes) -> str | None:
+    try:
+        return run.decode()
+    except UnicodeDecodeError:
+        return None
 
 
 class _Parser:
-    def __init__(self, data: bytes, words: Container[str], skipped: Container[str]) -> None:
+    """`unescaped` gathers the runs of text that are not ASCII. `decoded` says how some read."""
+
+    def __init__(
+        self,
+        data: bytes,
+        words: Container[str],
+        skipped: Container[str],
+        decoded: dict[bytes, str] | None = None,
+    ) -> None:
         self.root = Group()
         self.open = [self.root]
+        self.unescaped: set[bytes] = set()
         self._data, self._words, self._skipped = data, words, skipped
+        self._decoded = decoded or {}
         self._last_paragraph = data.rfind(b"\\par")
 
-    def read(self, position: int) -> int | None:
+    def run(self, start: int) -> Self:
+        position: int | None = start + 1
+        while position is not None:
+            position = self._read(position)
+        return self
+
+    def _read(self, position: int) -> int | None:
         """Read up to the end, or up to something to pass over; then say where to go on."""
         group = self.open[-1]
         for token in _TOKEN.finditer(self._data, position):
@@ -115,8 +142,8 @@ class _Parser:
                         return self._end_of_group(token.end())
                 if name in self._words:
                     group.items.append(Word(name, int(number) if number else None))
-                elif name in _CHARACTERS:
-                    group.items.append(_CHARACTERS[name])
+                elif name in CHARACTERS:
+                    group.items.append(CHARACTERS[name])
             elif brace:
                 self._open() if brace == b"{" else self._close(token.end())
                 if not self.open:
@@ -124,9 +151,19 @@ class _Parser:
                 group = self.open[-1]
             elif sign:
                 _add_sign(group, sign)
+            elif text and not text.isascii():
+                self._add_unescaped(group, text)
             else:
                 group.add_text(text or bytes.fromhex(escaped.replace(b"\\'", b"").decode()))
         return None
+
+    def _add_unescaped(self, group: Group, run: bytes) -> None:
+        self.unescaped.add(run)
+        if run in self._decoded:
+            group.name = group.name or ""
+            group.items.append(self._decoded[run])
+        else:
+            group.add_text(run)
 
     def _open(self) -> None:
         if len(self.open) >= MAX_DEPTH:
@@ -157,5 +194,5 @@ def _add_sign(group: Group, sign: bytes) -> None:
         group.add_text(sign)
     elif sign in b"\r\n":
         group.items.append(Word("par"))
-    elif character := _CHARACTERS.get(sign.decode("latin-1")):
+    elif character := CHARACTERS.get(sign.decode("latin-1")):
         group.items.append(character)

@@ -3,7 +3,7 @@
 from itertools import chain
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.ooxml.passages import Passage
+from kontextual_plugins.extractors.common.passages import Passage
 
 # Boxes are drawn larger than their text, so neighbours may overlap by this share of their size.
 _SLACK = 0.12

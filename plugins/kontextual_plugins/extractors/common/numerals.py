@@ -24,6 +24,19 @@ _SERIES = {
     "cardinaltext": "One Two Three Four Five Six Seven Eight Nine Ten Eleven Twelve".split(),  # noqa: SIM905
     "ordinaltext": "First Second Third Fourth Fifth Sixth Seventh Eighth Ninth Tenth".split(),  # noqa: SIM905
 }
+_BY_FIRST_NUMBER = {
+    "": "none",
+    "01": "decimalZero",
+    "a": "letter",
+    "A": "upperLetter",
+    "i": "roman",
+    "I": "upperRoman",
+}
+
+
+def format_number(number: int, style: str) -> str:
+    """`style` is `a`, `A`, `i`, `I`, `01`, or empty for no number. Any other gives digits."""
+    return numeral(number, _BY_FIRST_NUMBER.get(style, "decimal"))
 
 
 def numeral(number: int, form: str) -> str:

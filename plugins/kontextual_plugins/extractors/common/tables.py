@@ -1,11 +1,11 @@
-"""Lay the cells of a Word or PowerPoint table on a grid, and find its title and header."""
+"""Lay the cells of a table in a text or on a slide on a grid, and find its title and header."""
 
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
 from kontextual import ExtractionError, Span
-from kontextual_plugins.extractors.ooxml.passages import Grid, Passage
+from kontextual_plugins.extractors.common.passages import Grid, Passage
 
 _PLACES_PER_CELL = 100
 _SMALL_GRID = 10_000

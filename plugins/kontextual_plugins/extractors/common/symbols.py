@@ -37,13 +37,30 @@ _TABLES = {
     for font, rows in _FONTS.items()
 }
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
+# Soft hyphens, zero-width spaces, byte order marks and control characters.
+_INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\ufeff]")
 _NUMBER = re.compile(r"[-+−0-9, ]+")
+
+
+def visible(text: str) -> str:
+    """The text without characters that only steer layout, and with surrogate pairs joined."""
+    if text.isprintable():
+        return text
+    text = _INVISIBLE.sub("", text)
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def symbol_text(text: str, font: str | None) -> str:
     """Translate the private-use characters by which Office refers to a symbol font's glyphs."""
     table = _TABLES.get((font or "").lower())
     return text.translate(table) if table else text
+
+
+def symbol(font: str, code: int) -> str:
+    """The Unicode character, or else the private one that Word itself uses for the code."""
+    if code <= 0x20:
+        return chr(code)
+    return symbol_text(chr(code + _PRIVATE if code < 0x100 else code), font)
 
 
 def superscript(text: str) -> str:
