@@ -11,7 +11,7 @@ from typing import Any
 from pypdf import PdfReader, PdfWriter
 
 from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.extractors.pdf.exponents import with_raised_digits
+from kontextual_plugins.extractors.pdf.baselines import with_raised_digits
 from kontextual_plugins.extractors.pdf.pieces import clean
 from kontextual_plugins.extractors.pdf.streams import is_intact
 

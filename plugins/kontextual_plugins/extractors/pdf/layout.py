@@ -58,8 +58,10 @@ def _missed(page: Page, parts: list[Part]) -> list[Part]:
     unseen = set(page.text.split()).difference(laid.split())
     if not unseen:
         return []
-    letters = _NO_LETTER.sub("", laid)
     words = dict.fromkeys(_WORD.findall(" ".join(w for w in page.text.split() if w in unseen)))
+    if all(word in laid for word in words):
+        return []
+    letters = _NO_LETTER.sub("", laid)
     lost = [word for word in words if word not in letters]
     if not lost or len(letters) >= len(_NO_LETTER.sub("", page.text)):
         return []

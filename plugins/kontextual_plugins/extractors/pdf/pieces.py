@@ -13,7 +13,7 @@ from kontextual_plugins.extractors.pdf.wording import is_figure
 
 _BOLD = re.compile(r"(?i)bold|black|heavy|demi|-medi$|cm(ss)?bx|sfbx|[-.]bd?$")
 _MONO = re.compile(r"(?i)courier|mono(?!type)|consolas|menlo|typewriter|cm\w{0,2}tt|sftt|nimbusmon")
-_LEADER = re.compile(r"(?:[.…_] ?){5,}|(?:… ?){2,}")
+_LEADER = re.compile(r"[.…_] ?(?:[.…_] ?){4,}|… ?(?:… ?)+")
 _TWO_FIGURES = re.compile(r"[\d)%] [-−($]?\.?\d")
 _SYMBOL_BULLET = re.compile("^[\uf020-\uf0ff](?= |$)")
 # TeX draws an accent and then the letter under it.
@@ -102,9 +102,9 @@ def parted(piece: Piece, item: Any, uprights: list[Box]) -> list[Piece]:
     """Part a piece that runs over several cells: at a rule, at leader dots, between figures."""
     left, right, y = piece.left + 2, piece.right - 2, piece.y
     walls = [r.left for r in uprights if left < r.left < right and r.top < y < r.bottom]
-    text, leaders = _LEADER.subn(lambda dots: " " * len(dots[0]), piece.text)
-    if not (walls or leaders or _TWO_FIGURES.search(text)):
+    if not (walls or _LEADER.search(piece.text) or _TWO_FIGURES.search(piece.text)):
         return [piece]
+    text = _LEADER.sub(lambda dots: " " * len(dots[0]), piece.text)
     words = words_of(piece, item)
     if piece.angle or "".join(word.text for word in words) != piece.text.replace(" ", ""):
         words = [piece]

@@ -24,8 +24,11 @@ def visible_rules(lines: list[Any], shapes: list[Any]) -> Rules:
     coloured = [box for colour, boxes in fills.items() if colour != WHITE for box in boxes]
     across, down = [], []
     for line in lines:
-        left, right = sorted((line.x1, line.x2))
-        top, bottom = sorted((line.y1, line.y2))
+        left, top, right, bottom = line.x1, line.y1, line.x2, line.y2
+        if right < left:
+            left, right = right, left
+        if bottom < top:
+            top, bottom = bottom, top
         x, y = (left + right) / 2, (top + bottom) / 2
         flat = right - left > bottom - top
         if not line.stroke and (colour := line.fill_color or WHITE) != "ff000000":
