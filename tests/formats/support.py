@@ -1,5 +1,7 @@
 """Run one extractor in this process, and hold its output to the engine's validation."""
 
+import io
+import zipfile
 from dataclasses import dataclass
 
 import msgspec
@@ -27,3 +29,11 @@ def extract(extractor, data, media_type=None, **settings):
     document, problems = judge(encoded, source.sha256, source.size, bool(findings.attachments))
     assert [problem for problem in problems if problem.code != "extraction.empty"] == []
     return Extracted(document, [w.code for w in findings.warnings], findings.attachments)
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()

@@ -3,7 +3,6 @@ import gzip
 import io
 import lzma
 import tarfile
-import zipfile
 
 import pytest
 
@@ -11,17 +10,9 @@ from kontextual import ExtractionError
 from kontextual.extraction.media import sniff
 from kontextual.model.limits import Limits
 from kontextual_plugins.extractors.archive import Tar, Zip
-from tests.formats.support import extract
+from tests.formats.support import extract, zipped
 
 MEMBERS = {"notes/a.txt": b"apples", "b.txt": b"pears"}
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
 
 
 def tarred(members):
@@ -120,3 +111,14 @@ def test_a_single_compressed_file_is_one_member():
         file.write(b"a,b")
     assert members(unpack(buffer.getvalue())) == {"log.csv": b"a,b"}
     assert members(unpack(lzma.compress(b"a,b"))) == {"content": b"a,b"}
+
+
+def test_a_zip_cut_short_is_not_taken_for_the_zip_inside_it():
+    whole = zipped({"inner.zip": zipped({"a.txt": "Cox"}), "b.txt": "Gala" * 50})
+    with pytest.raises(ExtractionError, match="cut short"):
+        extract(Zip(), whole[: whole.index(b"Gala")])
+
+
+def test_a_zip_behind_an_installer_is_read():
+    result = extract(Zip(), b"MZ" + bytes(100) + zipped({"a.txt": "Cox"}))
+    assert [member.data for member in result.attachments] == [b"Cox"]

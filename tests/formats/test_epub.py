@@ -1,14 +1,12 @@
 """EPUB books."""
 
-import io
-import zipfile
 from urllib.parse import quote
 
 import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.web import Epub
-from tests.formats.support import extract
+from tests.formats.support import extract, zipped
 
 CONTAINER = """<container xmlns="urn:oasis:names:tc:opendocument:xmlns:container" version="1.0">
 <rootfiles><rootfile full-path="book/content.opf"/></rootfiles></container>"""
@@ -32,11 +30,7 @@ def book(chapters, others=None):
         **{f"book/{name}": PAGE.format(body) for name, body in sorted(chapters.items()) if body},
         **(others or {}),
     }
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as package:
-        for name, content in members.items():
-            package.writestr(name, content)
-    return buffer.getvalue()
+    return zipped(members)
 
 
 def locking(path):

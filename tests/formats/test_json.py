@@ -36,6 +36,11 @@ def test_a_bad_line_costs_only_itself():
     assert (result.document.confidence, result.warnings) == (0.75, ["extraction.corrupt"])
 
 
+def test_a_trailing_comma_does_not_cost_its_line():
+    result = extract(Json(), '{"a":"1,}","b":2,}\n{"a":3,"b":4},\n', "application/jsonl")
+    assert (result.document.tables[0].rows, result.warnings) == ([["1,}", "2"], ["3", "4"]], [])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 def test_unicode_is_never_guessed_at(encoding):
     result = extract(Json(), '["铰绰肚盒"]'.encode(encoding))

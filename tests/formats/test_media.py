@@ -1,23 +1,14 @@
 import gzip
-import io
 import random
 import struct
-import zipfile
 
 import pytest
 
 from kontextual.extraction import media_types as types
 from kontextual.extraction.media import BY_EXTENSION, is_mislabelled, media_type, sniff
+from tests.formats.support import zipped
 
 NONE = 0xFFFFFFFF
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
 
 
 def ole(*entries):

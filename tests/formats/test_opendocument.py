@@ -1,12 +1,9 @@
-import io
-import zipfile
-
 import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.opendocument import Odp, Odt, names
 from tests.formats.fixtures.legacy.expected import assert_report, assert_talk, fixture
-from tests.formats.support import extract
+from tests.formats.support import extract, zipped
 
 PREFIXES = ("chart", "draw", "form", "office", "style", "table", "text")
 NAMESPACES = " ".join(f'xmlns:{p}="{getattr(names, p.upper())[1:-1]}"' for p in PREFIXES)
@@ -22,16 +19,8 @@ def part(body, kind="text", styles=""):
     )
 
 
-def package(members):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return file.getvalue()
-
-
 def read(body, members=None, styles=""):
-    return extract(Odt(), package({"content.xml": part(body, styles=styles)} | (members or {})))
+    return extract(Odt(), zipped({"content.xml": part(body, styles=styles)} | (members or {})))
 
 
 def cell(text, repeated=1):
@@ -144,11 +133,11 @@ def test_objects_and_macros_are_listed():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (package({"META-INF/manifest.xml": "<m><encryption-data/></m>"}), "password"),
+        (zipped({"META-INF/manifest.xml": "<m><encryption-data/></m>"}), "password"),
         (fixture("report.odt")[:5000], "cut short"),
-        (package({"content.xml": part("")[:-9]}), "XML is damaged"),
-        (package({"content.xml": part("", "spreadsheet")}), "no OpenDocument text"),
-        (package({"content.xml": '<!DOCTYPE d [<!ENTITY e "x">]>' + part("&e;")}), "entities"),
+        (zipped({"content.xml": part("")[:-9]}), "XML is damaged"),
+        (zipped({"content.xml": part("", "spreadsheet")}), "no OpenDocument text"),
+        (zipped({"content.xml": '<!DOCTYPE d [<!ENTITY e "x">]>' + part("&e;")}), "entities"),
     ],
     ids=["encrypted", "truncated", "damaged", "other kind", "entity"],
 )

@@ -39,8 +39,13 @@ def overwritten(data, place, new):
             "password",
         ),
         (overwritten(GOOD, GOOD.index(b"PK\1\2") + 8, b"\1"), "extraction.encrypted", "password"),
+        (overwritten(GOOD, GOOD.index(b"PK\1\2") + 6, b"\x70"), "extraction.corrupt", "damaged"),
+        (overwritten(GOOD, GOOD.index(b"PK\1\2") + 10, b"\x70"), "extraction.corrupt", "damaged"),
     ],
-    ids=["cut", "text", "other zip", "bits", "xml", "doctype", "deep", "locked", "locked zip"],
+    ids=[
+        *("cut", "text", "other zip", "bits", "xml", "doctype", "deep", "locked", "locked zip"),
+        *("version", "method"),
+    ],
 )
 def test_a_bad_file_names_its_cause(data, code, cause):
     with pytest.raises(ExtractionError, match=cause) as caught:

@@ -1,11 +1,11 @@
 """Open the zip and XML inside Office, OpenDocument and EPUB files, within the limits."""
 
-import io
 import zipfile
 
 from lxml import etree
 
 from kontextual import ExtractionError, Source
+from kontextual_plugins.extractors.common.zips import open_zip
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
@@ -16,12 +16,11 @@ def open_package(source: Source) -> zipfile.ZipFile:
     # Office wraps a password-protected package in an OLE file.
     if data.startswith(OLE_SIGNATURE) and "EncryptedPackage".encode("utf-16-le") in data:
         raise ExtractionError("extraction.encrypted", "The file is protected by a password.")
-    try:
-        package = zipfile.ZipFile(io.BytesIO(data))
-    except zipfile.BadZipFile as error:
+    package = open_zip(data)
+    if package is None:
         cause = "is cut short or damaged" if data.startswith(b"PK") else "is missing"
         message = f"The zip structure that this format needs {cause}."
-        raise ExtractionError("extraction.corrupt", message) from error
+        raise ExtractionError("extraction.corrupt", message)
     members = package.infolist()
     source.limits.check_container(len(members), sum(member.file_size for member in members))
     return package

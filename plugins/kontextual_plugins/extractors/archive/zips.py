@@ -1,22 +1,20 @@
 """Unpack a zip in memory."""
 
-import io
 import stat
 import zipfile
 
 from kontextual import ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.archive.listing import Listing, decode_names, is_litter
+from kontextual_plugins.extractors.common.zips import ENCRYPTED, open_zip, unpack
 
-_ENCRYPTED, _UTF8_NAME = 0x1, 0x800
-_STEP = 1 << 16
+_UTF8_NAME = 0x800
 
 
 def read_zip(source: Source, info: ExtractorInfo) -> NormalizedDocument:
-    try:
-        archive = zipfile.ZipFile(io.BytesIO(source.read()))
-    except zipfile.BadZipFile as error:
+    archive = open_zip(source.read())
+    if archive is None:
         message = "The zip is cut short or damaged, or is one part of a split archive."
-        raise ExtractionError("extraction.corrupt", message) from error
+        raise ExtractionError("extraction.corrupt", message)
     members = [member for member in archive.infolist() if not member.is_dir()]
     source.limits.check_container(len(members), sum(member.file_size for member in members))
     listing = Listing(source, info)
@@ -27,7 +25,7 @@ def read_zip(source: Source, info: ExtractorInfo) -> NormalizedDocument:
             listing.refuse(name, member.file_size, *refusal)
             continue
         try:
-            data = _unpack(archive, member)
+            data = unpack(archive, member)
         except NotImplementedError:
             cause = f"uses compression method {member.compress_type}, which is not supported"
             listing.refuse(name, member.file_size, "extraction.not_read", cause)
@@ -43,16 +41,10 @@ def read_zip(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     return listing.build()
 
 
-def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    # `read()` in one go would inflate all there is before cutting it to the declared size.
-    with archive.open(member) as stream:
-        return b"".join(iter(lambda: stream.read(_STEP), b""))
-
-
 def _refusal(member: zipfile.ZipInfo, name: str) -> tuple[str, str] | None:
     if is_litter(name):
         return "extraction.not_read", "is a file manager's own record"
-    if member.flag_bits & _ENCRYPTED:
+    if member.flag_bits & ENCRYPTED:
         return "extraction.encrypted", "is protected by a password"
     if stat.S_ISLNK(member.external_attr >> 16):
         return "extraction.not_read", "is a link"

@@ -23,6 +23,7 @@ _NEXT_VALUE = re.compile(r"\S")
 _STRING_OR_EXTRA = re.compile(
     r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[\]}])', re.S
 )
+_STRING_OR_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*(?:[\]}]|$))')
 _LISTED_LINES = 100
 
 
@@ -94,7 +95,10 @@ def _sound_lines(document: DocumentBuilder, text: str) -> tuple[list[Any], float
         try:
             values += _values(line)
         except json.JSONDecodeError:
-            bad.append(number)
+            try:
+                values += _values(_STRING_OR_COMMA.sub(r"\1", line))
+            except json.JSONDecodeError:
+                bad.append(number)
     for number in bad[:_LISTED_LINES]:
         message, locator = f"Line {number} is not valid JSON.", Locator(lines=(number, number))
         document.unsupported("record", message, locator, "extraction.corrupt")

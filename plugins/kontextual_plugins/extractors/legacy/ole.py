@@ -4,7 +4,7 @@ import io
 import re
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -92,9 +92,10 @@ class Container:
         size = self._file.get_size(name)
         # olefile follows a chain of sectors, even in a circle, for as long as the size says.
         if max(size, self._file.root.size) <= self._size:
-            data: bytes = self._file.openstream(name).read()
-            if len(data) == size:
-                return data
+            with suppress(OSError, ValueError):
+                data: bytes = self._file.openstream(name).read()
+                if len(data) == size:
+                    return data
         raise damaged(f"its stream {visible(name)} is incomplete")
 
     def describe(self, document: DocumentBuilder) -> None:

@@ -2,13 +2,12 @@
 
 import posixpath
 import re
-import zipfile
-import zlib
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from kontextual import ExtractionError, Source
+from kontextual_plugins.extractors.common.zips import read_part
 from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.package import open_package, parse_xml
 
@@ -52,13 +51,7 @@ class Package:
         return Part(self, member.filename.replace("\\", "/").lstrip("/")) if member else None
 
     def read(self, name: str) -> bytes:
-        member = self._members[_key(name)]
-        if member.flag_bits & 1:
-            raise ExtractionError("extraction.encrypted", "Its zip is protected by a password.")
-        try:
-            return self.zip.read(member)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise ExtractionError("extraction.corrupt", f"Its part {name} is damaged.") from error
+        return read_part(self.zip, self._members[_key(name)])
 
 
 class Part:

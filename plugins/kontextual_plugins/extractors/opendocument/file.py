@@ -1,11 +1,10 @@
 """The parts of an OpenDocument file, and its properties."""
 
-import zipfile
-import zlib
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError, Source
 from kontextual_plugins.extractors.common.symbols import visible
+from kontextual_plugins.extractors.common.zips import read_part
 from kontextual_plugins.extractors.legacy.content import MACROS, write
 from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.opendocument.names import DC, META, OFFICE
@@ -63,12 +62,7 @@ class File:
         if name not in self._unread:
             return b""
         self._unread.remove(name)
-        if self._zip.getinfo(name).flag_bits & 1:
-            raise ExtractionError("extraction.encrypted", "Its zip is protected by a password.")
-        try:
-            return self._zip.read(name)
-        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise ExtractionError("extraction.corrupt", f"Its part {name} is damaged.") from error
+        return read_part(self._zip, self._zip.getinfo(name))
 
 
 def _properties(meta: Element) -> dict[str, Any]:

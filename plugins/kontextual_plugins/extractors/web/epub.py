@@ -2,8 +2,6 @@
 
 import posixpath
 import re
-import zipfile
-import zlib
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,6 +9,7 @@ from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.common.passages import Passage, plain_text, write
+from kontextual_plugins.extractors.common.zips import read_part
 from kontextual_plugins.extractors.package import open_package, parse_xml
 from kontextual_plugins.extractors.web.charsets import decode, marked_codec, markup_codec
 from kontextual_plugins.extractors.web.page import parse, with_title
@@ -72,10 +71,7 @@ class _Book:
     def _read(self, path: str) -> bytes:
         if path not in self:
             raise ExtractionError("extraction.corrupt", "It is missing from the book.")
-        try:
-            return self._zip.read(self._members[path.lower()])
-        except (zipfile.BadZipFile, zlib.error, UnicodeError) as error:
-            raise ExtractionError("extraction.corrupt", f"The zip is damaged: {error}.") from error
+        return read_part(self._zip, self._zip.getinfo(self._members[path.lower()]))
 
 
 def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
