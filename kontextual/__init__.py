@@ -7,25 +7,59 @@ if TYPE_CHECKING:
     from kontextual.extraction.builder import DocumentBuilder
     from kontextual.extraction.source import Source
     from kontextual.hookspecs import hookimpl
+    from kontextual.model.asset import Asset, Change, Chunk
     from kontextual.model.diagnostic import Diagnostic
-    from kontextual.model.document import Locator, NormalizedDocument, Span
+    from kontextual.model.document import BlockKind, LinkKind, Locator, NormalizedDocument, Span
     from kontextual.model.errors import AdapterUnavailableError, ExtractionError, KontextualError
-    from kontextual.model.plugin import ExtractorInfo
+    from kontextual.model.flow import Flow
+    from kontextual.model.item import Gap, Item, Mount, Permissions, Scan
+    from kontextual.model.job import Job, Outcome
+    from kontextual.model.limits import Limits
+    from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
+    from kontextual.model.publication import Publication, Receipt
+    from kontextual.model.uri import decode_path, encode_path
+    from kontextual.output.chunks import to_chunks
+    from kontextual.output.markdown import to_markdown
+    from kontextual.workspace import Workspace
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AdapterUnavailableError",
+    "Asset",
+    "BlockKind",
+    "Change",
+    "Chunk",
+    "ConnectorInfo",
     "Diagnostic",
     "DocumentBuilder",
     "ExtractionError",
     "ExtractorInfo",
+    "Flow",
+    "Gap",
+    "Item",
+    "Job",
     "KontextualError",
+    "Limits",
+    "LinkKind",
     "Locator",
+    "Mount",
     "NormalizedDocument",
+    "Outcome",
+    "Permissions",
+    "Publication",
+    "Receipt",
+    "Scan",
+    "SinkInfo",
     "Source",
     "Span",
+    "ValidatorInfo",
+    "Workspace",
+    "decode_path",
+    "encode_path",
     "hookimpl",
+    "to_chunks",
+    "to_markdown",
 ]
 
 # Names load on first use, so that `--help` and worker processes import only what they need.
@@ -33,10 +67,20 @@ _HOMES = {
     "extraction.builder": ["DocumentBuilder"],
     "extraction.source": ["Source"],
     "hookspecs": ["hookimpl"],
+    "model.asset": ["Asset", "Change", "Chunk"],
     "model.diagnostic": ["Diagnostic"],
-    "model.document": ["Locator", "NormalizedDocument", "Span"],
+    "model.document": ["BlockKind", "LinkKind", "Locator", "NormalizedDocument", "Span"],
     "model.errors": ["AdapterUnavailableError", "ExtractionError", "KontextualError"],
-    "model.plugin": ["ExtractorInfo"],
+    "model.flow": ["Flow"],
+    "model.item": ["Gap", "Item", "Mount", "Permissions", "Scan"],
+    "model.job": ["Job", "Outcome"],
+    "model.limits": ["Limits"],
+    "model.plugin": ["ConnectorInfo", "ExtractorInfo", "SinkInfo", "ValidatorInfo"],
+    "model.publication": ["Publication", "Receipt"],
+    "model.uri": ["decode_path", "encode_path"],
+    "output.chunks": ["to_chunks"],
+    "output.markdown": ["to_markdown"],
+    "workspace": ["Workspace"],
 }
 
 

@@ -9,9 +9,11 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kontextual.model.asset import Asset, Chunk
 from kontextual.model.document import Block, Locator, NormalizedDocument, Table
 from kontextual.output.blocks import all_blocks
 
+MAX_CHARS = 2000
 # The last end of a line, of a sentence and of a word, in order of preference.
 _ENDS = (
     re.compile(r".*(?=\n)", re.DOTALL),
@@ -45,6 +47,21 @@ class _Piece(Struct, gc=False):
 
 
 _Section = list[tuple[Block, Table | None]]
+
+
+def to_chunks(asset: Asset, max_chars: int = MAX_CHARS) -> Iterator[Chunk]:
+    """All of an asset's text, in chunks of at most `max_chars` characters."""
+    for passage in split(asset.document, max_chars):
+        yield Chunk(
+            id=f"{asset.asset_id}-{passage.key}",
+            asset_id=asset.asset_id,
+            uri=asset.uri,
+            text=passage.text,
+            headings=passage.headings,
+            locator=passage.locator,
+            permissions=asset.permissions,
+            sources=asset.sources,
+        )
 
 
 def split(document: NormalizedDocument, max_chars: int) -> Iterator[Passage]:

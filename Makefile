@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+EXTRAS ?= test
+DIR ?= sample_corpus
+QUERY ?= harvest
+CORPUS ?= sample_corpus
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+KONTEXTUAL := $(VENV)/bin/kontextual
+
+.PHONY: demo test lint bench
+
+# Status 3 means that some files failed, which the summary has just explained.
+demo: $(VENV)/ready
+	$(KONTEXTUAL) ingest "$(DIR)" || test $$? = 3
+	$(KONTEXTUAL) status
+	$(KONTEXTUAL) search --limit 3 --path "$(DIR)" "$(QUERY)"
+
+test: $(VENV)/ready
+	$(VENV)/bin/python3 -m pytest -n auto
+
+lint: $(VENV)/ready
+	$(VENV)/bin/pip install --quiet -e ".[lint,postgres,dask,s3]"
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+bench: $(VENV)/ready .venv-peers/ready
+	$(VENV)/bin/python3 -m tests.benchmarks --peers .venv-peers/bin/python $(ONLY) "$(CORPUS)"
+
+$(VENV)/ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -e ".[$(EXTRAS)]"
+	touch $@
+
+.venv-peers/ready:
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet kreuzberg==4.10.4 "markitdown[all]==0.1.10"
+	touch $@

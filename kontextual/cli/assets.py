@@ -1,0 +1,156 @@
+"""The commands that read assets."""
+
+import contextlib
+import sys
+from typing import TYPE_CHECKING
+
+import click
+from msgspec import json
+from msgspec.structs import asdict
+
+import kontextual
+from kontextual.cli import options
+from kontextual.cli.options import POSITIVE, open_workspace
+from kontextual.cli.printing import (
+    counted,
+    emit,
+    emit_all,
+    facts,
+    note,
+    place,
+    say,
+    say_text,
+    shown,
+    when,
+)
+
+if TYPE_CHECKING:
+    from kontextual import Asset, NormalizedDocument
+    from kontextual.model.asset import History
+
+FORMATS = click.Choice(["text", "markdown", "json"])
+
+
+def print_document(document: "NormalizedDocument", form: str) -> None:
+    if form == "json":
+        emit(document)
+    else:
+        say_text(document.text if form == "text" else kontextual.to_markdown(document))
+
+
+@click.command("list")
+@options.reporting
+def list_assets(as_json: bool) -> None:
+    """List the current assets."""
+    summaries = open_workspace().summaries()
+    if as_json:
+        return emit_all(summaries)
+    say(f"{'ASSET':<14}{'VERSION':<9}{'EXTRACTOR':<14}PATH")
+    for asset in summaries:
+        path = shown(asset.uri) + " (stale)" * asset.stale
+        say(f"{asset.asset_id[:12]:<14}{asset.version:<9}{asset.extractor:<13} {path}")
+    return None
+
+
+@click.command(short_help="Show an asset: its history, relationships and content.")
+@click.argument("path_or_id")
+@click.option("--version", type=POSITIVE, metavar="N", help="[default: the newest]")
+@click.option("--format", "form", type=FORMATS, help="text and markdown print the content alone.")
+@options.reporting
+def show(path_or_id: str, version: int | None, form: str | None, as_json: bool) -> None:
+    """Show an asset by its path, or by the beginning of its id."""
+    workspace = open_workspace()
+    asset, history = workspace.asset(path_or_id, version), workspace.history(path_or_id)
+    if as_json or form == "json":
+        return emit(asdict(asset) | asdict(history))
+    if not form:
+        _describe(asset, history)
+    return print_document(asset.document, form or "markdown")
+
+
+def _describe(asset: "Asset", history: "History") -> None:
+    made, document = asset.provenance, asset.document
+    state = " (deleted)" if history.deleted else " (stale)" * asset.stale
+    facts([("Asset", asset.asset_id + state)])
+    for source in asset.sources:
+        access = " ".join(filter(None, asdict(source.permissions).values()))
+        facts([("Source", shown(source.uri) + f" ({access})" * bool(access))])
+    maker = f"{made.extractor} {made.extractor_version}"
+    facts(
+        [
+            ("Version", f"{asset.version} of {history.versions[-1].version}"),
+            ("Made", f"{when(made.time)} by {made.actor}, job {made.job_id[:8]}, with {maker}"),
+            ("Title", document.title),
+            (
+                "Type",
+                f"{document.media_type}, {document.depth}, confidence {document.confidence:g}",
+            ),
+            *(("Not read", message) for message in {u.message: 0 for u in document.unsupported}),
+            *((r.kind.replace("_", " ").capitalize(), shown(r.uri)) for r in history.relationships),
+        ]
+    )
+    say()
+
+
+@click.command(short_help="Search the text of the current assets.")
+@click.argument("query", nargs=-1, required=True)
+@click.option("--path", metavar="PATH", help="Only in this folder or file.")
+@click.option("--type", "kind", metavar="TYPE", help="An extension or media type: pdf, text/*.")
+@click.option("--limit", type=POSITIVE, default=10, metavar="N", help="[default: 10]")
+@options.reporting
+def search(
+    query: tuple[str, ...], path: str | None, kind: str | None, limit: int, as_json: bool
+) -> None:
+    """Find the assets that have every word of QUERY, best first.
+
+    Words in "double quotes" must stand together. Letter case and accents do not matter.
+    """
+    hits = open_workspace().search(" ".join(query), path=path, type=kind, limit=limit)
+    if as_json:
+        return emit_all(hits)
+    for hit in hits:
+        say(", ".join(filter(None, [shown(hit.uri), place(hit.locator), *hit.headings[-1:]])))
+        say(f"  {hit.snippet}")
+    return None if hits else note("Nothing matches.")
+
+
+@click.command()
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "chunks", "markdown"]),
+    default="jsonl",
+    show_default=True,
+)
+@click.option("--output", metavar="PATH", help="A file, or a folder for markdown.")
+@click.option(
+    "--max-chars", type=POSITIVE, default=2000, metavar="N", help="In a chunk. [default: 2000]"
+)
+@options.common
+def export(form: str, output: str | None, max_chars: int) -> None:
+    """Write out every current asset."""
+    if form == "markdown" and not output:
+        raise click.UsageError("--format markdown needs --output DIR.")
+    workspace = open_workspace()
+    if form == "markdown" and output:
+        return note(f"Wrote {counted(workspace.export_markdown(output), 'file')} to {output}.")
+    with click.open_file(output or "-", "wb") as file:
+        if form == "chunks":
+            return file.writelines(json.encode(c) + b"\n" for c in workspace.chunks(max_chars))
+        return workspace.export(file)  # type: ignore[arg-type]
+
+
+@click.command(short_help="Print the change feed: upserts, moves and deletes.")
+@click.option(
+    "--since", type=click.IntRange(0, 2**62), default=0, metavar="CURSOR", help="Resume after this."
+)
+@click.option("--documents", is_flag=True, help="Add each asset's export line.")
+@click.option("--follow", is_flag=True, help="Wait for more, until Ctrl-C or SIGTERM.")
+@options.reporting
+def changes(since: int, documents: bool, follow: bool, as_json: bool) -> None:
+    """Print a JSON line for each change to the export, in commit order."""
+    with contextlib.suppress(*[KeyboardInterrupt] * follow):
+        for change in open_workspace().changes(since, documents=documents, follow=follow):
+            emit(change.record())
+            if follow:
+                sys.stdout.flush()

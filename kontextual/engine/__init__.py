@@ -1,0 +1,1 @@
+"""The job manager: scans, workers, batches, watching and flows."""

@@ -1,0 +1,1 @@
+"""Flows: bounded batches from one source to one sink."""

@@ -1,0 +1,44 @@
+"""The messages between the supervisor and a worker: MessagePack, each behind its length."""
+
+from msgspec import Struct, msgpack
+
+from kontextual.extraction.source import Attachment
+from kontextual.model.extraction import Reading, Task
+from kontextual.model.options import Options
+
+HEADER = 8
+
+
+class Order(Struct, array_like=True):
+    """Tasks, which the worker does in this order."""
+
+    options: Options
+    tasks: list[Task]
+
+
+class Ready(Struct, tag=0, array_like=True):
+    """The plugins that the worker has, and why it lacks any."""
+
+    inventory: dict[str, str]
+    problems: list[str]
+
+
+class Parsing(Struct, tag=1, array_like=True, gc=False):
+    """The current task's file is about to go to its extractor."""
+
+    reading: Reading
+
+
+class Done(Struct, tag=2, array_like=True, gc=False):
+    reading: Reading
+    attachments: list[Attachment]
+
+
+_encoder = msgpack.Encoder()
+
+
+def frame(message: object) -> bytearray:
+    buffer = bytearray(HEADER)
+    _encoder.encode_into(message, buffer, HEADER)
+    buffer[:HEADER] = (len(buffer) - HEADER).to_bytes(HEADER)
+    return buffer

@@ -1,0 +1,1 @@
+"""The ledger: schema, migrations and queries. All of its SQL lives in this package."""

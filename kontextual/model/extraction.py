@@ -1,0 +1,68 @@
+"""What goes to a worker, and what comes back."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from kontextual.model.diagnostic import Diagnostic
+from kontextual.model.item import Item
+
+Verdict = Literal["succeeded", "skipped", "failed", "quarantined"]
+
+
+class Task(Struct, frozen=True, array_like=True, gc=False):
+    """Read one file for a job. Without `parse` it is only hashed, to see if it is already known.
+
+    A member brings its `data`, and the `media_type` that its container declared.
+    """
+
+    job: int
+    item: Item
+    parse: bool = True
+    data: bytes | None = None
+    media_type: str | None = None
+
+
+class Member(Struct, array_like=True):
+    name: str
+    extraction: "Extraction"
+
+
+class Extraction(Struct, omit_defaults=True, gc=False):
+    """What some bytes gave: a compressed document, or the reason why not.
+
+    `recipe` says how, so that a later scan can tell whether it would do the same. `sha256` is
+    empty if the file was not read. `seq` is its row, once the ledger holds it.
+    """
+
+    verdict: Verdict
+    recipe: str
+    sha256: str = ""
+    size: int = 0
+    media_type: str = ""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    document_hash: str = ""
+    body: bytes | None = None
+    links: tuple[str, ...] = ()
+    provenance: dict[str, Any] | None = None
+    members: tuple[Member, ...] = ()
+    extractor: tuple[str, str] = ("", "")
+    seq: int | None = None
+
+    @property
+    def retriable(self) -> bool:
+        return self.verdict == "failed" and any(found.retriable for found in self.diagnostics)
+
+
+class Reading(Struct, array_like=True, gc=False):
+    """A task's result. `item` is the file as it was when read; `sniffed` its type by content.
+
+    A file that was only hashed has no `extraction`. `reused` says that an earlier one served.
+    """
+
+    job: int
+    item: Item
+    sha256: str = ""
+    sniffed: str = ""
+    extraction: Extraction | None = None
+    reused: bool = False

@@ -1,0 +1,163 @@
+"""How far a flow has come, and the work that it retains on the way."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from kontextual.model.envelope import check_length, digest
+from kontextual.model.publication import Receipt
+
+MAX_TOKEN = 16_384
+
+
+class Record(Struct, frozen=True, forbid_unknown_fields=True):
+    """The base of all that is stored for a flow."""
+
+
+class Pin(Record, frozen=True):
+    """An exact definition, operation or transformation."""
+
+    name: str
+    revision: int
+    fingerprint: str
+
+    def __post_init__(self) -> None:
+        check_length("a name", self.name)
+
+
+class Address(Record, frozen=True):
+    flow: str
+    source: str
+    destination: str
+    partition: str = "all"
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            check_length(f"the {name} of an address", getattr(self, name))
+
+    @property
+    def key(self) -> str:
+        """Each part is encoded on its own, so no two addresses share a key."""
+        return digest([self.flow, self.source, self.destination, self.partition])
+
+
+class Cursor(Record, frozen=True, tag="cursor"):
+    """An opaque token. None means that the source is exhausted for good."""
+
+    token: str | None
+    format: str
+    format_revision: int = 1
+    expires: datetime | None = None
+
+    def __post_init__(self) -> None:
+        check_length("a cursor's format", self.format)
+        if self.token is not None:
+            check_length("a cursor's token", self.token, MAX_TOKEN)
+
+
+class DateRange(Record, frozen=True, tag="dates"):
+    """From `start` up to, and not including, `end`."""
+
+    start: date
+    end: date
+
+    def __post_init__(self) -> None:
+        if self.end <= self.start:
+            raise ValueError("a date range must run forward")
+
+
+Position = Cursor | DateRange
+
+
+class Entry(Record, frozen=True):
+    """An address's progress. It has no position after a restart."""
+
+    definition: Pin
+    revision: int
+    position: Position | None
+
+
+class Advance(Record, frozen=True):
+    """`expected` is the revision at which the work was chosen, and is never refreshed."""
+
+    address: Address
+    definition: Pin
+    expected: int
+    position: Position
+    receipt: Receipt
+
+    def __post_init__(self) -> None:
+        check_length("a publication's id", self.receipt.publication_id)
+        check_length("a receipt's locator", self.receipt.locator)
+
+
+class Applied(Record, frozen=True):
+    """The ledger's receipt: an advance, and the entry that it made."""
+
+    advance: Advance
+    entry: Entry
+
+
+class Decision(Record, frozen=True):
+    result: Literal["advanced", "replayed", "conflict", "unknown"]
+    entry: Entry | None = None
+    reason: str = ""
+
+
+class Content(Record, frozen=True):
+    """Retained bytes. A manifest's bytes are a list of further `Content`."""
+
+    locator: str
+    sha256: str
+    length: int
+    media_type: str
+
+
+class Selection(Record, frozen=True):
+    """The work that a source chose: the `position` that it reaches, and how to find it again."""
+
+    position: Position
+    since: int = 0
+    paths: tuple[str, ...] = ()
+
+
+class WorkRequest(Record, frozen=True):
+    """`attempt` is the identity under which the work is acquired and published."""
+
+    address: Address
+    operation: Pin
+    attempt: str
+    definition: Pin
+    transformation: Pin
+    selection: Selection
+    expected: int | None
+    time: datetime
+
+
+class Acquisition(Record, frozen=True):
+    """`request` is the digest of the request that it answers."""
+
+    request: str
+    content: Content
+    time: datetime
+
+
+class Prepared(Record, frozen=True):
+    """`content` is a manifest of the sink's exact input, and `sha256` digests that input."""
+
+    acquisition: str
+    transformation: Pin
+    content: Content
+    sha256: str
+    position: Position | None
+    time: datetime
+
+
+class Work(Struct, frozen=True):
+    """The records of a flow's open batch: a chain, or the beginning of one."""
+
+    request: WorkRequest | None = None
+    acquisition: Acquisition | None = None
+    prepared: Prepared | None = None
+    advance: Advance | None = None

@@ -1,0 +1,97 @@
+"""The one spelling of a source's address: an absolute, percent-encoded URI."""
+
+import os
+import re
+from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
+
+from kontextual.model.errors import KontextualError
+
+MEMBER = "!/"  # Joins a container to its member. A `!` in a name is always encoded.
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_is_plain = re.compile(r"[A-Za-z0-9_.~/-]*").fullmatch
+
+
+def encode_path(path: str) -> str:
+    """A path or name as it stands in a URI. Bytes that are not UTF-8 survive."""
+    return path if _is_plain(path) else quote(os.fsencode(path))
+
+
+def decode_path(text: str) -> str:
+    """The path or name that part of a URI stands for."""
+    return os.fsdecode(unquote_to_bytes(text)) if "%" in text else text
+
+
+def to_uri(source: str | os.PathLike[str]) -> str:
+    """The URI of a path or URL as a user types it."""
+    text = os.fspath(source)
+    if not text:
+        raise KontextualError("source.not_found", "The path is empty.", "Name a file or folder.")
+    if not _SCHEME.match(text):
+        path = os.path.abspath(text)
+        if MEMBER in path and not os.path.lexists(path):
+            container, *names = path.split(MEMBER)
+            if not os.path.isdir(container + "!"):
+                return MEMBER.join([to_uri(container), *map(encode_path, names)])
+        # A link to a file keeps its own name, as it does when its folder is scanned.
+        folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
+        return "file://" + encode_path(
+            os.path.normpath(os.path.join(os.path.realpath(folder), name))
+        )
+    scheme, rest = text.split("://", 1)
+    host, slash, path = rest.partition("/")
+    if re.search(":.*@", host) or re.search(r"\?.*=", path):
+        message = "A source's URL is stored, so it cannot hold a password or a signed query."
+        raise KontextualError("source.credentials", message, "Put them in the environment.")
+    if MEMBER not in path:
+        path = encode_path(decode_path(path))
+    return f"{scheme.lower()}://{host}{(slash + path).rstrip('/')}"
+
+
+def to_path(uri: str) -> str:
+    """A local URI's path; any other URI with its names decoded."""
+    return decode_path(uri.removeprefix("file://"))
+
+
+def as_folder(uri: str) -> str:
+    return uri if uri.endswith("/") else uri + "/"
+
+
+def is_within(uri: str, root: str) -> bool:
+    return uri == root or uri.startswith(as_folder(root))
+
+
+def extension_of(uri: str) -> str:
+    """The last suffix in lower case, or an empty string."""
+    stem, dot, suffix = uri[uri.rfind("/") + 1 :].partition(";")[0].rpartition(".")
+    return (dot + suffix).lower() if stem and len(suffix) <= 24 else ""
+
+
+def member_uris(container: str, names: list[str]) -> list[str]:
+    """A URI for each member. A name that repeats is numbered `;2`, `;3` and so on."""
+    uris = []
+    seen: dict[str, int] = {}
+    for name in names:
+        parts = encode_path(name.lstrip("/") or "unnamed").split("/")
+        path = "/".join(p.replace(".", "%2E") if p in (".", "..") else p for p in parts)
+        seen[path] = count = seen.get(path, 0) + 1
+        uris.append(container + MEMBER + (path if count == 1 else f"{path};{count}"))
+    return uris
+
+
+def may_name_a_file(target: str) -> bool:
+    """Whether a link could lead to another file of the same source."""
+    return not target.lower().startswith(("#", "http:", "https:", "mailto:", "data:", "cid:"))
+
+
+def resolve_link(base: str, target: str) -> str | None:
+    """The URI that a link in the file at `base` points at."""
+    try:
+        parts = urlsplit(target.replace("\\", "/"))
+    except ValueError:
+        return None
+    path = encode_path(decode_path(parts.path))
+    if parts.scheme and target[len(parts.scheme) :].startswith("://"):
+        return f"{parts.scheme}://{parts.netloc}{path}"
+    scheme, rest = base.split("://", 1)
+    # urljoin resolves relative paths only under schemes that it knows.
+    return scheme + urljoin("file://" + rest, path).removeprefix("file") if path else None

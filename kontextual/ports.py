@@ -1,0 +1,84 @@
+"""What the engine needs of its plugins and of whatever runs them.
+
+Any plugin may also have `unavailable() -> str | None`, to say why it cannot run here, and
+`configure(options)`, to receive its table from `kontextual.toml`.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from kontextual.extraction.source import Source
+from kontextual.model.diagnostic import Diagnostic
+from kontextual.model.document import NormalizedDocument
+from kontextual.model.extraction import Reading, Task
+from kontextual.model.item import Gap, Item, Mount, Scan
+from kontextual.model.options import Options
+from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
+from kontextual.model.publication import Publication, Receipt
+
+
+class Extractor(Protocol):
+    info: ExtractorInfo
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        """Read one file, or raise `ExtractionError`."""
+
+
+class Validator(Protocol):
+    info: ValidatorInfo
+
+    def validate(self, document: NormalizedDocument) -> Iterable[Diagnostic]:
+        """Findings about a document. Any with the severity `error` quarantines it."""
+
+
+class Connector(Protocol):
+    """One with `settle(outcomes)` is told, after each job, what became of its files.
+
+    One with `subscribe(root, hint) -> Subscription` need not be polled by `watch`. It calls
+    `hint(uri, is_folder, is_removal)`, from any thread, wherever something may have changed.
+    """
+
+    info: ConnectorInfo
+
+    def list(self, scan: Scan) -> Iterable[Item | Gap | Mount]:
+        """Every file of the source. Raise if the listing may be incomplete."""
+
+    def read(self, item: Item, limit: int) -> tuple[bytes, Item]:
+        """A file's bytes, of which `limit` are enough, and the item as it was when they were read.
+
+        Raise `FileNotFoundError` or `PermissionError`; any other `OSError` is a passing fault.
+        """
+
+
+class Subscription(Protocol):
+    def keep_alive(self) -> None:
+        """Called several times a second, to mend a subscription that has died."""
+
+    def close(self) -> None: ...
+
+
+class Sink(Protocol):
+    info: SinkInfo
+
+    def publish(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt:
+        """Write all of the publication or none. If it is there already, return its receipt."""
+
+    def reconcile(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt | None:
+        """Its receipt, or None if it is certainly absent. Raise if that cannot be known."""
+
+
+class Executor(Protocol):
+    """Runs tasks in supervised worker processes, here or on a cluster."""
+
+    def begin(self, options: Options, sources: Sequence[str]) -> None:
+        """Get ready for one job's tasks, or raise if the workers could not run them."""
+
+    def submit(self, tasks: Sequence[Task]) -> None: ...
+
+    def collect(self, timeout: float) -> list[Reading]:
+        """The results that are ready, after waiting up to `timeout` seconds for the first."""
+
+    def discard(self, jobs: Collection[int]) -> None:
+        """Give up these jobs' tasks."""
+
+    def close(self) -> None: ...

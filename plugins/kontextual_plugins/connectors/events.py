@@ -1,0 +1,67 @@
+"""File system events for a local root, through watchdog."""
+
+import os
+from collections.abc import Callable
+
+from watchdog import events
+from watchdog.observers import Observer
+from watchdog.observers.api import BaseObserver
+
+from kontextual import encode_path
+
+# Opening and reading are left out: ingestion itself would cause them.
+_WANTED: list[type[events.FileSystemEvent]] = [
+    *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileClosedEvent),
+    *(events.FileDeletedEvent, events.FileMovedEvent, events.EventsLostEvent),
+    *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
+]
+
+
+class FolderEvents(events.FileSystemEventHandler):
+    def __init__(self, root: str, hint: Callable[[str, bool, bool], None]) -> None:
+        self._root = root
+        self._hint = hint
+        self._observer: BaseObserver | None = None
+        self._identity = self._identify()
+        self._start()
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        if event.is_synthetic or isinstance(event, events.DirModifiedEvent):
+            return  # A folder's own event has all that is in it looked at.
+        removal = event.event_type in ("deleted", "moved")
+        if removal and event.src_path == self._root:
+            self._identity = None  # A new folder may well get the old one's inode.
+        for path in filter(None, (event.src_path, event.dest_path)):
+            self._hint("file://" + encode_path(os.fsdecode(path)), event.is_directory, removal)
+
+    def keep_alive(self) -> None:
+        """A root that was removed, renamed or mounted over leaves a watch that only looks alive."""
+        identity = self._identify()
+        if identity != self._identity:
+            self.close()
+            self._identity = identity
+            try:
+                self._start()
+            except FileNotFoundError:
+                self._identity = None
+            self._hint("file://" + encode_path(self._root), True, True)
+
+    def close(self) -> None:
+        if self._observer:
+            self._observer.stop()
+            self._observer.join()
+            self._observer = None
+
+    def _start(self) -> None:
+        if self._identity:
+            observer = Observer()
+            observer.schedule(self, self._root, recursive=True, event_filter=_WANTED)
+            observer.start()
+            self._observer = observer
+
+    def _identify(self) -> tuple[int, int] | None:
+        try:
+            status = os.stat(self._root)
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino

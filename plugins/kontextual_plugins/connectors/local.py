@@ -1,0 +1,240 @@
+"""Files and folders of this machine. It never writes to them."""
+
+import errno
+import grp
+import os
+import pwd
+import stat
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+from kontextual import (
+    ConnectorInfo,
+    Diagnostic,
+    Gap,
+    Item,
+    Mount,
+    Permissions,
+    Scan,
+    decode_path,
+    encode_path,
+    hookimpl,
+)
+
+if TYPE_CHECKING:
+    from kontextual_plugins.connectors.events import FolderEvents
+
+Listed = Iterator[Item | Gap | Mount]
+SCHEME = "file://"
+READS = 3
+
+
+class LocalFiles:
+    info = ConnectorInfo(
+        name="local",
+        version="1",
+        schemes=("file",),
+        capabilities=("selects", "events", "permissions", "mounts"),
+    )
+
+    def list(self, scan: Scan) -> Listed:
+        root = decode_path(scan.root.removeprefix(SCHEME)) or "/"
+        status = os.stat(root)
+        if stat.S_ISDIR(status.st_mode):
+            yield from _Walk(scan, root).run(status)
+        else:
+            yield _item(scan.root, status)
+
+    def read(self, item: Item, limit: int) -> tuple[bytes, Item]:
+        path = decode_path(item.uri.removeprefix(SCHEME))
+        for _ in range(READS):
+            # Non-blocking, in case a FIFO has taken the file's place since the listing.
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                before = os.fstat(descriptor)
+                if not stat.S_ISREG(before.st_mode):
+                    raise FileNotFoundError(errno.ENOENT, "It is no longer a file", path)
+                _outwait_timestamp(before)
+                data = _read(descriptor, min(before.st_size + 1, limit), limit)
+                after = _item(item.uri, os.fstat(descriptor))
+            finally:
+                os.close(descriptor)
+            if after.token == _token(before):
+                return data, after
+        raise OSError(errno.EAGAIN, "It kept changing while it was being read")
+
+    def subscribe(self, root: str, hint: Callable[[str, bool, bool], None]) -> "FolderEvents":
+        from kontextual_plugins.connectors.events import FolderEvents
+
+        return FolderEvents(decode_path(root.removeprefix(SCHEME)), hint)
+
+
+def _read(descriptor: int, expected: int, limit: int) -> bytes:
+    parts = [os.read(descriptor, expected)]
+    size = len(parts[0])
+    while size < limit and (part := os.read(descriptor, min(limit - size, 1 << 16))):
+        parts.append(part)
+        size += len(part)
+    return b"".join(parts)
+
+
+def _outwait_timestamp(status: os.stat_result) -> None:
+    """A second write within one tick of the file system's clock would leave the token as it is."""
+    tick = 0.02 if status.st_ctime_ns % 1_000_000_000 else 2.0
+    age = time.time() - status.st_ctime
+    if 0 <= age < tick:
+        time.sleep(tick - age)
+
+
+def _token(status: os.stat_result) -> str:
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _item(uri: str, status: os.stat_result, skip: Diagnostic | None = None) -> Item:
+    mode = status.st_mode
+    if not skip and not stat.S_ISREG(mode):
+        skip = Diagnostic("source.not_a_file", "It is a pipe, socket or device.", severity="info")
+    permissions = _permissions(status.st_uid, status.st_gid, mode)
+    return Item(uri, _token(status), status.st_size, permissions, status.st_ctime, skip)
+
+
+@cache
+def _permissions(uid: int, gid: int, mode: int) -> Permissions:
+    try:
+        owner = pwd.getpwuid(uid).pw_name
+    except KeyError:
+        owner = str(uid)
+    try:
+        group = grp.getgrgid(gid).gr_name
+    except KeyError:
+        group = str(gid)
+    return Permissions(owner, group, f"{stat.S_IMODE(mode):04o}")
+
+
+class _Walk:
+    """One listing. Paths are relative to the root, and those of folders end in a slash."""
+
+    def __init__(self, scan: Scan, root: str) -> None:
+        self._scan = scan
+        self._base = os.path.join(root, "")
+        self._uri = SCHEME + encode_path(self._base)
+        self._devices: dict[str, int | None] = {}  # None for a folder that is not entered
+        self._linked: set[str] = set()
+        self._folders: list[str] = []
+
+    def run(self, status: os.stat_result) -> Listed:
+        self._devices[""] = status.st_dev
+        if os.path.ismount(self._base):
+            yield Mount(self._scan.root)
+        if self._scan.paths is None:
+            self._folders.append("")
+        for uri in self._scan.paths or ():
+            yield from self._path(decode_path(uri[len(self._uri) :]))
+        while self._folders:
+            yield from self._folder(self._folders.pop())
+
+    def _path(self, path: str) -> Listed:
+        """List one path, if a full walk would reach it."""
+        folder = ""
+        for name in path.split("/")[:-1]:
+            above, folder = folder, f"{folder}{name}/"
+            if folder not in self._devices:
+                depth = len(self._folders)
+                yield from (e for e in self._entry(above, name) if not isinstance(e, Item))
+                del self._folders[depth:]
+            if self._devices.setdefault(folder, None) is None:
+                return
+        yield from self._entry(folder, path[len(folder) :])
+
+    def _folder(self, folder: str) -> Listed:
+        try:
+            with os.scandir(self._base + folder) as found:
+                entries = sorted(found, key=attrgetter("name"))
+        except OSError as error:
+            if not folder:
+                raise
+            if not isinstance(error, FileNotFoundError):
+                yield self._gap(folder[:-1], error)
+            return
+        ignored, prefix = self._scan.ignored, self._uri + encode_path(folder)
+        depth = len(self._folders)
+        for entry in entries:
+            name = entry.name
+            try:  # Plain files are nearly all there is, so they take the short way.
+                if entry.is_file(follow_symlinks=False):
+                    if not ignored(folder + name, False):
+                        yield _item(prefix + encode_path(name), entry.stat())
+                    continue
+            except OSError:
+                pass
+            yield from self._entry(folder, name)
+        self._folders[depth:] = self._folders[depth:][::-1]
+
+    def _entry(self, folder: str, name: str) -> Listed:
+        path = folder + name
+        uri = self._uri + encode_path(path)
+        try:
+            status = os.lstat(self._base + path)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            if not self._scan.ignored(path, True):
+                yield self._gap(path, error)
+            return
+        is_link = stat.S_ISLNK(status.st_mode)
+        is_folder = os.path.isdir(self._base + path) if is_link else stat.S_ISDIR(status.st_mode)
+        if self._scan.ignored(path, is_folder):
+            return
+        if is_link:
+            target = os.path.realpath(self._base + path)
+            inside = (target + "/").startswith(self._base)
+            if reason := self._why_not_follow(target, inside, is_folder):
+                hint = None if inside else "--follow-symlinks follows links that leave the root."
+                yield _item(uri, status, Diagnostic("source.link_skipped", reason, hint, "info"))
+                if not inside and target not in self._linked:
+                    yield Gap(uri)
+                return
+            status = os.stat(target)
+        if not is_folder:
+            yield _item(uri, status)
+            return
+        if status.st_dev != self._devices[folder]:
+            yield Mount(uri)
+        self._devices[path + "/"] = status.st_dev
+        self._folders.append(path + "/")
+
+    def _why_not_follow(self, target: str, inside: bool, is_folder: bool) -> str | None:
+        if not os.path.exists(target):
+            return "It is a link that leads nowhere."
+        if not inside and not self._scan.follow_symlinks:
+            return "It is a link that leaves the root."
+        if inside and not is_folder:
+            names = target[len(self._base) :].split("/")
+            folders = ("/".join(names[:depth]) for depth in range(1, len(names)))
+            hidden = any(self._scan.ignored(folder, True) for folder in folders)
+            return "It is a link into an ignored folder." if hidden else None
+        if is_folder:
+            listed = (self._base, *(os.path.join(other, "") for other in self._linked))
+            if (target + "/").startswith(listed) or self._base.startswith(os.path.join(target, "")):
+                return "It is a link to a folder that is listed under another name."
+            self._linked.add(target)
+        return None
+
+    def _gap(self, path: str, error: OSError) -> Gap:
+        code = (
+            "source.permission_denied"
+            if isinstance(error, PermissionError)
+            else "source.unavailable"
+        )
+        shown = os.fsencode(self._base + path).decode(errors="backslashreplace")
+        message = f"{shown} could not be listed: {error.strerror}."
+        hint = "What was ingested from it is kept. Make it readable and ingest again."
+        return Gap(self._uri + encode_path(path), Diagnostic(code, message, hint))
+
+
+@hookimpl
+def kontextual_connectors() -> list[LocalFiles]:
+    return [LocalFiles()]
