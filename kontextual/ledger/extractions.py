@@ -63,14 +63,14 @@ def by_content(
 def store(db: Database, extractions: Sequence[Extraction]) -> None:
     """Give a row to each that has none, members first. Its document then leaves memory."""
     fresh = list({id(e): e for e in extractions if e.seq is None and e.sha256}.values())
-    members = [member for whole in fresh if whole.members for member in _members(whole)]
+    members = [m for whole in fresh if whole.members for m in _members(whole) if m.sha256]
     # A container is opened again when any member changes. The others are not stored twice.
     stored = by_content(db, [(member.size, member.sha256) for member in members])
     for member in members:
         twins = (e for e in stored[member.sha256] if e.document_hash == member.document_hash)
         if member.document_hash and (twin := next(twins, None)):
             member.seq, member.body = twin.seq, None
-    members = [member for member in members if member.seq is None and member.sha256]
+    members = [member for member in members if member.seq is None]
     rows: list[Row] = []
     numbers = db.numbers("extractions", len(members) + len(fresh))
     for index, (seq, extraction) in enumerate(zip(numbers, members + fresh, strict=True)):

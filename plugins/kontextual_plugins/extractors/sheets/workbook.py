@@ -4,10 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocument, Source, Span
+from kontextual_plugins.extractors.common.passages import Passage
 from kontextual_plugins.extractors.grid.cells import Padding
 from kontextual_plugins.extractors.grid.links import typed_links
 from kontextual_plugins.extractors.ooxml.output import Output
-from kontextual_plugins.extractors.ooxml.passages import Passage
 from kontextual_plugins.extractors.sheets.regions import Region, find_regions
 from kontextual_plugins.extractors.sheets.sheet import Area, PageText, Sheet, clean
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from lxml import etree
 
 from kontextual import ExtractionError, Source
+from kontextual_plugins.extractors.common.passages import Passage
 from kontextual_plugins.extractors.ooxml.names import Element, integer, local_name
-from kontextual_plugins.extractors.ooxml.passages import Passage
 from kontextual_plugins.extractors.package import open_package, parse_xml
 from kontextual_plugins.extractors.sheets.ods.values import (
     OFFICE,

@@ -4,8 +4,8 @@ import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from kontextual_plugins.extractors.common.passages import Passage
 from kontextual_plugins.extractors.legacy.ole import u16, u32, wide
-from kontextual_plugins.extractors.ooxml.passages import Passage
 from kontextual_plugins.extractors.sheets import binary
 from kontextual_plugins.extractors.sheets.numbers import Formatter
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
