@@ -1,6 +1,7 @@
 """One file's bytes and settings, as an extractor sees them."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,11 +13,11 @@ from kontextual.model.limits import Limits
 
 # The candidates when nothing declares an encoding; the `encodings` option replaces them.
 # cp1250 is not among them because it wins every tie with cp1252, and so garbles Western text.
-# Nor is cp866, in which any bytes look tidy, so that it would claim UTF-8 with many symbols.
 ENCODINGS = (
     *("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
-    *("cp1252", "cp1251", "koi8_r", "cp932", "gb18030", "cp950", "cp949"),
+    *("cp1252", "cp1251", "koi8_r", "cp866", "cp932", "gb18030", "cp950", "cp949"),
 )
+_PLAIN = ("ascii", "utf_8")
 
 
 class Attachment(Struct, frozen=True):
@@ -86,7 +87,7 @@ class Source:
         from charset_normalizer import from_bytes
 
         encodings = list(self.options.get("encodings", ENCODINGS))
-        match = from_bytes(
+        matches = from_bytes(
             data,
             cp_isolation=encodings,
             # One long sample costs less than several short ones, and a table or a row of symbols
@@ -94,14 +95,17 @@ class Source:
             steps=1,
             chunk_size=2048,
             preemptive_behaviour=False,  # To mention a charset is not to declare it.
-        ).best()
+            threshold=math.inf,  # Symbols are no reason to rule an encoding out.
+        )
+        # The library ranks by how much the text looks like prose, but UTF-8 is never valid by luck.
+        match = max(matches, key=lambda m: m.encoding in _PLAIN and b"\0" not in data, default=None)
         if match is None:
             raise ExtractionError(
                 "extraction.encoding",
                 f"The text is in none of the encodings {', '.join(encodings)}.",
                 "Set `encoding` or `encodings` in kontextual.toml, or save the file as UTF-8.",
             )
-        if not (match.bom or match.encoding in ("ascii", "utf_8")):
+        if not (match.bom or match.encoding in _PLAIN):
             message = f"No encoding is declared; the text was read as {match.encoding}."
             hint = "If that is wrong, name the right one with --encoding."
             warning = diagnose("extraction.encoding_guessed", message, hint, "warning")

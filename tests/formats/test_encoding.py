@@ -21,8 +21,10 @@ def test_unicode_needs_no_warning(encoding):
         "Keep at 4°C 🍎",
         "┌" + "─" * 40 + "┐" + "\nThe cold store holds the late apples until March." * 30,
         "✓ → ✗ → ✓ → ★★☆",
+        "Lalo 👨‍🔧 ✅",
+        "[]{}<>|~^;=+*#@!" * 8,
     ],
-    ids=["late", "mention", "symbols", "ruled", "only symbols"],
+    ids=["late", "mention", "symbols", "ruled", "only symbols", "emoji", "punctuation"],
 )
 def test_utf8_is_read_as_utf8(text):
     assert extract(Text(), text).document.text == text
