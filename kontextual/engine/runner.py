@@ -46,7 +46,7 @@ class Runner:
         seq = self.patiently(
             lambda: (
                 jobs.parent_by_id(self._db, job_id)
-                or jobs.submit(self._db, "ingest", request, paths, job_id)
+                or jobs.submit(self._db, "ingest", request, paths, job_id, jobs.LISTING)
             )
         ).seq
         self.finish(seq)
@@ -104,7 +104,9 @@ class Runner:
     def _interrupted(self) -> list[Parent]:
         with self._db.write():
             leases.reap(self._db, self.context.actor)
-            return [job for job in jobs.unfinished(self._db) if _was_interrupted(job)]
+            return [
+                job for job in jobs.unfinished(self._db) if _was_interrupted(job) or _is_late(job)
+            ]
 
     def _run(self, seq: int, with_commit: Callable[[], None] | None = None) -> bool:
         """Claim the job and run it once. False if it is not free."""
@@ -208,6 +210,11 @@ def _was_interrupted(job: Parent) -> bool:
     return bool(
         job.kind == "ingest" and job.state == "retried" and started and not job.request.flow
     )
+
+
+def _is_late(job: Parent) -> bool:
+    """It was to run at once, and has not begun."""
+    return job.state == "queued" and job.stage == jobs.LISTING
 
 
 def _overlap(one: Parent, other: Parent) -> bool:

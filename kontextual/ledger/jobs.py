@@ -91,12 +91,13 @@ def submit(
     request: Request,
     paths: Sequence[str] | None = None,
     job_id: str | None = None,
+    stage: str | None = None,
 ) -> Parent:
     """Queue a parent job. With `paths`, it looks at those parts of its sources only."""
     with db.write():
         [seq] = db.numbers("jobs", 1)
-        row = seq, job_id or new_ids(1)[0], kind, "queued", json.encode(request)
-        db.insert("jobs (seq, id, kind, state, input)", [row])
+        row = seq, job_id or new_ids(1)[0], kind, "queued", json.encode(request), stage
+        db.insert("jobs (seq, id, kind, state, input, stage)", [row])
         _record(db, [seq], "queued", request.actor)
         if paths is not None:
             db.insert("job_paths", [(seq, zstandard.compress(json.encode(paths)))])

@@ -1,0 +1,176 @@
+"""Real processes are killed, paused, doubled and starved of disk."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from kontextual import Workspace
+from tests.support import (
+    SCRIPTED,
+    Folder,
+    background,
+    cli,
+    exported,
+    fed,
+    killed_at,
+    parsed,
+    replay,
+    until,
+    zipped,
+)
+
+KILLS = int(os.environ.get("KILLS", "6"))
+POINTS = [
+    "after ledger.jobs:submit",
+    "after ledger.jobs:add_children",
+    "after engine.ingestion:Ingestion.acquire",
+    "after engine.batches:Batches._claim",
+    "before engine.publisher:Publisher.commit",
+    "after ledger.catalog:publish",  # Inside the transaction.
+    "after engine.publisher:Publisher.commit",
+    "before engine.ingestion:Ingestion.publish",
+    "after engine.ingestion:Ingestion._end",  # Inside the last transaction.
+    "before engine.ingestion:Ingestion.settle",
+]
+
+
+def outcome(location):
+    """All that must not depend on whether a run was interrupted."""
+    with Workspace(location) as workspace:
+        assert workspace.verify() == []
+        assert replay(fed(workspace)) == exported(workspace)
+        assert workspace.status().unfinished_jobs == 0
+        assets = [
+            (a.asset_id, a.version, a.stale, a.sources, a.document) for a in workspace.assets()
+        ]
+        return assets, sorted((c.asset_id, c.version, c.op) for c in workspace.changes())
+
+
+def populate(share, files):
+    for number in range(files):
+        share.write(f"{number % 7}/{number}.txt", f"File {number} " * (1 + number % 40))
+    share.write("box.zip", zipped({"a.txt": "One", "b.txt": "Two"}))
+
+
+def disturb(share, files):
+    for number in range(0, files, 3):
+        share.write(f"{number % 7}/{number}.txt", f"Edited {number}" * (number % 5 > 0))
+    (share / "1").rename(share / "moved")
+    shutil.copytree(share / "2", share / "copied")
+    shutil.rmtree(share / "4")
+    share.write("box.zip", zipped({"a.txt": "Three"}))
+
+
+def scan(location, share, identity):
+    with Workspace(location, workers=1) as workspace:
+        workspace.ingest(share, identity=identity)
+
+
+@pytest.mark.parametrize("identity", ["source-location", "content-digest"])
+@pytest.mark.parametrize("point", POINTS)
+def test_a_kill_at_a_stage_boundary_changes_nothing(share, point, identity):
+    populate(share, 30)
+    scan("calm", share, identity)
+    shutil.copytree("calm", "rough")
+    disturb(share, 30)
+    scan("calm", share, identity)
+    killed_at(point, "ingest", share, "--workspace", "rough", "--workers", "1")
+    scan("rough", share, identity)
+    assert outcome("rough") == outcome("calm")
+
+
+@pytest.mark.parametrize("identity", ["source-location", "content-digest"])
+def test_kills_at_random_moments_change_nothing(tmp_path, identity):
+    """Set KILLS for a longer run. Only a kill that hits a living process counts."""
+    chance, kills, rounds = random.Random(identity), 0, 0
+    while kills < KILLS // 2:
+        rounds += 1
+        share, calm, rough = Folder(tmp_path / f"share{rounds}"), f"calm{rounds}", f"rough{rounds}"
+        for change in (populate, disturb):
+            change(share, 1500)
+            command = ["ingest", share, "--identity", identity, "--workspace"]
+            began = time.monotonic()
+            cli(*command, calm, status=None)
+            duration = time.monotonic() - began
+            for _ in range(2):
+                with background(*command, rough) as process:
+                    try:
+                        process.wait(chance.uniform(0.2, 1) * duration)
+                    except subprocess.TimeoutExpired:
+                        kills += 1
+            cli(*command, rough, status=None)
+            assert outcome(rough) == outcome(calm)
+
+
+def test_a_killed_run_is_taken_over_at_once_despite_its_lease(durable, share):
+    Path("kontextual.toml").write_text("[ingest]\nlease = 3600")
+    share.fill(3)
+    killed_at("before engine.publisher:Publisher.commit", "ingest", share)
+    assert "interrupted job" in cli("ingest", share).stderr
+    assert len(outcome(durable)[0]) == 3
+
+
+def test_two_ingests_do_the_work_once(durable, share):
+    share.fill(200, "{}.act")
+    command = "ingest", share, "--plugin", SCRIPTED
+    with background(*command) as one, background(*command) as other:
+        assert (one.wait(120), other.wait(120)) == (0, 0)
+    assert len(parsed()) == len(outcome(durable)[1]) == 200
+
+
+def test_workers_share_a_queue_and_take_over_from_a_killed_one(durable, share):
+    share.fill(600, "{}.act")
+    share.write("0.act", "wait gate")
+    cli("ingest", share, "--queue", "--plugin", SCRIPTED)
+    command = "work", "--plugin", SCRIPTED, "--workers", "1"
+    with background(*command) as first, Workspace(durable) as workspace:
+        until(lambda: "wait gate" in parsed())
+        with background(*command) as second:
+            until(lambda: workspace.status().assets > 400)  # The first is still at its first file.
+            first.kill()
+            Path("gate").touch()
+            assert second.wait(120) == 0
+    assert len(outcome(durable)[1]) == 600
+
+
+def test_a_process_that_was_paused_past_its_lease_cannot_publish(durable, share):
+    Path("kontextual.toml").write_text("[ingest]\nlease = 3")
+    share.write("a.act", "wait gate old")
+    with background("ingest", share, "--plugin", SCRIPTED) as paused, Workspace(durable) as own:
+        until(parsed)
+        with own._db.write():  # Paused between transactions, or it would block every writer.
+            paused.send_signal(signal.SIGSTOP)
+            if own._db.dialect == "postgresql":  # Where a queued lock is granted even so.
+                waiting = "SELECT pid FROM pg_locks WHERE NOT granted AND database = ?::oid"
+                here = own._db.value(
+                    "SELECT oid FROM pg_database WHERE datname = current_database()"
+                )
+                own._db.query(f"SELECT pg_cancel_backend(pid) FROM ({waiting}) AS late", here)
+        Path("gate").touch()
+        share.write("a.act", "New")
+        cli("work", "--plugin", SCRIPTED)
+        paused.send_signal(signal.SIGCONT)
+        assert paused.wait(60) == 0
+        assert [change.asset.document.text for change in own.changes(documents=True)] == ["New"]
+
+
+def test_a_full_disk_gives_a_clear_error_and_an_intact_workspace(share):
+    share.fill(2)
+    cli("ingest", share)
+    for number in range(100):
+        share.write(f"big/{number}.txt", random.Random(number).randbytes(20_000).hex(" ", 4))
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+
+    assert "disk may be full" in cli("ingest", share, status=1, preexec_fn=little_room).stderr
+    cli("verify")
+    cli("ingest", share)
+    assert len(outcome(".kontextual")[1]) == 102

@@ -1,0 +1,172 @@
+"""Job states, retry and cancel, and the isolation of parsers."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from kontextual import KontextualError, Workspace
+from kontextual.model.job import State
+from kontextual.rules.transitions import TRANSITIONS, backoff
+from tests.support import SCRIPTED, background, cli, codes, counts, is_running, lines, parsed, until
+
+
+def states(job):
+    return [event.state for event in job.events]
+
+
+def worker_that(verb):
+    return int(until(lambda: next(Path().glob(f"{verb}.*.pid"), None)).name.split(".")[1])
+
+
+def test_the_table_has_every_state_and_the_back_off_has_a_ceiling():
+    assert set(TRANSITIONS) == set(get_args(State)) and len(TRANSITIONS) == 8
+    assert [backoff(0.5, attempt) for attempt in (1, 2, 3, 5000)] == [0.5, 1, 2, 60]
+
+
+def test_a_queued_job_waits_for_work_and_has_a_child_per_file(anywhere, share):
+    share.fill(2)
+    job = anywhere.ingest(share, queue=True, actor="asker")
+    assert (job.state, list(anywhere.assets())) == ("queued", [])
+    [done] = anywhere.work()
+    assert (done.job_id, states(done)) == (job.job_id, ["queued", "running", "completed"])
+    assert done.events[0].actor == "asker"
+    children = [anywhere.job(item.job_id) for item in anywhere.items(job.job_id)]
+    assert [(c.parent_id, c.correlation_id, len(c.assets)) for c in children] == [
+        (job.job_id, job.correlation_id, 1)
+    ] * 2
+    assert anywhere.work() == []
+
+
+def test_a_passing_fault_is_retried_up_to_a_limit(anywhere, share):
+    share.write("twice.act", "flaky 2")
+    share.write("often.act", "flaky 3")
+    job = anywhere.ingest(share, backoff=0.01)
+    assert counts(job) == {"succeeded": 1, "failed": 1, "retriable": 1, "new_problems": 1}
+    child = anywhere.job(job.failures[0].job_id)
+    assert states(child) == ["queued", *["running", "retried"] * 2, "running", "failed"]
+    assert (child.retry.possible, child.retry.attempts) == (True, 3)
+
+    [child] = anywhere.retry(child.job_id)
+    assert (child.state, anywhere.job(job.job_id).state) == ("completed", "completed")
+    with pytest.raises(KontextualError, match="is completed, so it cannot be retried"):
+        anywhere.retry(job.job_id)
+
+
+def test_retrying_a_folder_parses_its_problem_files_only(anywhere, share):
+    share.write("good.act", "Good")
+    share.write("bad.act", "corrupt")
+    anywhere.ingest(share)
+    second = anywhere.ingest(share)  # It has no child for the file that was known to be bad.
+    [again] = anywhere.retry(second.job_id)
+    assert (again.state, sorted(parsed())) == (
+        "partially_completed",
+        ["Good", "corrupt", "corrupt"],
+    )
+    share.write("bad.act", "Mended")
+    assert [job.state for job in anywhere.retry(state="failed")] == ["completed"]
+
+
+def test_a_queued_job_can_be_canceled_and_then_retried(anywhere, share):
+    share.fill(1)
+    job = anywhere.cancel(anywhere.ingest(share, queue=True).job_id[:6])
+    assert (job.state, anywhere.work()) == ("canceled", [])
+    assert anywhere.retry(job.job_id, queue=True)[0].state == "retried"
+    assert counts(anywhere.work()[0]) == {"succeeded": 1}
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_another_process_can_cancel(durable, share, whole):
+    share.write("a.act", "Good")
+    share.write("b.act", "hang")
+    with background("ingest", share, "--plugin", SCRIPTED, "--workers", "1") as ingest:
+        worker = worker_that("hang")
+        with Workspace(durable) as other:
+            until(lambda: other.status().assets)
+            [job] = other.jobs()
+            [child] = [item for item in other.items(job.job_id) if item.outcome == "pending"]
+            cli("jobs", "cancel", job.job_id if whole else child.job_id)
+            ingest.wait(60)
+            job = other.job(job.job_id)
+    assert job.state == ("canceled" if whole else "partially_completed")
+    assert (counts(job), is_running(worker)) == ({"succeeded": 1, "canceled": 1}, False)
+
+
+def test_a_parser_that_misbehaves_costs_only_its_file(workspace, share):
+    share.fill(40, "{}.act")
+    for verb in ("hang", "segfault", "exit", "shout"):
+        share.write(f"2-{verb}.act", verb)
+    job = workspace.ingest(share, timeout=4)
+    found = codes(workspace, job)
+    assert [found[f"2-{verb}.act"] for verb in ("hang", "segfault", "exit")] == [
+        ("failed", "extraction.timeout"),
+        *[("failed", "extraction.crashed")] * 2,
+    ]
+    assert job.counts.succeeded == 41
+    causes = " ".join(item.diagnostics[0].message for item in job.failures)
+    assert "Segmentation fault" in causes and "exit status 7" in causes
+
+
+def test_a_parser_that_passes_the_memory_limit_fails_with_that_cause(workspace, share):
+    share.fill(3)
+    share.write("1.act", "hog")
+    job = workspace.ingest(share, max_memory="200MB")
+    assert (job.counts.succeeded, job.failures[0].diagnostics[0].code) == (
+        3,
+        "extraction.out_of_memory",
+    )
+
+
+def test_a_worker_that_is_killed_from_outside_loses_nothing(share):
+    share.write("a.act", "wait gate")
+    with background("ingest", share, "--plugin", SCRIPTED) as ingest:
+        os.kill(worker_that("wait"), signal.SIGKILL)
+        Path("gate").touch()
+        assert ingest.wait(60) == 0
+    assert len(lines("export")) == 1
+
+
+def test_no_worker_outlives_its_parent(share):
+    share.write("a.act", "hang")
+    with background("ingest", share, "--plugin", SCRIPTED) as ingest:
+        worker = worker_that("hang")
+        assert is_running(worker)
+        ingest.kill()
+    until(lambda: not is_running(worker))
+
+
+def test_ctrl_c_stops_and_the_next_run_goes_on(share):
+    share.write("a.act", "wait gate")
+    with background("ingest", share, "--plugin", SCRIPTED) as ingest:
+        worker = worker_that("wait")
+        ingest.send_signal(signal.SIGINT)
+        assert ingest.wait(60) == 130
+    assert "Traceback" not in ingest.err.read_text() and not is_running(worker)
+    Path("gate").touch()
+    cli("ingest", share, "--plugin", SCRIPTED)
+    assert {job["state"] for job in lines("jobs", "list", "--json")} == {"completed"}
+
+
+def test_a_script_needs_no_main_guard_even_for_a_plugin_of_its_own(share):
+    share.write("a.own", "Apples")
+    Path("script.py").write_text(
+        """
+from kontextual import DocumentBuilder, ExtractorInfo, Workspace
+
+class Loud:
+    info = ExtractorInfo(name="loud", version="1", media_types=("text/x-own",), extensions=(".own",))
+
+    def extract(self, source):
+        document = DocumentBuilder(source, self.info)
+        document.paragraph(source.text().upper())
+        return document.build()
+
+with Workspace.in_memory(plugins=[Loud()]) as workspace:
+    print(workspace.ingest("share").state, *(a.document.text for a in workspace.assets()))
+"""
+    )
+    assert subprocess.check_output([sys.executable, "script.py"], text=True) == "completed APPLES\n"

@@ -1,0 +1,31 @@
+"""Run the command line, and SIGKILL it around a call: killer.py 'after module:Class.name N' ARG..."""
+
+import importlib
+import itertools
+import os
+import signal
+import sys
+
+from kontextual.cli import main
+
+moment, target, *nth = sys.argv.pop(1).split()
+module, _, path = target.partition(":")
+owner = importlib.import_module(
+    module if module.startswith("kontextual") else f"kontextual.{module}"
+)
+*classes, name = path.split(".")
+for part in classes:
+    owner = getattr(owner, part)
+original, calls = getattr(owner, name), itertools.count(1)
+
+
+def deadly(*arguments, **keywords):
+    is_due = next(calls) == int(nth[0] if nth else 1)
+    result = None if is_due and moment == "before" else original(*arguments, **keywords)
+    if is_due:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return result
+
+
+setattr(owner, name, deadly)
+main()
