@@ -12,12 +12,14 @@ from kontextual.model.errors import ExtractionError
 from kontextual.model.limits import Limits
 
 # The candidates when nothing declares an encoding; the `encodings` option replaces them.
-# cp1250 is not among them because it wins every tie with cp1252, and so garbles Western text.
+# Of two that fit equally well the earlier wins. cp1250 is not among them because Western text
+# often looks a little more like Central European to the library.
 ENCODINGS = (
-    *("ascii", "utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
-    *("cp1252", "cp1251", "koi8_r", "cp866", "cp932", "gb18030", "cp950", "cp949"),
+    *("ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "koi8_r", "cp866"),
+    *("cp932", "gb18030", "cp950", "cp949", "utf_16_le", "utf_16_be"),
 )
 _PLAIN = ("ascii", "utf_8")
+_SAMPLE = 2048
 
 
 class Attachment(Struct, frozen=True):
@@ -85,20 +87,33 @@ class Source:
                 ) from error
 
         from charset_normalizer import from_bytes
+        from charset_normalizer.utils import iana_name
 
-        encodings = list(self.options.get("encodings", ENCODINGS))
+        encodings = [iana_name(name, False) for name in self.options.get("encodings", ENCODINGS)]
         matches = from_bytes(
             data,
             cp_isolation=encodings,
             # One long sample costs less than several short ones, and a table or a row of symbols
             # weighs less in it.
             steps=1,
-            chunk_size=2048,
+            chunk_size=_SAMPLE,
             preemptive_behaviour=False,  # To mention a charset is not to declare it.
             threshold=math.inf,  # Symbols are no reason to rule an encoding out.
         )
         # The library ranks by how much the text looks like prose, but UTF-8 is never valid by luck.
-        match = max(matches, key=lambda m: m.encoding in _PLAIN and b"\0" not in data, default=None)
+        # ASCII is, where zeros that are no padding show the text to be UTF-16.
+        sure = ("utf_8",) if b"\0" in data[:_SAMPLE].strip(b"\0") else _PLAIN
+        # Its own ties go to multi-byte encodings, which read a lone `£` or `°` as Japanese.
+        match = min(
+            matches,
+            key=lambda m: (
+                m.encoding not in sure,
+                m.chaos,
+                -m.coherence,
+                [name not in m.could_be_from_charset for name in encodings],
+            ),
+            default=None,
+        )
         if match is None:
             raise ExtractionError(
                 "extraction.encoding",

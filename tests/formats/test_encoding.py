@@ -30,11 +30,24 @@ def test_utf8_is_read_as_utf8(text):
     assert extract(Text(), text).document.text == text
 
 
+@pytest.mark.parametrize("text", ["Tank 3 is full.", "Größe der Äpfel"])
+@pytest.mark.parametrize("before", [0, 3], ids=["after", "around"])
+def test_zeros_left_by_a_crash_do_not_change_the_encoding(text, before):
+    result = extract(Text(), bytes(before) + text.encode() + bytes(101))
+    assert (result.document.text, result.warnings) == (text, [])
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
         ("Le dépôt ferme à midi et coûte 15 €.", "cp1252"),
         ("Mañana empieza la cosecha.", "cp1252"),
+        ("item,price\napple,£3.50\npear,£2.00", "cp1252"),
+        ("© 2024 Harbour Orchard. All rights reserved.", "cp1252"),
+        pytest.param("All is well.\n" * 600 + "We don’t pick in rain.", "cp1252", id="late quote"),
+        pytest.param("All is well.\n" * 600 + "Keep at 4°C.", "cp1252", id="late degree"),
+        ("사과 수확은 구월에 시작해서 십일월에 끝납니다.", "cp949"),
+        ("Сбор яблок начинается в сентябре и заканчивается осенью.", "koi8_r"),
         ("Сбор яблок начинается в сентябре и заканчивается осенью.", "cp1251"),
         ("りんごの収穫は九月に始まり、十一月に終わります。", "cp932"),
         ("苹果的收获从九月开始，到十一月结束。", "gb18030"),
@@ -49,6 +62,14 @@ def test_a_guess_comes_with_a_warning(text, encoding):
 @pytest.mark.parametrize("options", [{"encoding": "cp1250"}, {"encodings": ["utf_8", "cp1250"]}])
 def test_the_user_can_name_other_encodings(options):
     assert extract(Text(), CZECH.encode("cp1250"), options=options).document.text == CZECH
+
+
+@pytest.mark.parametrize(
+    ("encodings", "last"), [(["cp1250", "windows-1252"], "č"), (["windows-1252", "cp1250"], "è")]
+)
+def test_the_order_of_the_list_breaks_ties(encodings, last):
+    data = b"All is well.\n" * 600 + b"\xe8"
+    assert extract(Text(), data, options={"encodings": encodings}).document.text[-1] == last
 
 
 def test_a_wrong_setting_fails():
