@@ -6,6 +6,9 @@ import pytest
 
 from kontextual.extraction import media_types as types
 from kontextual.extraction.media import BY_EXTENSION, is_mislabelled, media_type, sniff
+from kontextual.model.options import Options
+from kontextual.registry import Registry
+from kontextual.routing import Router
 from tests.formats.support import zipped
 
 NONE = 0xFFFFFFFF
@@ -112,3 +115,10 @@ def test_damage_never_raises(whole):
     cut = [whole[:size] for size in range(8, len(whole))]
     changed = [whole[:at] + b"\xfe" + whole[at + 1 :] for at in range(8, len(whole))]
     assert set(map(sniff, cut + changed)) <= {sniff(whole), types.ZIP, types.OLE}
+
+
+@pytest.mark.parametrize(("extension", "template"), [(".dot", "doc"), (".pot", "ppt")])
+def test_a_shared_extension_is_routed_by_content(extension, template):
+    router = Router(Registry.discover(), Options())
+    assert router.route(extension, types.TEXT).extractor.info.name == "text"
+    assert router.route(extension, types.OLE).extractor.info.name == template

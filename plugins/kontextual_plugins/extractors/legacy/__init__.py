@@ -8,7 +8,8 @@ class Doc:
         name="doc",
         version="1",
         media_types=("application/msword",),
-        extensions=(".doc", ".dot"),
+        # A template comes by its media type: to claim `.dot` would be to claim Graphviz files.
+        extensions=(".doc",),
         depth="structure",
     )
 
@@ -23,7 +24,8 @@ class Ppt:
         name="ppt",
         version="1",
         media_types=("application/vnd.ms-powerpoint",),
-        extensions=(".ppt", ".pps", ".pot"),
+        # A template comes by its media type: to claim `.pot` would be to claim gettext files.
+        extensions=(".ppt", ".pps"),
         depth="structure",
     )
 
