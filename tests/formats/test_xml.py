@@ -88,3 +88,35 @@ def test_flat_opendocument_repeats_cells_within_a_limit():
     assert extract(Xml(), flat_sheet(2)).document.tables[0].rows == [["a b", "a b"]]
     with pytest.raises(ExtractionError, match="expand"):
         extract(Xml(), flat_sheet(10**9))
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding", "before", "after"),
+    [
+        ("ISO-8859-1", "cp1252", "", ""),
+        ("utf-16", "utf-8", "", ""),
+        ("utf-16", "utf-8-sig", "", ""),
+        ("utf-16", "utf-16", "", ""),
+        ("utf-16", "utf-16-le", "", ""),
+        ("utf-8", "utf-8-sig", "\r\n", ""),
+        ("utf-8", "utf-8", "", "\0\0\0"),
+    ],
+)
+def test_declarations_as_programs_write_them(declared, encoding, before, after):
+    text = f'{before}<?xml version="1.0" encoding="{declared}"?><p>Zoë’s is €5</p>{after}'
+    result = extract(Xml(), text.encode(encoding))
+    assert (result.document.text, result.warnings) == ("Zoë’s is €5", [])
+
+
+@pytest.mark.parametrize(
+    ("data", "cure"),
+    [
+        ("<p>Zoë picks</p>".encode("cp1252"), "--encoding"),
+        (b"<p>Smith & Sons</p>", "&amp;"),
+        (b"<p>press?a=1&b=2</p>", "&amp;"),
+    ],
+)
+def test_common_slips_fail_with_their_cure(data, cure):
+    with pytest.raises(ExtractionError) as raised:
+        extract(Xml(), data)
+    assert cure in raised.value.diagnostic.hint

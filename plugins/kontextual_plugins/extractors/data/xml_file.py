@@ -1,5 +1,7 @@
 """Parse an XML file, without anything from outside it, and pick the way to read it."""
 
+import codecs
+import re
 from html.entities import html5
 from typing import Any
 
@@ -10,15 +12,20 @@ from kontextual_plugins.extractors.data.elements import Element, local
 from kontextual_plugins.extractors.data.outline import Outline
 from kontextual_plugins.extractors.data.xml_office import is_office, write_office
 from kontextual_plugins.extractors.data.xml_tree import Tree, title_of
+from kontextual_plugins.extractors.web import charsets
 
 MAX_ENTITY = 1000
+
+_DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s[^>]*>")
+# UTF-16 and UTF-32 have a zero in their first four bytes, and their last zeros are no padding.
+_WIDE_START = 4
 
 
 def read_xml(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     document = DocumentBuilder(source, info)
     if not source.read().strip():
         return document.build()
-    root, outline = _parse(source), Outline(document)
+    root, outline = _parse(source, document), Outline(document)
     _replace_entities(root, document)
     document.fields["root"] = local(root)
     if is_office(root):
@@ -33,10 +40,8 @@ def read_xml(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     return outline.build()
 
 
-def _parse(source: Source) -> Element:
-    data, encoding = source.read(), None
-    if source.options.get("encoding"):
-        data, encoding = source.text().encode(), "utf-8"
+def _parse(source: Source, document: DocumentBuilder) -> Element:
+    data, encoding = _content(source, document)
     parser = etree.XMLParser(
         encoding=encoding,
         resolve_entities=False,
@@ -45,14 +50,38 @@ def _parse(source: Source) -> Element:
         remove_pis=True,
     )
     try:
-        # Templates often leave a blank line before the declaration.
-        return etree.fromstring(_from_declaration(data), parser)
+        return etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
-        raise ExtractionError("extraction.corrupt", f"Its XML is damaged: {error.msg}.") from error
+        message = f"Its XML is damaged: {error.msg}."
+        if getattr(error, "code", None) == etree.ErrorTypes.ERR_INVALID_ENCODING:
+            hint = "Name its encoding with --encoding, or save the file as UTF-8."
+            raise ExtractionError("extraction.encoding", message, hint) from error
+        if "EntityRef" in error.msg:
+            hint = "Write the `&` at that place as `&amp;`."
+            raise ExtractionError("extraction.corrupt", message, hint) from error
+        raise ExtractionError("extraction.corrupt", message) from error
 
 
-def _from_declaration(data: bytes) -> bytes:
-    return data.lstrip() if data.lstrip().startswith(b"<?xml") else data
+def _content(source: Source, document: DocumentBuilder) -> tuple[bytes, str | None]:
+    """The bytes to parse, and their encoding if the parser is not to find it itself."""
+    data = source.read()
+    if source.options.get("encoding"):
+        data = source.text().encode()
+    elif found := _DECLARATION.match(data):
+        # As for a page: ISO-8859-1 stands for Windows-1252, and .NET declares UTF-16 in UTF-8.
+        declared = charsets.marked_codec(data) or charsets.markup_codec(found[0])
+        if not declared:
+            return _trimmed(data), None
+        if declared != "utf-8":
+            data = charsets.decode(source, document, data, declared).encode()
+    else:
+        return data if b"\0" in data[:_WIDE_START] else _trimmed(data), None
+    return _trimmed(data), "utf-8"
+
+
+def _trimmed(data: bytes) -> bytes:
+    """Templates leave a blank line before the declaration, and buffers leave zeros at the end."""
+    return data.removeprefix(codecs.BOM_UTF8).lstrip().rstrip(b"\0")
 
 
 def _replace_entities(root: Element, document: DocumentBuilder) -> None:
