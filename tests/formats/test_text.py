@@ -27,3 +27,16 @@ def test_source_code_keeps_its_indentation():
     document = extract(Text(), code, "text/x-python").document
     assert document.text == code
     assert {block.language for block in document.blocks} == {"python"}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "N\bNA\bAM\bME\bE _\bp_\br_\be_\bs_\bs",
+        "\x1b]0;a title\x07NAME \x1b[1mpress\x1b(B\x1b[m",
+        "NAME \x1b]8;;file:///press\x1b\\press\x1b]8;;\x1b\\",
+    ],
+    ids=["manual page", "prompt", "link"],
+)
+def test_saved_terminal_output_reads_as_it_was_shown(saved):
+    assert extract(Text(), saved, options={"encoding": "utf-8"}).document.text == "NAME press"

@@ -18,7 +18,12 @@ _LANGUAGES = {
     *("shell", "sql", "swift", "template", "toml", "typescript", "visual-basic", "yaml"),
 }
 _CONTROLS = bytes([*range(9), *range(11, 32), 127])
-_TERMINAL_CODES_AND_CONTROLS = r"\x1b\[[0-9;?]*[A-Za-z]|[\0-\x08\x0e-\x1f\x7f]"
+_TERMINAL_CODES_AND_CONTROLS = (
+    r"\x1b\[[0-9;:?]*[A-Za-z]"  # colours and cursor moves
+    r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and link targets
+    r"|\x1b[()][0-9A-Z]"  # character sets, which `tput sgr0` resets
+    r"|[\0-\x08\x0e-\x1f\x7f]"
+)
 
 
 class Text:
@@ -51,6 +56,8 @@ def clean(text: str) -> str:
     # Many times faster than searching, and few texts have any.
     if len(encoded.translate(None, _CONTROLS)) == len(encoded):
         return text
+    if "\b" in text:  # Manual pages strike a letter over itself for bold, over `_` to underline.
+        text = re.sub(r"_\x08|(.)\x08(?=\1)", "", text)
     return re.sub(_TERMINAL_CODES_AND_CONTROLS, "", text).replace("\f", " ").replace("\v", " ")
 
 
