@@ -86,3 +86,9 @@ def test_footnotes_images_and_includes():
     links = [(link.kind, link.target) for link in result.document.links]
     assert links == [("image", "p.png"), ("embedded", "b.md")]
     assert [entry.kind for entry in result.document.unsupported] == ["include", "image"]
+
+
+def test_cells_past_the_last_column_are_kept():
+    table = "| Tool | Place |\n|-|-|\n| Rope | Shed | loft |\n| Saw |\n| Axe | Barn |\n"
+    rows = extract(CommonMark(), table).document.tables[0].rows
+    assert rows == [["Rope", "Shed | loft"], ["Saw", ""], ["Axe", "Barn"]]

@@ -45,12 +45,17 @@ def read_markdown(source: Source, info: ExtractorInfo) -> NormalizedDocument:
         return bisect_right(starts, start), bisect_right(starts, max(start, end - 1))
 
     html: list[str] = []
+    cell_end = 0
     for event, span in pyromark.events_with_range(body, options=_OPTIONS):
         kind, value = _parts(event)
         if kind in ("Text", "Code"):
             writer.text(value)
         elif kind in ("Start", "End"):
             name, detail = _parts(value)
+            if name == "TableCell":
+                cell_end = span["end"]
+            elif name == "TableRow" and kind == "End":
+                writer.overflow(data[cell_end : span["end"]].decode())
             if name in _ELEMENTS and kind == "Start":
                 writer.begin(_ELEMENTS[name], _detail(name, detail), lines(span))
             elif name in _ELEMENTS:

@@ -79,6 +79,14 @@ class Writer:
     def text(self, text: str) -> None:
         self._text.append(text)
 
+    def overflow(self, rest: str) -> None:
+        """Keep what a row holds past the header's last column, which parsers drop.
+
+        The usual cause is a `|` in a cell that was not escaped, so it goes on that cell.
+        """
+        if rest := rest.strip(" \t\n|"):
+            self._rows[-1][-1] += f" | {rest}"
+
     def inline_html(self, markup: str) -> None:
         tag = _TAG.match(markup)
         name = tag[1].lower() if tag else ""
