@@ -12,6 +12,7 @@ from kontextual import (
     NormalizedDocument,
     Source,
 )
+from kontextual_plugins.extractors.common.fences import unfenced
 from kontextual_plugins.extractors.data.outline import Outline
 
 # Numbers stay as typed. An object is a tuple of pairs, so that a repeated key loses nothing.
@@ -29,7 +30,8 @@ _LISTED_LINES = 100
 
 def read_json(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     document = DocumentBuilder(source, info)
-    text = source.text(json.detect_encoding(source.read()))  # JSON is Unicode by definition.
+    # JSON is Unicode by definition.
+    text = unfenced(source.text(json.detect_encoding(source.read())))
     outline, confidence = Outline(document), 1.0
     try:
         try:

@@ -13,6 +13,7 @@ from kontextual import (
     NormalizedDocument,
     Source,
 )
+from kontextual_plugins.extractors.common.fences import unfenced
 from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Dialect, find_dialect
 from kontextual_plugins.extractors.delimited.doubts import find_doubts
 from kontextual_plugins.extractors.delimited.records import Records, read_records
@@ -33,7 +34,7 @@ _LONGEST_CELL = 2**31 - 1
 def read_delimited(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     csv.field_size_limit(_LONGEST_CELL)
     delimiter, header = _options(source)
-    text = source.text()
+    text = unfenced(source.text())
     if not delimiter and (found := _CONTROL_DELIMITED.match(text)):
         delimiter = found[1]
     text = _clean(text, delimiter)
