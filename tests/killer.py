@@ -1,4 +1,4 @@
-"""Run the command line, and SIGKILL it around a call: killer.py 'after module:Class.name N' ARG..."""
+"""Run the command line and SIGKILL it at a call: killer.py 'after module:Class.name N' ARG..."""
 
 import importlib
 import itertools

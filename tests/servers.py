@@ -61,6 +61,14 @@ class Postgres:
         command = [self._pg_ctl, "-D", self._data, "-w", "-s", *arguments]
         subprocess.run(command, user=self._user, cwd="/", check=True, stdout=subprocess.DEVNULL)
 
+    def busy_seconds(self):
+        """The CPU time of the server's living processes."""
+        import psutil
+
+        with open(f"{self._data}/postmaster.pid") as file:
+            server = psutil.Process(int(file.readline()))
+        return sum(sum(process.cpu_times()[:2]) for process in server.children())
+
     def new_database(self):
         name = "test_" + os.urandom(6).hex()
         self.sql("postgres", f"CREATE DATABASE {name}")
@@ -92,8 +100,8 @@ def s3():
 
 
 @contextmanager
-def dask(environments=({}, {})):
-    """A scheduler, and a worker process for each environment. Gives its port, and the workers."""
+def dask(prefixes=((), ())):
+    """A scheduler, and a worker process behind each command prefix. Gives port and workers."""
     require(importlib.util.find_spec("distributed"), "The dask extra is not installed.")
     import distributed
 
@@ -101,16 +109,15 @@ def dask(environments=({}, {})):
     quiet = ["--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"]
     with contextlib.ExitStack() as stack:
 
-        def start(program, *arguments, environment=None):
-            settings = [f"{name}={value}" for name, value in (environment or {}).items()]
-            command = ["env", *settings, sys.executable, "-P", "-m", f"distributed.cli.{program}"]
+        def start(program, *arguments, prefix=()):
+            command = [*prefix, sys.executable, "-P", "-m", f"distributed.cli.{program}"]
             return stack.enter_context(background(*arguments, *quiet, command=command))
 
         start("dask_scheduler", "--port", str(port))
         address = f"tcp://{HOST}:{port}"
         workers = [
-            start("dask_worker", address, "--nthreads", "1", "--no-nanny", environment=environment)
-            for environment in environments
+            start("dask_worker", address, "--nthreads", "1", "--no-nanny", prefix=prefix)
+            for prefix in prefixes
         ]
         with distributed.Client(address, timeout=90, set_as_default=False) as client:
             client.wait_for_workers(len(workers), 90)
@@ -121,10 +128,10 @@ class Relay(socketserver.ThreadingTCPServer):
     """Passes connections on to a port, while `is_up`.
 
     `intercept(data)` sees what a client sends. It may give bytes to answer in the server's place,
-    or `CUT` to pass the data on and then drop the client before the answer.
+    `DROP` to end the connection there, or `CUT` to pass the data on and withhold the answer.
     """
 
-    CUT = object()
+    CUT, DROP = object(), object()
     daemon_threads = True
 
     def __init__(self, target):
@@ -151,6 +158,8 @@ class Relay(socketserver.ThreadingTCPServer):
                 if isinstance(verdict, bytes):
                     client.sendall(verdict)
                     continue
+                if verdict is self.DROP:
+                    break
                 if verdict is self.CUT:
                     cut.set()
                 server.sendall(data)
@@ -162,3 +171,7 @@ def _answer(server, client, cut):
         while (data := server.recv(1 << 16)) and not cut.is_set():
             client.sendall(data)
         client.shutdown(socket.SHUT_RDWR)
+
+
+def python(script):
+    return [sys.executable, "-c", script]

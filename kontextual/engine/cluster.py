@@ -3,9 +3,12 @@
 import logging
 import subprocess
 import sys
+import threading
+import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from subprocess import DEVNULL, PIPE
 from typing import Any
 
 import distributed
@@ -27,8 +30,13 @@ from kontextual.routing import AGAIN
 BATCH_TASKS = 256
 BATCH_BYTES = 8 << 20
 AHEAD = 2  # Batches in flight for each of the cluster's threads.
-PATIENCE = 60  # Seconds to wait for a first worker.
+PATIENCE = 60  # Seconds to wait for a worker.
+RECOUNT = 10.0
 _LOOPBACK = "127.0.0.1"
+_WORKER = (
+    "from kontextual.engine.worker import die_with_parent; die_with_parent(0); "
+    "from distributed.cli.dask_worker import main; main()"
+)
 
 
 class Cluster:
@@ -42,6 +50,8 @@ class Cluster:
         self._owned = ExitStack()
         self._client: Any = None
         self._threads = 1
+        self._counted = 0.0
+        self._news = threading.Event()
         self._options = Options()
         self._unproven: list[str] = []
         self._waiting: deque[Task] = deque()
@@ -60,9 +70,10 @@ class Cluster:
     def collect(self, timeout: float) -> list[Reading]:
         readings: list[Reading] = []
         with self._faults():
-            if self._flying:
-                with suppress(TimeoutError, distributed.CancelledError):
-                    distributed.wait(list(self._flying), timeout, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+            self._news.wait(timeout)
+            self._news.clear()
+            if self._flying and time.monotonic() - self._counted > RECOUNT:
+                self._count_threads()
             for future in [future for future in self._flying if future.done()]:
                 readings += _results(future, self._flying.pop(future))
             self._dispatch()
@@ -86,8 +97,7 @@ class Cluster:
     def _prove(self, tasks: Sequence[Task]) -> None:
         """Before any work: every worker has our plugins, and reads a file that we can read."""
         self._client = self._client or self._connect()
-        self._client.wait_for_workers(1, PATIENCE)
-        self._threads = sum(self._client.nthreads().values())
+        self._count_threads()
         samples = []
         for root in list(self._unproven):
             files = [t.item for t in tasks if is_within(t.item.uri, root) and not t.item.skip]
@@ -105,6 +115,12 @@ class Cluster:
             hint = "Give every worker the same packages and plugins, and access to the source."
             raise KontextualError("executor.unfit", ". ".join(faults) + ".", hint)
 
+    def _count_threads(self) -> None:
+        """Workers come and go. With none left, the job must not wait for good."""
+        self._client.wait_for_workers(1, PATIENCE)
+        self._threads = sum(self._client.nthreads().values()) or 1
+        self._counted = time.monotonic()
+
     def _dispatch(self) -> None:
         waiting = self._waiting
         while waiting and len(self._flying) < AHEAD * self._threads:
@@ -115,7 +131,9 @@ class Cluster:
                 tasks.append(waiting.popleft())
                 size += tasks[-1].item.size
             order = msgpack.encode(Order(self._options, tasks))
-            self._flying[self._client.submit(read, self._plugins, order, pure=False)] = tasks
+            future = self._client.submit(read, self._plugins, order, pure=False)
+            future.add_done_callback(lambda _: self._news.set())
+            self._flying[future] = tasks
 
     def _connect(self) -> Any:
         if not isinstance(self._target, str):
@@ -139,14 +157,13 @@ class Cluster:
             silence_logs=logging.CRITICAL,
         )
         self._owned.callback(scheduler.close)
-        command = [sys.executable, "-P", "-m", "distributed.cli.dask_worker"]
+        command = [sys.executable, "-P", "-c", _WORKER]
         command += [scheduler.scheduler_address, "--host", _LOOPBACK, "--nthreads", "1"]
         command += ["--no-nanny", "--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"]
-        command += ["--memory-limit", "0", "--death-timeout", "30"]
+        command += ["--memory-limit", "0"]
         for _ in range(self._size):
-            worker = subprocess.Popen(command, stderr=subprocess.DEVNULL, start_new_session=True)
-            self._owned.callback(worker.wait)
-            self._owned.callback(worker.kill)
+            worker = subprocess.Popen(command, stdin=PIPE, stderr=DEVNULL, start_new_session=True)
+            self._owned.enter_context(worker)
         return str(scheduler.scheduler_address)
 
     @contextmanager

@@ -20,7 +20,7 @@ CONCURRENT_READS = 8
 
 
 def serve(orders: int, answers: int, lifeline: int) -> None:
-    _die_with_parent(lifeline)
+    die_with_parent(lifeline)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Parsers make millions of objects and few cycles; the default pace would rescan them all.
     gc.set_threshold(200_000, 20, 100)
@@ -64,7 +64,7 @@ def _fetch(reader: Reader, tasks: list[Task]) -> Iterator[Fetched]:
         yield from pool.map(reader.fetch, tasks)
 
 
-def _die_with_parent(lifeline: int) -> None:
+def die_with_parent(lifeline: int) -> None:
     """Have the kernel kill this process group when the parent's end of the pipe closes.
 
     That reaches a parser hung in C and any program that it started. PDEATHSIG would not do: it

@@ -90,9 +90,10 @@ def records(db: Database, uris: list[str]) -> dict[str, Record]:
     return {record.uri: record for record in _records(db, "s.uri IN ?", uris)}
 
 
-def members_of(db: Database, container: str) -> list[Record]:
-    """The live members at any depth."""
-    return _records(db, "s.uri >= ? AND s.uri < ? AND deleted IS NULL", *span(container + MEMBER))
+def members_of(db: Database, container: str, deleted_by: str = "") -> list[Record]:
+    """The live members at any depth, and those that the job with this id deleted."""
+    where = "s.uri >= ? AND s.uri < ? AND (deleted IS NULL OR job_id = ?)"
+    return _records(db, where, *span(container + MEMBER), deleted_by)
 
 
 def problems(db: Database, limit: int) -> list[Record]:

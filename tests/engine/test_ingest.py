@@ -27,9 +27,15 @@ def test_each_kind_of_file_gets_its_outcome(anywhere, share):
         "large.txt": ("failed", "source.too_large"),
     }
     assert job.state == "partially_completed"
-    assert counts(job) == dict(succeeded=2, skipped=1, failed=2, quarantined=1, new_problems=3)
+    assert counts(job) == {
+        "succeeded": 2,
+        "skipped": 1,
+        "failed": 2,
+        "quarantined": 1,
+        "new_problems": 3,
+    }
     assert set(share.texts(anywhere)) == {"good.TXT", "plan.vsd"}
-    assert anywhere.status().files == dict(succeeded=2, skipped=1, failed=2, quarantined=1)
+    assert anywhere.status().files == {"succeeded": 2, "skipped": 1, "failed": 2, "quarantined": 1}
     assert anywhere.verify() == []
 
 
@@ -110,7 +116,12 @@ def test_odd_entries_neither_hang_nor_stop_a_scan(anywhere, share, tmp_path):
     share.write("line\nbreak.txt", "Two lines")
     (tmp_path / "secret.txt").write_text("Outside")
     os.mkfifo(share / "pipe")
-    for name, target in dict(loop=".", self="self", out="../secret.txt", twin="plain.txt").items():
+    for name, target in {
+        "loop": ".",
+        "self": "self",
+        "out": "../secret.txt",
+        "twin": "plain.txt",
+    }.items():
         (share / name).symlink_to(target)
     with socket.socket(socket.AF_UNIX) as server:
         server.bind("share/socket")

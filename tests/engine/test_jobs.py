@@ -158,7 +158,7 @@ def test_a_script_needs_no_main_guard_even_for_a_plugin_of_its_own(share):
 from kontextual import DocumentBuilder, ExtractorInfo, Workspace
 
 class Loud:
-    info = ExtractorInfo(name="loud", version="1", media_types=("text/x-own",), extensions=(".own",))
+    info = ExtractorInfo(name="loud", version="1", media_types=("text/own",), extensions=(".own",))
 
     def extract(self, source):
         document = DocumentBuilder(source, self.info)

@@ -17,7 +17,15 @@ def tamper(statement):
 
 
 def test_explain_answers_for_any_path(anywhere, share):
-    texts = dict(good="A", edited="B", moved="C", gone="D", bad="corrupt", spoiled="E", blank="")
+    texts = {
+        "good": "A",
+        "edited": "B",
+        "moved": "C",
+        "gone": "D",
+        "bad": "corrupt",
+        "spoiled": "E",
+        "blank": "",
+    }
     for name, text in texts.items():
         share.write(f"{name}.act", text)
     share.write("box.zip", zipped({"in.txt": "In"}))

@@ -111,12 +111,10 @@ class _FlowBatch:
         files = []
         for record in map(records.__getitem__, uris):
             content = contents.get(record.uri)
-            members = sources.members_of(db, record.uri) if content and content.members else []
-            good = [
-                r.asset_id for r in (record, *members) if r.verdict == "succeeded" and r.asset_id
-            ]
+            members = sources.members_of(db, record.uri, deleted_by=self._request.attempt)
+            touched = tuple(r.asset_id for r in (record, *members) if r.asset_id)
             facts = record.uri, record.verdict, record.token, content.sha256 if content else ""
-            files.append(Taken(*facts, tuple(good), record.diagnostics))
+            files.append(Taken(*facts, touched, record.diagnostics))
         self._acquired(files)
 
     def _acquired(self, files: list[Taken]) -> None:

@@ -57,6 +57,7 @@ def _verified(answer: object, publication: Publication, sink: Sink) -> Receipt:
         and isinstance(answer.locator, str)
         and 0 < len(answer.locator.encode()) <= MAX_IDENTITY
     ):
-        return answer
+        # A subclass of str, such as a SQLAlchemy name, could not be stored.
+        return Receipt(publication.id, publication.sha256, answer.locator.encode().decode())
     message = f"The {sink.info.name} sink gave no receipt for the bytes of {publication.id}."
     raise KontextualError("sink.receipt_invalid", message, "Look at what the destination holds.")

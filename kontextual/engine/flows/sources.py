@@ -30,7 +30,7 @@ _DAY = timedelta(days=1)
 
 
 class Taken(Struct, frozen=True):
-    """A file that a batch took. It has a `sha256` if it was read, and `assets` if it is good."""
+    """A file that a batch took. It has a `sha256` if it was read. `assets` has its members' too."""
 
     uri: str
     verdict: Verdict

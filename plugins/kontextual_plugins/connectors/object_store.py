@@ -48,16 +48,17 @@ class ObjectStore:
         system, root = self._open(scan.root)
         with _as_os_errors():
             system.invalidate_cache()
-            # `find` takes a denied or failed listing for an empty one unless it is told not to.
             try:
                 details = system.info(root)
             except FileNotFoundError:
-                if scan.root.count("/") < 3 or not system.exists(root.partition("/")[0]):
+                if scan.root.count("/") < 3 or not scan.root.startswith("s3"):
                     raise
-                return  # A prefix is no folder: it exists whether or not anything lies under it.
+                system.ls(root.partition("/")[0])  # A prefix is empty only if its bucket answers.
+                return
             if details["type"] == "file":
                 yield _item(scan.root, details)
                 return
+            # A driver that walks takes a failed listing for an empty one unless it is told not to.
             flat = {} if scan.root.startswith("s3") else {"on_error": "raise"}
             found = system.find(root, detail=True, **flat)
         base = scan.root.rstrip("/") + "/"
@@ -69,9 +70,8 @@ class ObjectStore:
         """The listed item comes back as it is: if the object has changed, so has its next ETag."""
         system, path = self._open(item.uri)
         with _as_os_errors():
-            if item.size > limit:
-                return system.cat_file(path, 0, limit), item
-            return system.cat_file(path), item
+            # A range also spares a request for the size, but an empty object has none to give.
+            return system.cat_file(path, **({"start": 0, "end": limit} if item.size else {})), item
 
     def _open(self, uri: str) -> tuple[Any, str]:
         from fsspec.core import url_to_fs
