@@ -1,0 +1,59 @@
+"""What kontextual is timed against: rivals.py NAME PATH... It also runs in the peers' Python."""
+
+import os
+import sys
+
+
+def files_in(*folders):
+    return sorted(
+        os.path.join(folder, name)
+        for root in folders
+        for folder, _, names in os.walk(root)
+        for name in names
+    )
+
+
+def kreuzberg(*folders):
+    from kreuzberg import ExtractionConfig, batch_extract_files_sync
+
+    config = ExtractionConfig(use_cache=False, disable_ocr=True)
+    batch_extract_files_sync(files_in(*folders), config=config)
+
+
+def markitdown(*folders):
+    from contextlib import suppress
+
+    from markitdown import MarkItDown
+
+    converter = MarkItDown()
+    for path in files_in(*folders):
+        with suppress(Exception):
+            converter.convert(path)
+
+
+def insert(folder, database):
+    import hashlib
+    import sqlite3
+
+    with sqlite3.connect(database) as connection:
+        connection.execute("CREATE TABLE files (path TEXT PRIMARY KEY, sha256 TEXT, body BLOB)")
+        for path in files_in(folder):
+            with open(path, "rb") as file:
+                data = file.read()
+            row = path, hashlib.sha256(data).hexdigest(), data
+            connection.execute("INSERT INTO files VALUES (?, ?, ?)", row)
+
+
+def walk(folder):
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                walk(entry.path)
+            else:
+                entry.stat()
+
+
+if __name__ == "__main__":
+    if sys.argv[1] in ("kreuzberg", "markitdown"):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # They warn of every bad file.
+    globals()[sys.argv[1]](*sys.argv[2:])
