@@ -1,5 +1,6 @@
 """The command line: argument parsing and printing only."""
 
+import gc
 import logging
 import os
 import signal
@@ -66,6 +67,7 @@ class _Notes(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(100_000, 20, 100)  # Batches make many records and no cycles.
     log = logging.getLogger("kontextual")
     log.addHandler(_Notes())
     log.setLevel(logging.INFO)

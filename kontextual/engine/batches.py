@@ -19,6 +19,8 @@ BATCH_FILES = 2000
 BATCH_BYTES = 32 << 20  # Of compressed documents awaiting their commit.
 BATCH_SECONDS = 0.5
 FIRST_CLAIM = 64  # Claims grow from here, so that several processes share a short queue.
+STRIDE = 250  # Files written between looks at the workers, whose pipes would else fill up.
+SMALL = 1 << 16
 TICK = 0.1
 
 
@@ -27,6 +29,8 @@ class Batches:
 
     A file whose size nothing else has must be new, and goes straight to its extractor. Any other
     is hashed first, and parsed only if neither the ledger nor a file in flight has its content.
+    Asking costs as much as a small file does, so where the ledger had nothing of a small size
+    before this run, the workers settle that among themselves.
     """
 
     def __init__(self, context: Context, job: Parent, lease: Lease) -> None:
@@ -39,9 +43,11 @@ class Batches:
         self._claimed: dict[int, Child] = {}
         self._sizes: Counter[int] = Counter()
         self._direct: Counter[int] = Counter()  # Sizes of the files that went unhashed.
+        self._new_sizes: set[int] = set()
         self._parsing: dict[int, str | None] = {}  # By job: the hash it was sent for, if any.
         self._twins: dict[object, list[Reading]] = defaultdict(list)
         self._busy: set[str] = set()
+        self._in_flight: set[int] = set()
         self._ready: list[Reading] = []
         self._recent: dict[str, list[Extraction]] = defaultdict(list)
         self._bytes = 0
@@ -54,14 +60,14 @@ class Batches:
         starved = False
         try:
             while True:
-                if not starved and 2 * (len(self._claimed) - len(self._ready)) <= self._appetite:
+                if not starved and self._is_hungry():
                     starved = not self._claim()
                 if not self._claimed:
                     if is_done():
                         return
                     self._context.pause(TICK / 4)
                 else:
-                    self._take(executor.collect(TICK))
+                    self._take(executor.collect(TICK if self._in_flight else 0))
                 now = time.monotonic()
                 full = len(self._ready) >= BATCH_FILES or self._bytes >= BATCH_BYTES
                 drained = len(self._ready) == len(self._claimed)
@@ -73,6 +79,10 @@ class Batches:
                     checked, starved = now, False
         finally:
             executor.discard(set(self._claimed))
+
+    def _is_hungry(self) -> bool:
+        unread = len(self._claimed) - len(self._ready)
+        return 2 * unread <= self._appetite and len(self._ready) < BATCH_FILES
 
     def _claim(self) -> bool:
         db, lease = self._db, self._lease
@@ -90,25 +100,37 @@ class Batches:
             if fresh:
                 self._direct[size] += 1
                 self._parsing[child.seq] = None
-            tasks.append(Task(child.seq, child.item, fresh))
-        self._context.executor.submit(tasks)
+            if size < SMALL and size not in known:
+                self._new_sizes.add(size)
+            tasks.append(Task(child.seq, child.item, fresh, if_first=size in self._new_sizes))
+        self._submit(tasks)
         full = len(children) == self._appetite
         self._appetite = min(2 * self._appetite, BATCH_FILES)
         return full
+
+    def _submit(self, tasks: list[Task]) -> None:
+        if tasks:
+            self._in_flight.update(task.job for task in tasks)
+            self._context.executor.submit(tasks)
 
     def _take(self, readings: list[Reading]) -> None:
         hashed = []
         for reading in readings:
             if reading.job not in self._claimed:
                 continue
+            self._in_flight.discard(reading.job)
             if result := reading.extraction:
                 self._ready.append(reading)
                 self._recent[result.sha256].append(result)
                 self._bytes += _weight(result)
-                hashed += self._release(reading.job)
+                hashed += self._release(reading.job) + self._twins.pop(result.sha256, [])
             else:
                 hashed.append(reading)
         self._recognise(hashed)
+        if self._twins and not self._in_flight:  # What they waited for is not coming.
+            waiting = [reading for twins in self._twins.values() for reading in twins]
+            self._twins.clear()
+            self._recognise([replace(reading, met=False) for reading in waiting])
 
     def _release(self, job: int) -> list[Reading]:
         """The files that waited to see what this one would give."""
@@ -132,7 +154,7 @@ class Batches:
             candidates = self._recent.get(sha256, []) + stored.get(sha256, [])
             if candidates and self._reuse(reading, child, candidates):
                 self._ready.append(reading)
-            elif sha256 in self._busy:
+            elif sha256 in self._busy or (reading.met and not candidates):
                 self._twins[sha256].append(reading)
             elif self._direct[size]:
                 self._twins[size].append(reading)
@@ -140,8 +162,7 @@ class Batches:
                 self._busy.add(sha256)
                 self._parsing[reading.job] = sha256
                 tasks.append(Task(reading.job, reading.item))
-        if tasks:
-            self._context.executor.submit(tasks)
+        self._submit(tasks)
 
     def _reuse(self, reading: Reading, child: Child, candidates: list[Extraction]) -> bool:
         again = child.asked_again or self._job.summary.retries_known
@@ -158,11 +179,17 @@ class Batches:
 
     def _commit(self) -> None:
         batch = [(self._claimed[reading.job], reading) for reading in self._ready]
-        outcomes = self._publisher.commit(batch)
+        self._ready, self._bytes = [], 0
+        outcomes = []
+        with self._lease.write():
+            for start in range(0, len(batch), STRIDE):
+                outcomes += self._publisher.commit(batch[start : start + STRIDE])
+                self._take(self._context.executor.collect(0))
         for child, _ in batch:
             self._forget(child.seq)
-        self._ready, self._bytes = [], 0
         self._recent.clear()
+        for result in filter(None, (reading.extraction for reading in self._ready)):
+            self._recent[result.sha256].append(result)
         self._context.observer.published(outcomes, len(batch))
 
     def _forget(self, job: int) -> None:
@@ -178,6 +205,7 @@ class Batches:
         canceled = self._claimed.keys() & jobs.children_in(self._db, self._job.seq, ["canceled"])
         if canceled:
             self._context.executor.discard(canceled)
+            self._in_flight -= canceled
             freed = [reading for job in canceled for reading in self._release(job)]
             self._ready = [reading for reading in self._ready if reading.job not in canceled]
             for job in canceled:

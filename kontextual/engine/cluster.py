@@ -237,7 +237,7 @@ def _supervisor(plugins: bytes) -> Supervisor:
     registry, fault = _registry(plugins)
     if fault:  # It joined after the cluster was inspected.
         raise KontextualError("executor.unfit", f"A Dask worker {fault}.")
-    return Supervisor(registry, 1)
+    return Supervisor(registry, 1, alone=False)
 
 
 def _registry(plugins: bytes) -> tuple[Registry, str]:

@@ -3,7 +3,7 @@
 Each member is supervised apart, so one that hangs or crashes costs only itself.
 """
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from kontextual.extraction.source import Attachment
 from kontextual.model.diagnostic import Diagnostic, diagnose
@@ -15,16 +15,15 @@ from kontextual.model.uri import extension_of, member_uris
 from kontextual.routing import Router, combine
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(Struct, eq=False):
     """A task and its place in the tree of one file's members."""
 
     task: Task
     parent: "Node | None" = None
     place: int = 0
     reading: Reading | None = None
-    names: list[str] = field(default_factory=list)
-    results: dict[int, Extraction] = field(default_factory=dict)
+    names: list[str] = []
+    results: dict[int, Extraction] = {}
     members: int = 0  # These two count the whole tree, on its root.
     expanded: int = 0
     abandoned: bool = False

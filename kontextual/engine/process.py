@@ -27,7 +27,7 @@ _decoder: msgpack.Decoder[Ready | Parsing | Done] = msgpack.Decoder(Ready | Pars
 
 
 class WorkerProcess:
-    def __init__(self, blueprint: Blueprint, show_output: bool) -> None:
+    def __init__(self, blueprint: Blueprint, tally: int, show_output: bool) -> None:
         orders, self.orders = os.pipe()
         self.answers, answers = os.pipe()
         lifeline, self._lifeline = os.pipe()
@@ -35,11 +35,11 @@ class WorkerProcess:
         output = 2 if show_output else subprocess.DEVNULL
         # -P keeps the current folder off the import path, so a stray json.py stays a text file.
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, _HOME, *map(str, theirs)],
+            [sys.executable, "-P", "-c", _PROGRAM, _HOME, *map(str, (*theirs, tally))],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            pass_fds=theirs,
+            pass_fds=(*theirs, tally) if tally >= 0 else theirs,
             env=_ONE_THREAD | dict(os.environ),
             start_new_session=True,
         )

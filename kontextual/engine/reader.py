@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import zstandard
 
+from kontextual.engine.tally import Tally
 from kontextual.extraction import media
 from kontextual.extraction.source import Attachment, Source
 from kontextual.model.diagnostic import Diagnostic, diagnose
@@ -31,8 +32,9 @@ def printable(text: object) -> str:
 
 
 class Reader:
-    def __init__(self, registry: Registry, options: Options) -> None:
+    def __init__(self, registry: Registry, options: Options, tally: Tally | None = None) -> None:
         self.options = options
+        self._tally = tally
         self._registry = registry
         self._router = Router(registry, options)
         self._limits = options.limits
@@ -97,7 +99,9 @@ class Reader:
             ocr=self.options.ocr_language if self.options.ocr else None,
         )
         reading.sha256 = source.sha256
-        if not task.parse:
+        is_first = self._tally and task.data is None and self._tally.add(source.sha256)
+        if not (task.parse or (task.if_first and is_first)):
+            reading.met = task.if_first and bool(self._tally)
             return reading, []
         announce(reading)
         result = reading.extraction = self._extract(route, source)

@@ -63,14 +63,13 @@ class Survey:
         while page := list(islice(items, PAGE)):
             self.listed += len(page)
             known = {row[0]: row for row in sources.tokens(self._db, [item.uri for item in page])}
+            self._seen.update([row[1] for row in known.values()])
             difference = Difference()
             good = difference.unchanged.good
             for item in page:
-                if row := known.get(item.uri):
-                    self._seen.add(row[1])
                 if item.uri in self._queued:
                     continue
-                if not row:
+                if not (row := known.get(item.uri)):
                     difference.changed.append(item)
                     continue
                 _, seq, token, recipe, verdict, diagnostics = row
@@ -146,14 +145,13 @@ def list_source(
     scopes = {root} if paths is None else set(paths)
     try:
         for entry in connector.list(scan):
-            if not isinstance(entry, (Item, Gap, Mount)):
-                raise TypeError(f"it listed a {type(entry).__name__}, not an Item")
-            if (
-                selects
-                or not isinstance(entry, Item)
-                or (lies_under(entry.uri, scopes) and not rules.of_uri(entry.uri))
-            ):
+            if isinstance(entry, Item):
+                if selects or (lies_under(entry.uri, scopes) and not rules.of_uri(entry.uri)):
+                    yield entry
+            elif isinstance(entry, Gap | Mount):
                 yield entry
+            else:
+                raise TypeError(f"it listed a {type(entry).__name__}, not an Item")
     except KontextualError:
         raise
     except Exception as error:

@@ -14,6 +14,7 @@ from collections.abc import Collection, Sequence
 from kontextual.engine.containers import Node, advance, failure
 from kontextual.engine.process import WorkerProcess
 from kontextual.engine.reader import out_of_memory
+from kontextual.engine.tally import close_tally, new_tally
 from kontextual.engine.wire import Done, Order, Parsing, Ready
 from kontextual.extraction.source import Attachment
 from kontextual.model.diagnostic import Diagnostic, diagnose
@@ -25,8 +26,11 @@ from kontextual.routing import AGAIN, Router
 
 # A worker is given this much ahead: enough to stay busy while the coordinator commits a batch,
 # and little enough that no long queue waits behind a slow file.
-AHEAD_TASKS = 512
-AHEAD_BYTES = 1 << 20
+AHEAD_TASKS = 1024
+AHEAD_BYTES = 2 << 20
+# To be woken for each answer costs more than a small file does. So while every worker has more
+# than BUSY tasks, answers gather for NAP seconds.
+BUSY, NAP = 64, 0.005
 PATROL = 0.05  # Seconds between looks at the workers' clocks and memory.
 START_UP = 120.0
 
@@ -36,8 +40,8 @@ def cores() -> int:
 
 
 class _Worker(WorkerProcess):
-    def __init__(self, registry: Registry, show_output: bool) -> None:
-        super().__init__(registry.blueprint, show_output)
+    def __init__(self, registry: Registry, tally: int, show_output: bool) -> None:
+        super().__init__(registry.blueprint, tally, show_output)
         self.nodes: deque[Node] = deque()
         self.load = 0
         self.ready = False
@@ -49,8 +53,12 @@ class _Worker(WorkerProcess):
 class Supervisor:
     """The local executor. Workers start when there is work for them, and stay until `close`."""
 
-    def __init__(self, registry: Registry, workers: int | None, show_output: bool = False) -> None:
+    def __init__(
+        self, registry: Registry, workers: int | None, show_output: bool = False, alone: bool = True
+    ) -> None:
+        """It is `alone` if no other supervisor gets tasks of the same job."""
         self._registry = registry
+        self._tally = new_tally() if alone else -1
         self._size = workers or cores()
         self._show_output = show_output
         self._workers: list[_Worker] = []
@@ -68,7 +76,9 @@ class Supervisor:
     def warm_up(self) -> None:
         """Start a worker, and wait until it has shown that it has every plugin."""
         while not any(worker.ready for worker in self._workers):
-            self._workers = self._workers or [_Worker(self._registry, self._show_output)]
+            self._workers = self._workers or [
+                _Worker(self._registry, self._tally, self._show_output)
+            ]
             self._exchange(PATROL)
 
     def submit(self, tasks: Sequence[Task]) -> None:
@@ -95,12 +105,14 @@ class Supervisor:
             self._workers.pop().stop()
         self._waiting.clear()
         self._results.clear()
+        close_tally(self._tally)
+        self._tally = -1
 
     def _dispatch(self) -> None:
         waiting, workers = self._waiting, self._workers
         idle = sum(not worker.nodes for worker in workers)
         for _ in range(min(self._size - len(workers), len(waiting) - idle)):
-            workers.append(_Worker(self._registry, self._show_output))
+            workers.append(_Worker(self._registry, self._tally, self._show_output))
         for worker in sorted(workers, key=lambda worker: len(worker.nodes)):
             # Shares shrink toward the end, so that the workers finish together.
             most = min(AHEAD_TASKS, 1 + len(waiting) // (2 * len(workers)))
@@ -119,6 +131,8 @@ class Supervisor:
                 worker.send(Order(self._options, tasks))
 
     def _exchange(self, timeout: float) -> None:
+        if min((len(worker.nodes) for worker in self._workers), default=0) > BUSY:
+            time.sleep(min(NAP, timeout))
         poll = select.poll()
         for worker in self._workers:
             poll.register(worker.answers, select.POLLIN)

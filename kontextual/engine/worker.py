@@ -12,6 +12,7 @@ from typing import BinaryIO
 from msgspec import msgpack
 
 from kontextual.engine.reader import Fetched, Reader, printable
+from kontextual.engine.tally import Tally
 from kontextual.engine.wire import HEADER, Done, Order, Parsing, Ready, frame
 from kontextual.model.extraction import Task
 from kontextual.registry import Blueprint, Registry
@@ -19,7 +20,7 @@ from kontextual.registry import Blueprint, Registry
 CONCURRENT_READS = 8
 
 
-def serve(orders: int, answers: int, lifeline: int) -> None:
+def serve(orders: int, answers: int, lifeline: int, shared: int) -> None:
     die_with_parent(lifeline)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Parsers make millions of objects and few cycles; the default pace would rescan them all.
@@ -40,10 +41,11 @@ def serve(orders: int, answers: int, lifeline: int) -> None:
         problems = [printable(f"{plugin.name}: {plugin.reason}") for plugin in registry.broken()]
         send(Ready(registry.inventory(), problems))
 
+        tally = Tally(shared) if shared >= 0 else None
         reader, decoder = None, msgpack.Decoder(Order)
         for order in map(decoder.decode, messages):
             if reader is None or reader.options != order.options:
-                reader = Reader(registry, order.options)
+                reader = Reader(registry, order.options, tally)
                 _limit_memory(order.options.max_memory)
             for task, fetched in zip(order.tasks, _fetch(reader, order.tasks), strict=True):
                 send(Done(*reader.prepare(task, fetched, lambda found: send(Parsing(found)))))

@@ -87,31 +87,26 @@ class Source:
                 ) from error
 
         from charset_normalizer import from_bytes
-        from charset_normalizer.utils import iana_name
 
-        encodings = [iana_name(name, False) for name in self.options.get("encodings", ENCODINGS)]
+        encodings = list(self.options.get("encodings", ENCODINGS))
+        has_zeros = b"\0" in data[:_SAMPLE].strip(b"\0")
         matches = from_bytes(
             data,
             cp_isolation=encodings,
             # One long sample costs less than several short ones, and a table or a row of symbols
-            # weighs less in it.
+            # weighs less in it. ASCII has nothing to weigh.
             steps=1,
-            chunk_size=_SAMPLE,
+            chunk_size=_SAMPLE if has_zeros or not data.isascii() else 1,
             preemptive_behaviour=False,  # To mention a charset is not to declare it.
             threshold=math.inf,  # Symbols are no reason to rule an encoding out.
         )
         # The library ranks by how much the text looks like prose, but UTF-8 is never valid by luck.
         # ASCII is, where zeros that are no padding show the text to be UTF-16.
-        sure = ("utf_8",) if b"\0" in data[:_SAMPLE].strip(b"\0") else _PLAIN
+        sure = ("utf_8",) if has_zeros else _PLAIN
         # Its own ties go to multi-byte encodings, which read a lone `£` or `°` as Japanese.
-        match = min(
+        match = next((m for m in matches if m.encoding in sure), None) or min(
             matches,
-            key=lambda m: (
-                m.encoding not in sure,
-                m.chaos,
-                -m.coherence,
-                [name not in m.could_be_from_charset for name in encodings],
-            ),
+            key=lambda m: (m.chaos, -m.coherence, _place(m.could_be_from_charset, encodings)),
             default=None,
         )
         if match is None:
@@ -135,3 +130,10 @@ class Source:
         """
         self._findings.asked_for_ocr = True
         return self._ocr
+
+
+def _place(names: list[str], encodings: list[str]) -> list[bool]:
+    """Sorts first for the names that stand first among the encodings, however those are spelled."""
+    from charset_normalizer.utils import iana_name
+
+    return [iana_name(encoding, False) not in names for encoding in encodings]

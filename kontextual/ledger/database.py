@@ -68,6 +68,10 @@ class Database(ABC):
         if rows:
             self.each(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
+    def listed(self, kind: str) -> str:
+        """A table of a list's items, in the column `value`. It is quicker than `IN ?`."""
+        return "json_each(?)" if self.dialect == "sqlite" else f"unnest(?::{kind}[]) AS t (value)"
+
     def count(self, name: str, amount: int = 0) -> int:
         """Add to a counter, and give its value."""
         if not amount:

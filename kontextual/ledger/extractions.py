@@ -31,8 +31,8 @@ def unpack(body: bytes) -> bytes:
 
 def known_sizes(db: Database, sizes: Iterable[int]) -> set[int]:
     """Those of the sizes that some extracted content has. A file of any other size is new."""
-    unnest = "json_each(?)" if db.dialect == "sqlite" else "unnest(?::bigint[]) AS wanted (value)"
-    sql = f"SELECT value FROM {unnest} WHERE EXISTS (SELECT 1 FROM extractions WHERE size = value)"
+    sql = f"""SELECT value FROM {db.listed("bigint")}
+        WHERE EXISTS (SELECT 1 FROM extractions WHERE size = value)"""
     return {size for (size,) in db.query(sql, list(set(sizes)))}
 
 

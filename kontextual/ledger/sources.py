@@ -63,8 +63,8 @@ def span(prefix: str) -> tuple[str, str]:
 def tokens(db: Database, uris: list[str]) -> list[Row]:
     """For each known, live file: URI, number, token, recipe, verdict and diagnostics."""
     return db.query(
-        """SELECT uri, seq, token, recipe, verdict, diagnostics FROM sources
-        WHERE uri IN ? AND deleted IS NULL""",
+        f"""SELECT uri, seq, token, recipe, verdict, diagnostics
+        FROM {db.listed("text")} CROSS JOIN sources WHERE uri = value AND deleted IS NULL""",
         uris,
     )
 

@@ -92,8 +92,9 @@ class Sqlite(Database):
 
     def _begin(self) -> float:
         if not self._in_wal:  # Not on opening, which must leave a newer release's file untouched.
+            self.query("PRAGMA page_size = 16384")
             self.query("PRAGMA journal_mode = WAL")
-            self.query("PRAGMA wal_autocheckpoint = 8000")
+            self.query("PRAGMA wal_autocheckpoint = 2000")
             self._in_wal = True
         self.query("BEGIN IMMEDIATE")
         return time.time()

@@ -13,6 +13,7 @@ Verdict = Literal["succeeded", "skipped", "failed", "quarantined"]
 class Task(Struct, frozen=True, array_like=True, gc=False):
     """Read one file for a job. Without `parse` it is only hashed, to see if it is already known.
 
+    With `if_first`, the ledger is known to lack it, so it is parsed unless a worker has met it.
     A member brings its `data`, and the `media_type` that its container declared.
     """
 
@@ -21,6 +22,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     parse: bool = True
     data: bytes | None = None
     media_type: str | None = None
+    if_first: bool = False
 
 
 class Member(Struct, array_like=True):
@@ -57,7 +59,8 @@ class Extraction(Struct, omit_defaults=True, gc=False):
 class Reading(Struct, array_like=True, gc=False):
     """A task's result. `item` is the file as it was when read; `sniffed` its type by content.
 
-    A file that was only hashed has no `extraction`. `reused` says that an earlier one served.
+    A file that was only hashed has no `extraction`, and is `met` if a worker seems to have had
+    its content. `reused` says that an earlier extraction served.
     """
 
     job: int
@@ -66,3 +69,4 @@ class Reading(Struct, array_like=True, gc=False):
     sniffed: str = ""
     extraction: Extraction | None = None
     reused: bool = False
+    met: bool = False

@@ -31,12 +31,13 @@ class IgnoreRules:
             return "the rule for kontextual's own folders"
         path = path.lower()
         if self._options.default_ignores:
-            name = path[path.rfind("/") + 1 :]
-            if name[:1] == ".":
+            name = path.rpartition("/")[2]
+            first = name[:1]
+            if first == ".":
                 return "the default rule for hidden files (.*)"
-            if name[:2] == "~$":
+            if first == "~" and name[1:2] == "$":
                 return "the default rule for Office lock files (~$*)"
-            if not is_folder and (name.endswith(_TEMPORARY) or name[:1] == "#" == name[-1]):
+            if not is_folder and (name.endswith(_TEMPORARY) or first == "#" == name[-1]):
                 return "the default rule for temporary files"
             if name in _SYSTEM:
                 return "the default rule for system files"

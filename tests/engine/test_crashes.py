@@ -34,7 +34,7 @@ POINTS = [
     "after engine.batches:Batches._claim",
     "before engine.publisher:Publisher.commit",
     "after ledger.catalog:publish",  # Inside the transaction.
-    "after engine.publisher:Publisher.commit",
+    "after engine.batches:Batches._commit",
     "before engine.ingestion:Ingestion.publish",
     "after engine.ingestion:Ingestion._end",  # Inside the last transaction.
     "before engine.ingestion:Ingestion.settle",

@@ -129,6 +129,24 @@ def test_equal_files_in_one_scan_are_parsed_once(workspace, share):
     assert sorted(parsed()) == ["Text 0", "Text 1", "Text 2"]
 
 
+def test_twins_among_files_of_one_size_are_parsed_once_across_batches(workspace, share):
+    for number in range(5000):
+        share.write(f"{number}.act", f"Text {number % 2500:04}")
+    assert counts(workspace.ingest(share)) == {"succeeded": 5000}
+    assert len(parsed()) == 2500
+
+
+def test_content_that_a_worker_met_and_the_ledger_forgot_is_read_again(workspace, share):
+    share.fill(3, "{}.act")
+    workspace.ingest(share)
+    share.path.rename("away")
+    share.write("other.txt", "Other")
+    workspace.ingest(share)
+    workspace.prune(older_than=0, deleted=True)
+    workspace.ingest("away")
+    assert (workspace.status().assets, len(parsed())) == (4, 6)
+
+
 def test_a_good_file_that_turns_bad_keeps_its_last_version(anywhere, share):
     path = share.write("a.act", "Apples")
     anywhere.ingest(share)

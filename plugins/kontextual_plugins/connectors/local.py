@@ -7,6 +7,7 @@ import pwd
 import stat
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 Listed = Iterator[Item | Gap | Mount]
 SCHEME = "file://"
 READS = 3
+_TOKEN, _MARKS = "%x %x %x %x", attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
 
 class LocalFiles:
@@ -62,7 +64,7 @@ class LocalFiles:
                 after = _item(item.uri, os.fstat(descriptor))
             finally:
                 os.close(descriptor)
-            if after.token == _token(before):
+            if after.token == _TOKEN % _MARKS(before):
                 return data, after
         raise OSError(errno.EAGAIN, "It kept changing while it was being read")
 
@@ -89,16 +91,12 @@ def _outwait_timestamp(status: os.stat_result) -> None:
         time.sleep(tick - age)
 
 
-def _token(status: os.stat_result) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-
-
 def _item(uri: str, status: os.stat_result, skip: Diagnostic | None = None) -> Item:
     mode = status.st_mode
     if not skip and not stat.S_ISREG(mode):
         skip = Diagnostic("source.not_a_file", "It is a pipe, socket or device.", severity="info")
     permissions = _permissions(status.st_uid, status.st_gid, mode)
-    return Item(uri, _token(status), status.st_size, permissions, status.st_ctime, skip)
+    return Item(uri, _TOKEN % _MARKS(status), status.st_size, permissions, status.st_ctime, skip)
 
 
 @cache
@@ -150,27 +148,29 @@ class _Walk:
         yield from self._entry(folder, path[len(folder) :])
 
     def _folder(self, folder: str) -> Listed:
-        try:
-            with os.scandir(self._base + folder) as found:
-                entries = sorted(found, key=attrgetter("name"))
-        except OSError as error:
-            if not folder:
-                raise
-            if not isinstance(error, FileNotFoundError):
-                yield self._gap(folder[:-1], error)
-            return
-        ignored, prefix = self._scan.ignored, self._uri + encode_path(folder)
-        depth = len(self._folders)
-        for entry in entries:
-            name = entry.name
-            try:  # Plain files are nearly all there is, so they take the short way.
-                if entry.is_file(follow_symlinks=False):
-                    if not ignored(folder + name, False):
-                        yield _item(prefix + encode_path(name), entry.stat())
-                    continue
-            except OSError:
-                pass
-            yield from self._entry(folder, name)
+        with ExitStack() as stack:
+            try:  # Through a descriptor, so that no look at a file has to resolve the whole path.
+                descriptor = os.open(self._base + folder, os.O_DIRECTORY)
+                stack.callback(os.close, descriptor)
+                entries = sorted(os.scandir(descriptor), key=attrgetter("name"))
+            except OSError as error:
+                if not folder:
+                    raise
+                if not isinstance(error, FileNotFoundError):
+                    yield self._gap(folder[:-1], error)
+                return
+            ignored, prefix = self._scan.ignored, self._uri + encode_path(folder)
+            names = encode_path("/".join([entry.name for entry in entries])).split("/")
+            depth = len(self._folders)
+            for entry, encoded in zip(entries, names, strict=False):
+                try:  # Plain files are nearly all there is, so they take the short way.
+                    if entry.is_file(follow_symlinks=False):
+                        if not ignored(folder + entry.name, False):
+                            yield _item(prefix + encoded, entry.stat())
+                        continue
+                except OSError:
+                    pass
+                yield from self._entry(folder, entry.name)
         self._folders[depth:] = self._folders[depth:][::-1]
 
     def _entry(self, folder: str, name: str) -> Listed:
