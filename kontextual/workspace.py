@@ -323,6 +323,9 @@ class Workspace:
         who = actor or self._actor
         return requests.make(self._db, self._registry, places, chosen, who, correlation_id)
 
+    def _remarks(self, job_id: str) -> Iterator[Outcome]:
+        return reports.remarks(self._db, jobs.locate(self._db, job_id)[0])
+
     def _locate(self, path_or_id: Path) -> int:
         return assets.locate(self._db, to_uri(path_or_id), os.fspath(path_or_id))
 

@@ -16,6 +16,7 @@ from statistics import median, quantiles
 from kontextual import Workspace
 from tests import servers
 from tests.benchmarks import inputs
+from tests.benchmarks.rivals import files_in
 from tests.benchmarks.timing import compare, report, run
 from tests.support import ROOT
 
@@ -26,6 +27,8 @@ OFFLINE = "unshare", "--map-root-user", "--net"
 
 def ingest(*sources, workspace="fresh", statuses=(0,)):
     shutil.rmtree(workspace, ignore_errors=True)
+    for path in files_in(*sources):  # Both sides find their input in the page cache.
+        Path(path).read_bytes()
     os.sync()  # No run pays for the writes of the one before.
     return run(KONTEXTUAL, "ingest", *sources, "--workspace", workspace, statuses=statuses)
 
@@ -104,7 +107,8 @@ def queries():
         typed = [word.format(path) for word in words.split()]
         return partial(run, KONTEXTUAL, *typed, "--workspace", workspace_of(files))
 
-    for words in ("status", "explain {}", "show {}", "search quince", f"search {inputs.WORDS[0]}"):
+    searches = [f"search {word}" for word in ("quince", inputs.WORDS[0], "note")]
+    for words in ("status", "explain {}", "show {}", *searches):
         many, few = command(words, 200_000), command(words, 200)
         many(), few()  # The search index catches up.
         compare(f"`{words.format('PATH')}` on 200,000 assets, against 200", many, few, "2", 9)

@@ -27,7 +27,7 @@ def made_once(name):
 
 @made_once("texts-{}")
 def texts(root, files, chance):
-    """Distinct files of 2,048 bytes, a hundred to a folder. One holds the word `quince`."""
+    """Distinct files of 2,048 bytes, a hundred to a folder. All hold `note`, and one `quince`."""
     for number in range(files):
         lines = (" ".join(chance.choices(WORDS, k=12)) + "\n" * (1 + n % 3 // 2) for n in range(36))
         path = root / f"{number // 10_000}/{number // 100}/{number}.txt"
