@@ -134,6 +134,17 @@ class Registry:
             for name, plugin in self._usable[kind].items()
         }
 
+    def added(self) -> list[str]:
+        """Those of the `inventory` that are not built in."""
+        own = {f"{p.kind} {p.name}" for p in self.plugins if p.package == BUILT_IN}
+        return [name for name in self.inventory() if name not in own]
+
+    def unknown_names(self) -> list[str]:
+        """Names in the configuration that no plugin has."""
+        named = {*self.blueprint.disabled, *self.blueprint.options}
+        known: list[Plugin | Origin] = [*self.plugins, *self.blueprint.origins]
+        return [] if self.broken() else sorted(named - {plugin.name for plugin in known})
+
     def broken(self) -> list[Plugin]:
         return [p for p in self.plugins if p.kind == "plugin" and p.reason != DISABLED]
 

@@ -1,7 +1,8 @@
 """Choose a file's extractor, and tell whether an earlier extraction would be made the same today.
 
 A recipe has a line for a file and for each kind of member in it: extension, sniffed type, the
-fingerprint of what read it, and any condition that the result depended on.
+fingerprint of what read it, the third parties' plugins among that, and any condition that the
+result depended on.
 """
 
 import hashlib
@@ -28,6 +29,7 @@ class Route(Struct, frozen=True):
     options: dict[str, Any]
     fingerprint: str
     mislabelled: bool
+    plugins: tuple[str, ...] = ()
 
 
 def fingerprint(*facts: object) -> str:
@@ -50,6 +52,7 @@ class Router:
         ]
         self._limits = "limits=" + fingerprint(options.limits)
         self._ocr = "ocr=" + (options.ocr_language if options.ocr else "")
+        self._added = {name: "by=" + fingerprint(name) for name in registry.added()}
         self._routes: dict[tuple[str, str], Route] = {}
 
     def route(self, extension: str, sniffed: str) -> Route:
@@ -62,10 +65,9 @@ class Router:
         self, extension: str, sniffed: str, *, ocr: bool = False, limited: bool = False
     ) -> str:
         """`ocr`: the extractor asked for OCR. `limited`: other limits might give another result."""
-        conditions = [self._ocr] * ocr + [self._limits] * limited
-        return " ".join(
-            [extension, sniffed, self.route(extension, sniffed).fingerprint, *conditions]
-        )
+        route, conditions = self.route(extension, sniffed), [self._ocr] * ocr
+        conditions += [self._limits] * limited
+        return " ".join([extension, sniffed, route.fingerprint, *route.plugins, *conditions])
 
     def is_current(self, recipe: str) -> bool:
         return all(map(self._line_is_current, recipe.split("\n")))
@@ -79,12 +81,15 @@ class Router:
     def _line_is_current(self, line: str) -> bool:
         if " " not in line:
             return line == FINAL
-        extension, sniffed, made_by, *conditions = line.split(" ")
+        extension, sniffed, made_by, *words = line.split(" ")
+        plugins = {word for word in words if word.startswith("by=")}
+        if plugins.difference(self._added.values()) and self._registry.broken():
+            return True  # A plugin that fails to load must not undo its earlier work.
         # Leaving --ocr off does not throw away text that was already recognised.
         return made_by == self.route(extension, sniffed).fingerprint and all(
             condition in (self._limits, self._ocr)
             or (condition.startswith("ocr=") and not self._options.ocr)
-            for condition in conditions
+            for condition in set(words) - plugins
         )
 
     def _find(self, extension: str, sniffed: str) -> Route:
@@ -101,7 +106,9 @@ class Router:
         if self._options.encoding:
             options = {"encoding": self._options.encoding} | options
         made_by = fingerprint(media_type, info.name, info.version, options, self._validators)
-        return Route(media_type, extractor, options, made_by, mislabelled and not chosen)
+        used = [f"extractor {info.name}", *(f"validator {v.name}" for v, _ in self._validators)]
+        plugins = tuple(self._added[name] for name in used if name in self._added)
+        return Route(media_type, extractor, options, made_by, mislabelled and not chosen, plugins)
 
     def _best(self, media_type: str, extension: str) -> Extractor | None:
         candidates: list[Extractor] = [

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -186,6 +187,8 @@ class Workspace:
         with db.write():
             wanted = jobs.retryable_in(db, state) if state else [jobs.locate(db, job_id or "")[0]]
             parents = jobs.retry(db, wanted, self._actor)
+            for seq in parents:
+                jobs.amend(db, seq, requests.renewed(db, jobs.parent(db, seq)))
         if not queue:
             with self._running() as runner:
                 for seq in parents:
@@ -304,6 +307,8 @@ class Workspace:
         registry = Registry.discover(self._plugins, self._config.disable, self._config.options)
         for plugin in registry.broken():
             log.warning("The plugin %s was left out. %s", plugin.name, plugin.reason)
+        for name in registry.unknown_names():
+            log.warning("The config names %s, which is no plugin.", name)
         return registry
 
     @cached_property
@@ -353,7 +358,7 @@ class Workspace:
         engine, workers = self._engine, self._settings.workers
         if engine == "local":
             return Supervisor(self._registry, workers, self._shows_plugin_output)
-        if isinstance(engine, str) and engine != "dask" and not engine.startswith("dask://"):
+        if isinstance(engine, str) and not re.fullmatch(r"dask(://.+:\d+)?", engine):
             hint = "The executors are local, dask and dask://HOST:PORT."
             raise KontextualError("config.invalid", f"There is no executor {engine}.", hint)
         try:

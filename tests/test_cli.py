@@ -65,7 +65,8 @@ def test_the_summary_names_each_problem_file_its_cause_and_the_remedy(share):
         (["export", "--format", "markdown"], 2, "--output"),
         (["ingest", ".", "--plugin", "absent.py"], 1, "no plugin absent.py"),
         (["ingest", ".", "--encoding", "klingon"], 1, "klingon"),
-        (["ingest", ".", "--executor", "spark"], 1, "no executor spark"),
+        (["ingest", ".", "--executor", "dask://head:abc"], 1, "no executor dask://head:abc"),
+        (["flow", "status", "\udcff"], 1, "is not text"),
     ],
 )
 def test_a_mistake_is_explained(arguments, status, words):

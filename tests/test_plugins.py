@@ -113,6 +113,16 @@ def test_a_broken_plugin_is_reported_by_name_and_harms_nothing(share, old, new, 
     assert "broken.py" in done.stderr and words in done.stderr
 
 
+def test_a_plugin_that_breaks_does_not_undo_its_work_and_one_that_is_removed_does(share):
+    share.write("a.act", "unsure")
+    for source in (PLUGIN, "import absent_library"):
+        Path("own.py").write_text(source)
+        assert "1 quarantined" in cli("ingest", share, "--plugin", "own.py", status=3).stdout
+    Path("kontextual.toml").write_text("[options.scripted]")
+    done = cli("ingest", share)
+    assert "1 succeeded" in done.stdout and "scripted, which is no plugin" in done.stderr
+
+
 class Notes:
     info = ExtractorInfo(name="notes", version="1", media_types=("text/x-notes",))
 

@@ -8,6 +8,7 @@ import click
 from kontextual.cli import options, reports
 from kontextual.cli.options import open_workspace
 from kontextual.cli.printing import emit, emit_all, facts, say, table, tell
+from kontextual.model.errors import KontextualError
 
 if TYPE_CHECKING:
     from kontextual.model.flow import Difference, FlowStatus
@@ -23,7 +24,12 @@ def flow() -> None:
 def list_flows(as_json: bool) -> None:
     """List the built-in, configured and stored flows."""
     flows = open_workspace(optional=True).flows
-    found = [flows.status(name) for name in flows.names()]
+    found = []
+    for name in flows.names():
+        try:
+            found.append(flows.status(name))
+        except KontextualError as error:
+            tell(error.diagnostic)
     if as_json:
         return emit_all(found)
     return table(
@@ -130,7 +136,8 @@ def _lag(found: "FlowStatus") -> str:
 
 
 def _state(found: "FlowStatus") -> str:
-    return found.unresolved[0].code if found.unresolved else found.state or "never run"
+    unknown = "idle" if found.revision else "never run"  # Its last job may have been pruned.
+    return found.unresolved[0].code if found.unresolved else found.state or unknown
 
 
 def _position(found: "FlowStatus") -> str:

@@ -93,7 +93,7 @@ def retry(job_id: str | None, state: Any, queue: bool, as_json: bool) -> None:
     workspace = open_workspace()
     found = workspace.retry(job_id, state=state, queue=queue)
     if not found:
-        note(f"No job is {state}.")
+        note(f"No job is {state}. A folder's last job, retried by ID, has all its problem files.")
     reports.conclude(workspace, found, as_json)
 
 

@@ -63,6 +63,8 @@ def _of_record(db: Database, record: Record, found: Item | str | None) -> Facts:
         cause = record.diagnostics[0]
         kept = " Its last good version is kept, marked stale." if facts.get("stale") else ""
         facts |= {"status": record.verdict, "reason": cause.message + kept, "hint": cause.hint}
+    if any(cause.code == "source.link_skipped" for cause in record.diagnostics):
+        return facts  # The look followed the link, as no scan does.
     if isinstance(found, Item):
         if found.token == record.token and not record.deleted:
             facts["on_disk"] = "unchanged"
@@ -72,7 +74,7 @@ def _of_record(db: Database, record: Record, found: Item | str | None) -> Facts:
     elif found:
         facts["on_disk"] = "missing"
         if not record.deleted:
-            facts["hint"] = "It is gone: ingest again, with --allow-deletes if that is held."
+            facts["hint"] = "It is gone: ingest its folder, with --allow-deletes if that is held."
     return facts
 
 
@@ -92,6 +94,9 @@ def _of_stranger(db: Database, uri: str, root: Root | None, found: Item | str | 
     if count := sources.count_within(db, uri):
         reason = f"It is a folder with {count:,} known files."
         return {"status": "folder", "reason": reason, "hint": "Ask about a file in it."}
+    if sources.any_within(db, uri):
+        reason = "It was a folder, whose files have all been deleted or moved."
+        return {"status": "folder", "reason": reason, "hint": "Ask about a file that was in it."}
     if found == "missing":
         reason, hint = "It was never seen, and does not exist.", "Check the path."
     elif MEMBER in uri:

@@ -181,13 +181,14 @@ class Ingestion:
     def _new_places(self, waiting: list[Reading]) -> dict[str, str]:
         """For each missing file whose content this job found at another path, that path."""
         arrivals: dict[str, list[str]] = defaultdict(list)
-        published = jobs.arrivals(self._db, self._job.seq)
+        missing = [uri for _, uris in self._missing for uri in uris]
+        # A job that runs again may have seen a file arrive that has since gone.
+        published = list(set(jobs.arrivals(self._db, self._job.seq)).difference(missing))
         for uri, content in catalog.content_of(self._db, published).items():
             arrivals[content.sha256].append(uri)
         for reading in waiting:
             arrivals[reading.sha256].append(reading.item.uri)
         for uris in arrivals.values():
             uris.sort(reverse=True)
-        missing = [uri for _, uris in self._missing for uri in uris]
         departures = sorted(catalog.content_of(self._db, missing).items())
         return {uri: arrivals[c.sha256].pop() for uri, c in departures if arrivals.get(c.sha256)}

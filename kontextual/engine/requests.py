@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from kontextual.engine.scan import Survey, ignore_rules, lies_under, listing_error
 from kontextual.ledger import jobs, sources
 from kontextual.ledger.database import Database
+from kontextual.ledger.jobs import Parent
 from kontextual.model.errors import KontextualError
 from kontextual.model.job import Request
 from kontextual.model.options import Identity, Options
@@ -42,7 +43,16 @@ def make(
         options=replace(options, identity=options.identity or _last_policy(db, roots)),
         actor=_text(actor),
         correlation_id=_text(correlation_id or jobs.new_ids(1)[0]),
+        plugins=tuple(registry.added()),
     )
+
+
+def renewed(db: Database, job: Parent) -> Request:
+    """The request for a retry, which must not act on what the user meant for an earlier day."""
+    options = replace(job.request.options, allow_deletes=False)
+    if job.summary.is_closed:
+        options = replace(options, force=False, identity=_last_policy(db, job.request.sources))
+    return replace(job.request, options=options, plugins=())
 
 
 def require_present(root: str) -> None:

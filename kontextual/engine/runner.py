@@ -14,7 +14,7 @@ from kontextual.ledger.database import ConnectionLost
 from kontextual.ledger.jobs import Parent
 from kontextual.ledger.leases import Lease, LeaseLost
 from kontextual.model.diagnostic import Diagnostic, diagnose
-from kontextual.model.errors import KontextualError
+from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.job import Request
 from kontextual.model.uri import is_within
 from kontextual.rules.contracts import ingest_plan
@@ -122,12 +122,19 @@ class Runner:
         return bool(claim)
 
     def _execute(self, job: Parent, lease: Lease, with_commit: Callable[[], None] | None) -> None:
+        if lacking := self._lacks(job):
+            message = f"The job was asked for with the {lacking}, which this process lacks."
+            hint = f"Run `kontextual jobs retry {job.job_id[:8]}` with the same --plugin."
+            raise AdapterUnavailableError("adapter.unavailable", message, hint)
         if job.kind == "flow":
             from kontextual.engine.flows.run import FlowRun
 
             FlowRun(self, job, lease).run()
         else:
             execute(ingest_plan(), Ingestion(self.context, job, lease, with_commit))
+
+    def _lacks(self, job: Parent) -> str:
+        return ", ".join(sorted(set(job.request.plugins) - set(self.context.registry.added())))
 
     def _help(self, seq: int) -> bool:
         """Read files for a job that another process has listed and will end."""
@@ -185,7 +192,7 @@ class Runner:
         return lease
 
     def _has_files_to_share(self, job: Parent, new_lease: Callable[[], Lease]) -> Lease | None:
-        shared = job.state == "running" and job.stage == jobs.EXTRACTING
+        shared = job.state == "running" and job.stage == jobs.EXTRACTING and not self._lacks(job)
         return new_lease() if shared and jobs.has_due_children(self._db, job.seq) else None
 
     def _fail(self, job: Parent, lease: Lease, found: Diagnostic) -> None:

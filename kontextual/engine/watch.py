@@ -31,11 +31,15 @@ LONGEST_CHAIN = 60.0
 
 @dataclass(eq=False)
 class _Appointment:
-    """Some paths, and when to look at them. `quiet`: no event has named them for a while."""
+    """Some paths, and when to look at them. `quiet`: no event has named them for a while.
+
+    A chain of removals and renames knows when it `began`.
+    """
 
     due: float
     quiet: bool
     uris: list[str] = field(default_factory=list)
+    began: float = -math.inf
 
 
 class Agenda:
@@ -47,7 +51,6 @@ class Agenda:
         self._heap: list[tuple[float, int, _Appointment]] = []
         self._numbers = itertools.count()
         self._chain = _Appointment(-math.inf, True)
-        self._chain_began = 0.0
 
     def __contains__(self, uri: str) -> bool:
         return uri in self._latest
@@ -62,8 +65,11 @@ class Agenda:
             return
         due = when + max(self._settle, CHAIN)
         is_open = self._chain.uris and due - self._chain.due < CHAIN
-        if not is_open or when - self._chain_began > LONGEST_CHAIN:
-            self._chain, self._chain_began = self._new(due, quiet=True), when
+        if (linked := self._latest.get(uri)) and when - linked.began <= LONGEST_CHAIN:
+            self._chain = linked  # The steps of a swap are judged together too.
+        elif not is_open or when - self._chain.began > LONGEST_CHAIN:
+            self._chain = self._new(due, quiet=True)
+            self._chain.began = when
         self._chain.due = due
         self._book(uri, self._chain)
 

@@ -50,7 +50,10 @@ class Database(ABC):
 
     def query(self, sql: str, *values: object) -> list[Row]:
         with self._lock, self._faults():
-            return self._query(sql, values)
+            try:
+                return self._query(sql, values)
+            except UnicodeEncodeError as error:
+                raise KontextualError("config.invalid", f"{error.object!r} is not text.") from None
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""

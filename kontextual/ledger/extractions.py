@@ -24,7 +24,7 @@ def unpack(body: bytes) -> bytes:
     """A document's JSON."""
     try:
         return zstandard.decompress(body)
-    except zstandard.ZstdError as error:
+    except (zstandard.ZstdError, TypeError) as error:  # A TypeError if there is none.
         message = f"A stored document is damaged: {error}."
         raise KontextualError("workspace.damaged", message, "Run `kontextual verify`.") from error
 
@@ -62,8 +62,8 @@ def by_content(
 
 def store(db: Database, extractions: Sequence[Extraction]) -> None:
     """Give a row to each that has none, members first. Its document then leaves memory."""
-    fresh = list({id(e): e for e in extractions if e.seq is None and e.sha256}.values())
-    members = [m for whole in fresh if whole.members for m in _members(whole) if m.sha256]
+    fresh = _unstored(extractions)
+    members = _unstored(m for whole in fresh if whole.members for m in _members(whole))
     # A container is opened again when any member changes. The others are not stored twice.
     stored = by_content(db, [(member.size, member.sha256) for member in members])
     for member in members:
@@ -84,6 +84,11 @@ def store(db: Database, extractions: Sequence[Extraction]) -> None:
         )
         extraction.seq = seq
     db.insert("extractions", rows)
+
+
+def _unstored(extractions: Iterable[Extraction]) -> list[Extraction]:
+    """Each once: copies of a file share their results."""
+    return list({id(e): e for e in extractions if e.seq is None and e.sha256}.values())
 
 
 def _members(whole: Extraction) -> Iterator[Extraction]:

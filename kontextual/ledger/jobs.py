@@ -162,6 +162,10 @@ def save(db: Database, job: Parent) -> None:
     db.query(sql, job.stage, job.attempts, json.encode(job.summary), job.seq)
 
 
+def amend(db: Database, seq: int, request: Request) -> None:
+    db.query("UPDATE jobs SET input = ? WHERE seq = ?", json.encode(request), seq)
+
+
 def add_children(db: Database, job: Parent, items: Sequence[Item]) -> None:
     seqs = db.numbers("jobs", len(items))
     rows = [
@@ -312,6 +316,7 @@ def retry(db: Database, seqs: Sequence[int], actor: str) -> list[int]:
             if job.state in RETRYABLE:
                 transition(db, [job.seq], "retried", actor, run_after=0)
                 job.attempts, job.summary.counts = 0, None
+                job.summary = Summary() if job.kind == "flow" else job.summary
                 job.stage = EXTRACTING if above else None
                 job.summary.retries_known |= not above
                 save(db, job)

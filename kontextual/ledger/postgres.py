@@ -1,5 +1,6 @@
 """A ledger in PostgreSQL, in the schema `kontextual`, for hosts that share nothing else."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -22,15 +23,16 @@ class Postgres(Database):
     def __init__(self, url: str) -> None:
         super().__init__()
         self._url = "postgresql://" + url.partition("://")[2]
-        try:
+        parts = None
+        with suppress(psycopg.Error):  # Its message quotes the URL, password and all.
             parts = conninfo_to_dict(self._url)
-        except psycopg.Error:  # Its message quotes the URL, password and all.
+        # A `/` or `@` in the password would have a part of it taken for the host or the database.
+        if parts is None or re.search("[/@].*@", url.partition("://")[2].partition("?")[0]):
             hint = "Write it as postgresql://user@host:port/database, and set PGPASSWORD."
-            raise KontextualError("config.invalid", "The workspace URL is wrong.", hint) from None
+            raise KontextualError("config.invalid", "The workspace URL is wrong.", hint)
         self._password = str(parts.get("password") or "")
         port = f":{parts['port']}" if "port" in parts else ""
-        host = str(parts.get("host", "")).rpartition("@")[2]
-        self.location = f"postgresql://{host}{port}/{parts.get('dbname', '')}"
+        self.location = f"postgresql://{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
         self._held: set[int] = set()
         self._connection: psycopg.Connection[Row] | None = None
 

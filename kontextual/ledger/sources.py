@@ -86,6 +86,12 @@ def count_within(db: Database, root: str, most: int = 2**62) -> int:
     return int(db.value(sql, *span(as_folder(root)), most))
 
 
+def any_within(db: Database, folder: str) -> bool:
+    """Whether any file under it was ever seen."""
+    sql = "SELECT 1 FROM sources WHERE uri >= ? AND uri < ? LIMIT 1"
+    return bool(db.query(sql, *span(as_folder(folder))))
+
+
 def records(db: Database, uris: list[str]) -> dict[str, Record]:
     return {record.uri: record for record in _records(db, "s.uri IN ?", uris)}
 

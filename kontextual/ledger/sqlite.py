@@ -85,7 +85,9 @@ class Sqlite(Database):
             self._connection.close()
 
     def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(self._path, 0.2, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(
+            self._path, timeout=0.2, isolation_level=None, check_same_thread=False
+        )
 
     def _lock_file(self, lease: int) -> Path:
         return Path(f"{self._path}-lease-{lease}")

@@ -63,7 +63,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """What a parent job was asked to do.
 
     `flow` names the flow that it runs or serves. With `together`, all of its files are published
-    in one transaction.
+    in one transaction. `plugins` names the third parties' plugins that its runner must have.
     """
 
     sources: tuple[str, ...]
@@ -72,6 +72,7 @@ class Request(Struct, frozen=True, kw_only=True):
     correlation_id: str
     flow: str | None = None
     together: bool = False
+    plugins: tuple[str, ...] = ()
 
 
 class Summary(Struct, kw_only=True):

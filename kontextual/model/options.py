@@ -68,6 +68,7 @@ def parse_options(values: Mapping[str, Any]) -> Options:
             "".encode(options.encoding)
     except (ValueError, LookupError, msgspec.ValidationError) as error:
         hint = f"The options are: {', '.join(Options.__struct_fields__)}."
+        hint += " The config also takes workers, executor, actor and lease."
         raise KontextualError("config.invalid", f"Wrong option: {error}.", hint) from error
     chosen = {"." + key.lstrip("*.").lower(): name for key, name in options.extractors.items()}
     return msgspec.structs.replace(options, extractors=chosen)

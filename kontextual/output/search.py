@@ -14,7 +14,7 @@ from kontextual.ledger.database import Database
 from kontextual.ledger.search import Phrase
 from kontextual.model.asset import Hit
 from kontextual.model.document import NormalizedDocument
-from kontextual.model.uri import decode_path
+from kontextual.model.uri import MEMBER, decode_path, is_within
 from kontextual.output.chunks import Passage, split
 from kontextual.output.words import WORD, phrases, words
 
@@ -63,7 +63,7 @@ def find(db: Database, query: str, path: str | None, kind: str | None, limit: in
             if asset_id not in hits and len(hits) < limit:
                 part = json.decode(zstandard.decompress(content), type=list[Passage])
                 best = max(part, key=lambda passage: _fit(passage, wanted))
-                copy = decode_copies(copies)[0]
+                copy = max(decode_copies(copies), key=lambda c: _lies_in(c.uri, path))
                 hits[asset_id] = Hit(
                     asset_id=asset_id,
                     uri=copy.uri,
@@ -77,6 +77,10 @@ def find(db: Database, query: str, path: str | None, kind: str | None, limit: in
         if len(hits) == limit or len(rows) < asked:
             return list(hits.values())
         asked *= 8
+
+
+def _lies_in(uri: str, path: str | None) -> bool:
+    return path is not None and (is_within(uri, path) or uri.startswith(path + MEMBER))
 
 
 def _parts(document: NormalizedDocument) -> Iterator[list[Passage]]:

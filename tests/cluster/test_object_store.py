@@ -16,7 +16,7 @@ def refusal(status, code):
 
 
 def test_it_keeps_the_connectors_contract(bucket):
-    bucket.write({"a b+c%20.txt": "Apples", "empty": "", "deep/ü.txt": "Pears"})
+    bucket.write({"a::b +c%20?.txt": "Apples", "empty": "", "deep/ü.txt": "Pears"})
     check_connector(ObjectStore(), bucket.url, lambda: bucket.write({"deep/ü.txt": "Plums"}))
 
 

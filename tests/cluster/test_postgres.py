@@ -52,7 +52,7 @@ def test_a_restart_of_the_database_is_a_passing_fault(share):
 def test_no_password_is_stored_or_printed(postgres, share):
     share.fill(1)
     database, password = postgres.new_database(), postgres.PASSWORD
-    for given, status in ((password + "x", 1), (password + "%", 1), (password, 0)):
+    for given, status in (*((mark + password, 1) for mark in "x%/@"), (password, 0)):
         url = database.replace("tester", f"guarded:{given}")
         for command in (["ingest", share], ["status", "--json"], ["search", "file"]):
             done = cli(*command, "--workspace", url, status=status)

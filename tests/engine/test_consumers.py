@@ -158,3 +158,11 @@ def test_a_refused_result_leaves_the_asset_alone(workspace, share, fault, code):
     job = workspace.submit(path, outside_result(path, **fault))
     assert (job.state, job.failures[0].diagnostics[0].code) == ("quarantined", code)
     assert [change.version for change in workspace.changes()] == [1]
+
+
+def test_a_search_in_a_folder_cites_the_copy_that_lies_there(anywhere, share):
+    for name in ("a/x.txt", "b/y.txt"):
+        share.write(name, "The harvest")
+    anywhere.ingest(share, identity="content-digest")
+    [hit] = anywhere.search("harvest", path=share / "b")
+    assert share.name(hit.uri) == "b/y.txt"

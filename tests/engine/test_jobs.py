@@ -170,3 +170,22 @@ with Workspace.in_memory(plugins=[Loud()]) as workspace:
 """
     )
     assert subprocess.check_output([sys.executable, "script.py"], text=True) == "completed APPLES\n"
+
+
+def test_a_retry_repeats_neither_leave_to_delete_nor_an_old_policy(workspace, share):
+    share.write("good.txt", "Apples")
+    share.write("empty.txt", "")
+    old = workspace.ingest(share, allow_deletes=True)
+    workspace.ingest(share, identity="content-digest")
+    for path in share.path.iterdir():
+        path.unlink()
+    [job] = workspace.retry(old.job_id)
+    assert (job.held_deletions, job.options.identity) == (2, "content-digest")
+
+
+def test_a_queued_job_is_not_run_without_its_plugins(share):
+    share.write("a.act", "corrupt")
+    cli("ingest", share, "--queue", "--plugin", SCRIPTED)
+    assert "extractor scripted" in cli("work", status=1).stdout
+    done = cli("jobs", "retry", "--state", "failed", "--plugin", SCRIPTED, status=3)
+    assert "extraction.corrupt" in done.stdout

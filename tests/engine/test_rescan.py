@@ -10,7 +10,7 @@ import pytest
 from kontextual import Item, KontextualError, Workspace
 from kontextual.rules.deletions import hold
 from kontextual_plugins.connectors import local
-from tests.support import SCRIPTED, counts, exported, fed, parsed, replay
+from tests.support import SCRIPTED, counts, exported, fed, parsed, replay, zipped
 
 
 def story(workspace, since=0):
@@ -127,6 +127,14 @@ def test_equal_files_in_one_scan_are_parsed_once(workspace, share):
         share.write(f"{number}.act", f"Text {number % 3}")
     assert counts(workspace.ingest(share)) == {"succeeded": 150}
     assert sorted(parsed()) == ["Text 0", "Text 1", "Text 2"]
+
+
+def test_copies_of_a_container_under_other_names_share_its_members(anywhere, share):
+    for name in ("a.zip", "a.zip.bak", "a"):
+        share.write(name, zipped({"inner.txt": "Apples"}))
+    anywhere.ingest(share)
+    assert list(share.texts(anywhere).values()).count("Apples") == 3
+    assert anywhere.verify() == []
 
 
 def test_twins_among_files_of_one_size_are_parsed_once_across_batches(workspace, share):

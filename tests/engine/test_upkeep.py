@@ -126,3 +126,13 @@ def test_a_newer_workspace_is_refused_untouched(share):
     before = {path: path.read_bytes() for path in Path(".kontextual").iterdir()}
     assert "newer release" in cli("ingest", share, status=1).stderr
     assert {path: path.read_bytes() for path in Path(".kontextual").iterdir()} == before
+
+
+def test_explain_is_not_misled_by_links_or_by_a_folder_that_has_gone(workspace, share):
+    share.write("old/a.txt", "Apples")
+    (share / "link").symlink_to("nowhere")
+    workspace.ingest(share)
+    (share / "old").rename(share / "new")
+    workspace.ingest(share)
+    assert workspace.explain(share / "link").on_disk is None
+    assert "deleted or moved" in workspace.explain(share / "old").reason

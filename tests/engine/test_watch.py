@@ -177,3 +177,11 @@ def test_each_event_puts_its_path_off_and_removals_wait_for_each_other():
     assert agenda.take(1.5) == {}
     assert list(agenda.take(2)) == ["a"]
     assert len(agenda.take(2.2)) == 12
+
+
+def test_the_steps_of_a_slow_swap_are_looked_at_together():
+    agenda = Agenda(1)
+    for when, uris in ((0, "at"), (0, "ba"), (0.5, "tb")):
+        for uri in uris:
+            agenda.hear(uri, when, removal=True)
+    assert (agenda.take(1.2), set(agenda.take(1.5))) == ({}, set("abt"))

@@ -88,6 +88,9 @@ def test_an_edited_flow_stops_until_it_is_migrated_and_keeps_its_place(share):
         (CHANGES, {"type": "lake"}, "No sink is named lake"),
         (CHANGES, OUT | {"name": print}, "data only"),
         (CHANGES, CATALOG, "does not compile"),
+        (CHANGES, OUT | {"path": "s3://lake"}, "local folder"),
+        (CHANGES, {"type": "sql", "url": "sqlite:///a.db", "max_chars": 0}, "max_chars"),
+        ({"type": "inbox", "path": "."}, OUT, "its own output"),
         (CHANGES, {"type": "sql", "url": "postgresql://me:hunter2@db/x"}, "secret"),
         ({"type": "dated", "path": ".", "start": "2024-01-01", "pattern": "%Y"}, OUT, "each day"),
     ],
@@ -232,3 +235,34 @@ def test_a_day_waits_until_all_of_it_can_be_read(workspace, share):
 def test_a_missing_folder_is_not_taken_for_empty_days(workspace):
     daily = Flow("daily", {"type": "dated", "path": "nowhere", "start": "2024-05-01"}, OUT)
     assert workspace.flows.run(daily).diagnostics[0].code == "source.not_found"
+
+
+def test_a_flow_that_begins_after_a_prune_gets_all_that_is_left(workspace, share):
+    share.fill(6)
+    workspace.ingest(share)
+    (share / "0.txt").unlink()
+    workspace.ingest(share)
+    workspace.prune(older_than=0, deleted=True)
+    workspace.flows.run(INDEX)
+    assert replay(records_in("out")) == exported(workspace)
+
+
+def test_no_link_or_name_blocks_an_inbox(workspace, share):
+    share.write("a", "A file")
+    (share / "latest").symlink_to("a")
+    workspace.flows.run(inbox(share))
+    share.write("a/b.txt", "In a folder")
+    assert workspace.flows.run(inbox(share)).state == "completed"
+    assert names_in(share) == ["done/a", "done/a (2)/b.txt", "done/latest"]
+
+
+def test_a_canceled_run_takes_nothing_and_the_next_takes_all(workspace, share):
+    share.write("a.act", "wait gate")
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(workspace.flows.run, inbox(share, OUT))
+        until(parsed)
+        workspace.cancel(workspace.flows.status("drop").job_id)
+    assert (running.result().state, names_in(share)) == ("canceled", ["a.act"])
+    Path("gate").touch()
+    assert workspace.flows.run("drop").state == "completed"
+    assert texts_in("out") == {"a.act": "wait gate"}

@@ -44,12 +44,13 @@ def test_the_suite_finds_a_careless_sink():
 def test_a_database_is_kept_in_step(workspace, share, url):
     flow = Flow("index", CHANGES, {"type": "sql", "url": url, "max_chars": 40})
     share.write("a.md", "# One\n\nApples.\n\n# Two\n\nRobert'); DROP TABLE %s :x; --")
-    share.write("b.json", '{"nul": "a\\u0000b"}')
+    share.write("b.md", '---\ntitle: "a\\0 \\\\u0000"\n---\nText')
     workspace.ingest(share, identity="content-digest")
     assert workspace.flows.run(flow).state == "completed"
-    assert set(documents_in(url)) == {"a.md", "b.json"}
+    titles = rows_in(url, "SELECT document->>'title' FROM kontextual_documents ORDER BY uri")
+    assert titles == [("One",), ("a\ufffd \\u0000",)]
     (share / "a.md").rename(share / "c.md")
-    (share / "b.json").unlink()
+    (share / "b.md").unlink()
     workspace.ingest(share)
     workspace.flows.run(flow)
     assert documents_in(url) == share.texts(workspace)

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 
 from kontextual.engine.flows.sources import SOURCES, FlowSource
-from kontextual.model.errors import KontextualError
+from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.flow import BUILT_IN, CATALOG, Design, Difference, Endpoint, Flow, Recovery
 from kontextual.model.plugin import SinkInfo
 from kontextual.model.progress import Address
+from kontextual.model.uri import is_within, to_uri
 from kontextual.registry import Registry
 from kontextual.rules import contracts
 
@@ -37,10 +38,17 @@ def design_of(flow: Flow, registry: Registry) -> Design:
             raise ValueError(f"the sink {sink.type} needs `{min(missing)}`")
         if unknown := sink.settings.keys() - {*info.required, *info.optional}:
             raise ValueError(f"the sink {sink.type} has no setting `{min(unknown)}`")
+        if sink.type != CATALOG and hasattr(plugin := registry.named("sink", sink.type), "check"):
+            plugin.check(sink.settings)
         complete = msgspec.json.decode(msgspec.json.encode(source_of(source)))
+        _refuse_loop(source, sink)
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         message = f"The flow {flow.name} is wrongly declared: {error}."
         raise KontextualError("flow.invalid", message) from None
+    except AdapterUnavailableError as error:
+        found = error.diagnostic
+        message = f"The flow {flow.name} cannot run. {found.message}"
+        raise AdapterUnavailableError(found.code, message, found.hint) from None
     return contracts.design(Endpoint(source.type, source.name, complete), sink)
 
 
@@ -92,6 +100,15 @@ def _unstorable(value: object) -> object:
 
 def _sink_info(sink: Endpoint, registry: Registry) -> SinkInfo:
     return _CATALOG if sink.type == CATALOG else registry.named("sink", sink.type).info
+
+
+def _refuse_loop(source: Endpoint, sink: Endpoint) -> None:
+    place = str(sink.settings.get("path") or sink.settings.get("url", "")).removeprefix(
+        "sqlite:///"
+    )
+    is_local = source.type == "inbox" and place.startswith("/")
+    if is_local and is_within(to_uri(place), to_uri(source.settings["path"])):
+        raise ValueError("its sink lies in its inbox, so it would take its own output")
 
 
 def _refuse_secrets(value: object, key: str = "") -> None:

@@ -55,6 +55,7 @@ class FlowRun:
             raise KontextualError("flow.not_found", f"The flow {job.request.flow} was dropped.")
         plan, source = compile_flow(definition), source_of(definition.design.source)
         kind = AtomicBatch if definition.design.profile == "atomic" else DeliveredBatch
+        self._abandon_canceled(definition.name)
         while flows.work(db, definition.name).request or self._request(definition, source):
             execute(plan, kind(self._runner, job, self._lease, definition, source))
             self._runner.context.pause(0)
@@ -63,6 +64,14 @@ class FlowRun:
             job.attempts += 1
             jobs.save(db, job)
             jobs.transition(db, [job.seq], state, self._lease.actor)
+
+    def _abandon_canceled(self, name: str) -> None:
+        """A batch whose ingestion was canceled has certainly acquired nothing."""
+        with self._lease.write():
+            work = flows.work(self._db, name)
+            ingestion = work.request and jobs.parent_by_id(self._db, work.request.attempt)
+            if ingestion and ingestion.state == "canceled" and not work.acquisition:
+                flows.close_batch(self._db, name)
 
     def _request(self, definition: Definition, source: FlowSource) -> bool:
         """Choose the next batch and store its request. False when there is none."""

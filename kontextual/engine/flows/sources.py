@@ -44,6 +44,7 @@ class FlowSource(Struct, frozen=True, forbid_unknown_fields=True):
     """Its fields are its settings."""
 
     unit: ClassVar[str]
+    second_chance: ClassVar[str]  # What to do about a file that it took and could not read.
 
     def select(self, context: Context, options: Options, last: Position | None) -> Selection | None:
         """The next batch, or None when the flow is caught up."""
@@ -61,8 +62,7 @@ class Changes(FlowSource, frozen=True):
     batch_size: BatchSize = 500
 
     def select(self, context: Context, options: Options, last: Position | None) -> Selection | None:
-        since = cursor_of(last)
-        assets.check_cursor(context.db, since)
+        since = cursor_of(last)  # Pruning waits for flows, so it cannot have spoiled this.
         until = assets.cursor_after(context.db, since, self.batch_size, BATCH_BYTES)
         return Selection(Cursor(str(until), "changes"), since) if until else None
 
@@ -85,6 +85,7 @@ class FileSource(FlowSource, frozen=True):
 
 class Dated(FileSource, frozen=True):
     unit: ClassVar[str] = "days"
+    second_chance: ClassVar[str] = "Its day is not taken again, so it then needs a backfill flow."
     start: date
     end: date | None = None
     pattern: str = "%Y-%m-%d"
@@ -113,7 +114,7 @@ class Dated(FileSource, frozen=True):
 
     def _days(self, context: Context, options: Options, last: Position | None) -> Iterator[date]:
         """The finished days that are yet to be taken and have something in them."""
-        first, end = self._next(last), min(self._today(), self.end or date.max)
+        first, end = max(self._next(last), self.start), min(self._today(), self.end or date.max)
         for day in (first + _DAY * offset for offset in range((end - first).days)):
             entries = list_source(
                 context.db, context.registry, self.root, options, [self._folder(day)]
@@ -133,6 +134,7 @@ class Dated(FileSource, frozen=True):
 
 class Inbox(FileSource, frozen=True):
     unit: ClassVar[str] = "files"
+    second_chance: ClassVar[str] = f"It is in {QUARANTINE}/; drop it in again once it is mended."
     settle_seconds: Annotated[float, Meta(ge=0, le=1e9)] = 1.0
     batch_size: BatchSize = 200
 
@@ -156,11 +158,13 @@ class Inbox(FileSource, frozen=True):
         """A file that has changed since it was read stays, for a later batch."""
         uris = [file.uri for file in files]
         tokens = {item.uri: item.token for item in self._files(context, options, uris)}
-        for file in [file for file in files if file.uri in tokens]:
-            path = to_path(file.uri)
+        present = [(to_path(file.uri), file) for file in files if file.uri in tokens]
+        for path, file in sorted(present, key=lambda pair: not os.path.islink(pair[0])):
             try:
                 if _digest(path) == file.sha256 if file.sha256 else tokens[file.uri] == file.token:
                     self._file_away(path, file)
+            except FileNotFoundError:
+                continue  # It has gone, or is a link that now leads nowhere.
             except OSError as error:
                 message = f"{path} was delivered, and could not be moved: {error.strerror}."
                 hint = "Make the inbox writable, and run the flow again."
@@ -185,11 +189,15 @@ class Inbox(FileSource, frozen=True):
 
     def _file_away(self, path: str, file: Taken) -> None:
         root, accepted = to_path(self.root), file.verdict == "succeeded"
-        wanted = os.path.join(root, DONE if accepted else QUARANTINE, os.path.relpath(path, root))
-        os.makedirs(os.path.dirname(wanted), exist_ok=True)
+        *folders, name = os.path.relpath(path, root).split(os.sep)
+        place = os.path.join(root, DONE if accepted else QUARANTINE)
+        for folder in folders:
+            names = _names(os.path.join(place, folder))
+            place = next(free for free in names if os.path.isdir(free) or not os.path.lexists(free))
+        os.makedirs(place, exist_ok=True)
         facts = {"uri": file.uri, "outcome": file.verdict, "diagnostics": file.diagnostics}
         reason = json.format(json.encode(facts)) + b"\n"
-        for target in _names(wanted):
+        for target in _names(os.path.join(place, name)):
             if not os.path.lexists(target) and (accepted or _write_once(target + REASON, reason)):
                 os.rename(path, target)
                 return

@@ -9,6 +9,7 @@ from typing import Any
 from kontextual import (
     AdapterUnavailableError,
     ConnectorInfo,
+    Diagnostic,
     Item,
     Permissions,
     Scan,
@@ -20,6 +21,9 @@ from kontextual import (
 _EXTRA = "Install kontextual with its `s3` extra."
 _VERSION_KEYS = ("ETag", "etag", "generation", "CRC")
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "updated", "modify", "created")
+_UNREACHABLE = Diagnostic(
+    "source.unavailable", "The driver takes its name for a version's.", "Rename it.", "warning"
+)
 # An ingestion has its own retries, so the driver need not take minutes to give up.
 _S3 = {"config_kwargs": {"retries": {"max_attempts": 2, "mode": "standard"}}}
 
@@ -78,20 +82,23 @@ class ObjectStore:
 
         scheme = uri.partition("://")[0]
         arguments = (_S3 if scheme == "s3" else {}) | self._options.get(scheme, {})
-        try:
-            system, path = url_to_fs(decode_path(uri), use_listings_cache=False, **arguments)
+        try:  # Without the path, in which a `::` or `?` is only part of a name.
+            site = "/".join(uri.split("/")[:3])
+            system, _ = url_to_fs(site, use_listings_cache=False, **arguments)
         except (ImportError, ValueError) as error:
             hint = _EXTRA if scheme == "s3" else "Install the fsspec driver for it."
             message = f"No driver can read {scheme}:// sources: {error}."
             raise AdapterUnavailableError("adapter.unavailable", message, hint) from error
-        return system, path
+        return system, system._strip_protocol(decode_path(uri))
 
 
 def _item(uri: str, details: Mapping[str, Any]) -> Item:
     """Times are often whole seconds, so a store's own version mark comes first."""
     mark = next((details[key] for key in _VERSION_KEYS + _TIME_KEYS if details.get(key)), "")
     owner = details.get("Owner", {}).get("DisplayName")
-    return Item(uri, f"{details['size']} {mark}", details["size"] or 0, Permissions(owner))
+    skip = _UNREACHABLE if "?versionId=" in details["name"] else None
+    size = details["size"] or 0
+    return Item(uri, f"{size} {mark}", size, Permissions(owner), skip=skip)
 
 
 @contextmanager

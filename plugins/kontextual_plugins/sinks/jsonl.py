@@ -21,6 +21,10 @@ class JsonLines:
         retention_days=math.inf,
     )
 
+    def check(self, settings: Mapping[str, Any]) -> None:
+        if not isinstance(settings["path"], str) or "://" in settings["path"]:
+            raise ValueError("the sink's `path` must be a local folder")
+
     def publish(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt:
         if receipt := self.reconcile(publication, settings):
             return receipt

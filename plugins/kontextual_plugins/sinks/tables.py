@@ -1,7 +1,7 @@
 """The tables of the sql sink, through SQLAlchemy Core."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -27,6 +27,7 @@ from sqlalchemy import (
 )
 
 from kontextual import Asset, Change, KontextualError, Publication, Receipt, to_chunks
+from kontextual_plugins.sinks.sql import Settings
 
 STEP = 200  # Changes in memory at once.
 _KEY = String(128)
@@ -119,19 +120,25 @@ def _document_row(asset: Asset) -> dict[str, Any]:
 
 
 def _storable(value: object) -> object:
-    """PostgreSQL's text cannot hold NUL. The `document` column keeps it, escaped."""
+    """PostgreSQL's text cannot hold NUL, and its JSON cannot be queried if it does."""
     return value.replace("\0", "\ufffd") if isinstance(value, str) else value
 
 
+def _as_json(value: object) -> str:
+    parts = (
+        msgspec.json.encode(value).decode().split("\\\\")
+    )  # An escaped backslash starts nothing.
+    return "\\\\".join(part.replace("\\u0000", "\ufffd") for part in parts)
+
+
 @contextmanager
-def transaction(settings: Mapping[str, Any]) -> Iterator[Tables]:
-    password = _password(settings)
-    max_chars = settings.get("max_chars", 2000)
-    if not isinstance(max_chars, int) or max_chars < 1:
-        raise KontextualError("flow.invalid", "The sql sink's `max_chars` must be at least 1.")
+def transaction(settings: Settings) -> Iterator[Tables]:
+    password = _password(settings.password_env)
     try:
-        with _engine(settings["url"], password).begin() as connection:
-            tables = Tables(connection, settings.get("prefix", "kontextual_"), max_chars)
+        with _engine(settings.url, password).begin() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql("SET LOCAL lock_timeout = '60s'")
+            tables = Tables(connection, settings.prefix, settings.max_chars)
             tables.lock()
             yield tables
     except ImportError as error:
@@ -148,8 +155,7 @@ def transaction(settings: Mapping[str, Any]) -> Iterator[Tables]:
         ) from None
 
 
-def _password(settings: Mapping[str, Any]) -> str | None:
-    name = settings.get("password_env")
+def _password(name: str | None) -> str | None:
     if name and name not in os.environ:
         raise KontextualError(
             "sink.failed", f"The variable {name} is not set.", "Set the password."
@@ -161,11 +167,11 @@ def _engine(location: str, password: str | None) -> Engine:
     url = make_url(location).set(password=password)
     if url.drivername in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg")
-    patience = {"connect_timeout": 10, "options": "-c lock_timeout=60s"}
+    patience = {} if "connect_timeout" in url.query else {"connect_timeout": 10}
     return create_engine(
         url,
         poolclass=NullPool,
         hide_parameters=True,
-        json_serializer=lambda value: msgspec.json.encode(value).decode(),
+        json_serializer=_as_json,
         connect_args=patience if url.get_backend_name() == "postgresql" else {},
     )
