@@ -132,8 +132,9 @@ def test_an_event_lists_only_its_path_and_idling_writes_nothing(workspace, share
 
     share.write("bad.txt", "")
     with watching(workspace, share, poll=True, rescan=0.01):
-        until(lambda: not workspace.status().unfinished_jobs)
+        until(lambda: workspace.status().files["quarantined"])
         scans.clear()
+        until(lambda: len(scans) > 1)  # The job has ended, and given back its lease.
         written = Path(".kontextual/ledger.db-wal").stat()
         until(lambda: len(scans) > 20)
         assert Path(".kontextual/ledger.db-wal").stat().st_mtime_ns == written.st_mtime_ns

@@ -57,13 +57,16 @@ def test_the_delimiter_is_found(delimiter, quoting):
         {"lineterminator": "\n"},
         {"lineterminator": "\r"},
         {"lineterminator": "\r\r\n"},
-        {"lineterminator": ",,\n"},
         {"quotechar": "'"},
         {"doublequote": False, "escapechar": "\\", "quoting": csv.QUOTE_ALL},
     ],
 )
 def test_line_ends_and_quoting_make_no_difference(dialect):
     assert grid(read(written(**dialect))) == ROWS
+
+
+def test_empty_cells_at_the_end_of_each_row_make_no_difference():
+    assert grid(read(written(lineterminator="\r\r\n").replace("\r\r\n", ",,\n"))) == ROWS
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

@@ -125,9 +125,8 @@ def _storable(value: object) -> object:
 
 
 def _as_json(value: object) -> str:
-    parts = (
-        msgspec.json.encode(value).decode().split("\\\\")
-    )  # An escaped backslash starts nothing.
+    """Escaped backslashes are set aside first, as they start no escape."""
+    parts = msgspec.json.encode(value).decode().split("\\\\")
     return "\\\\".join(part.replace("\\u0000", "\ufffd") for part in parts)
 
 
