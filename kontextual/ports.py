@@ -73,6 +73,9 @@ class Executor(Protocol):
     def begin(self, options: Options, sources: Sequence[str]) -> None:
         """Get ready for one job's tasks, or raise if the workers could not run them."""
 
+    def expect(self, tasks: int) -> None:
+        """So many are coming, once the listing has ended. Workers may start meanwhile."""
+
     def submit(self, tasks: Sequence[Task]) -> None: ...
 
     def collect(self, timeout: float) -> list[Reading]:

@@ -76,4 +76,7 @@ def main() -> None:
         signal.signal(number, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    cli(prog_name="kontextual")
+    try:
+        cli(prog_name="kontextual")
+    finally:
+        gc.freeze()  # Or the interpreter would look through every object on its way out.

@@ -60,6 +60,9 @@ class Cluster:
     def begin(self, options: Options, sources: Sequence[str]) -> None:
         self._options, self._unproven = options, list(sources)
 
+    def expect(self, tasks: int) -> None:
+        """The cluster is joined when there is a file to prove its workers with."""
+
     def submit(self, tasks: Sequence[Task]) -> None:
         with self._faults():
             if self._unproven:

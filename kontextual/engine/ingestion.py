@@ -68,6 +68,7 @@ class Ingestion:
                 if page.good or page.others:
                     pages.append(sources.pack_page(page))
                 if difference.changed:
+                    self._context.executor.expect(len(difference.changed))
                     with self._lease.write():
                         jobs.add_children(db, job, difference.changed)
             missing = [] if job.request.flow else survey.missing()  # A flow's files only arrive.

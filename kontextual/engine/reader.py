@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -37,6 +38,7 @@ class Reader:
         self._tally = tally
         self._registry = registry
         self._router = Router(registry, options)
+        self._recipe = cache(self._router.recipe)
         self._limits = options.limits
         self._validators = registry.all("validator")
         self._connectors: dict[str, Connector] = {}
@@ -87,7 +89,7 @@ class Reader:
         route = self._router.route(extension, sniffed)
         reading = Reading(task.job, item, sniffed=sniffed)
         if data and (unread := self._decline(route, max(item.size, len(data)))):
-            unread.recipe = self._router.recipe(extension, sniffed, limited=bool(route.extractor))
+            unread.recipe = self._recipe(extension, sniffed, limited=bool(route.extractor))
             reading.extraction = unread
             return reading, []
         source = Source(
@@ -107,7 +109,7 @@ class Reader:
         result = reading.extraction = self._extract(route, source)
         findings = source._findings
         limited = any(d.code in _LIMIT_CODES for d in result.diagnostics)
-        result.recipe = result.recipe or self._router.recipe(
+        result.recipe = result.recipe or self._recipe(
             extension, sniffed, ocr=findings.asked_for_ocr, limited=limited
         )
         return reading, findings.attachments if result.verdict == "succeeded" else []

@@ -76,10 +76,13 @@ class Supervisor:
     def warm_up(self) -> None:
         """Start a worker, and wait until it has shown that it has every plugin."""
         while not any(worker.ready for worker in self._workers):
-            self._workers = self._workers or [
-                _Worker(self._registry, self._tally, self._show_output)
-            ]
+            self.expect(1)
             self._exchange(PATROL)
+
+    def expect(self, tasks: int) -> None:
+        idle = sum(not worker.nodes for worker in self._workers)
+        for _ in range(min(self._size - len(self._workers), tasks - idle)):
+            self._workers.append(_Worker(self._registry, self._tally, self._show_output))
 
     def submit(self, tasks: Sequence[Task]) -> None:
         self._waiting.extend(map(Node, tasks))
@@ -110,9 +113,7 @@ class Supervisor:
 
     def _dispatch(self) -> None:
         waiting, workers = self._waiting, self._workers
-        idle = sum(not worker.nodes for worker in workers)
-        for _ in range(min(self._size - len(workers), len(waiting) - idle)):
-            workers.append(_Worker(self._registry, self._tally, self._show_output))
+        self.expect(len(waiting))
         for worker in sorted(workers, key=lambda worker: len(worker.nodes)):
             # Shares shrink toward the end, so that the workers finish together.
             most = min(AHEAD_TASKS, 1 + len(waiting) // (2 * len(workers)))

@@ -61,7 +61,7 @@ def small():
 
     folder = inputs.texts(20_000)
     compare(
-        "20,000 text files, against read, hash and insert", partial(ingest, folder), insert, "6"
+        "20,000 text files, against read, hash and insert", partial(ingest, folder), insert, "6", 9
     )
 
 

@@ -21,14 +21,19 @@ def kreuzberg(*folders):
 
 
 def markitdown(*folders):
+    """It may give up on a file after five seconds, or its worst one would decide the ratio."""
+    import signal
     from contextlib import suppress
 
     from markitdown import MarkItDown
 
     converter = MarkItDown()
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
     for path in files_in(*folders):
-        with suppress(Exception):
+        with suppress(Exception, KeyboardInterrupt):
+            signal.alarm(5)
             converter.convert(path)
+        signal.alarm(0)
 
 
 def insert(folder, database):
