@@ -27,6 +27,7 @@ lint: $(VENV)/ready
 	$(VENV)/bin/lint-imports
 
 bench: $(VENV)/ready .venv-peers/ready
+	$(VENV)/bin/pip install --quiet -e ".[postgres,dask]"
 	$(VENV)/bin/python3 -m tests.benchmarks --peers .venv-peers/bin/python $(ONLY:%=--only %) $(CORPUS)
 
 $(VENV)/ready: pyproject.toml

@@ -53,6 +53,10 @@ def markitdown():
     against_peer("markitdown", "0.0667", 3)
 
 
+def impatient():
+    against_peer("impatient", "", 3)
+
+
 def small():
     def insert():
         Path("plain.db").unlink(missing_ok=True)
@@ -154,7 +158,7 @@ def coordinator():
 
 
 USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch]
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [*USUAL, coordinator]}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [*USUAL, impatient, coordinator]}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus", nargs="+", type=os.path.abspath, help="folders of real documents")

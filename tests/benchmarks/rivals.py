@@ -20,8 +20,7 @@ def kreuzberg(*folders):
     batch_extract_files_sync(files_in(*folders), config=config)
 
 
-def markitdown(*folders):
-    """It may give up on a file after five seconds, or its worst one would decide the ratio."""
+def markitdown(*folders, patience=0):
     import signal
     from contextlib import suppress
 
@@ -31,9 +30,14 @@ def markitdown(*folders):
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     for path in files_in(*folders):
         with suppress(Exception, KeyboardInterrupt):
-            signal.alarm(5)
+            signal.alarm(patience)
             converter.convert(path)
         signal.alarm(0)
+
+
+def impatient(*folders):
+    """MarkItDown without its slowest files, which otherwise decide the ratio."""
+    markitdown(*folders, patience=5)
 
 
 def insert(folder, database):
@@ -59,6 +63,6 @@ def walk(folder):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] in ("kreuzberg", "markitdown"):
+    if sys.argv[1] in ("kreuzberg", "markitdown", "impatient"):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # They warn of every bad file.
     globals()[sys.argv[1]](*sys.argv[2:])
