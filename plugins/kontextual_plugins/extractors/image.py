@@ -35,7 +35,7 @@ class Image:
     )
 
     def extract(self, source: Source) -> NormalizedDocument:
-        from kontextual_plugins.extractors import ocr
+        from kontextual_plugins.reading import ocr
 
         document = DocumentBuilder(source, self.info)
         if not source.size:

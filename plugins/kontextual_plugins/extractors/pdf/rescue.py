@@ -46,7 +46,7 @@ def recognised(
     page: Page, data: bytes, language: str, source: Source, document: DocumentBuilder
 ) -> tuple[list[Passage], float]:
     """What OCR reads on a page beyond the text that it has already, and how sure it is."""
-    from kontextual_plugins.extractors import ocr
+    from kontextual_plugins.reading import ocr
 
     image, dpi = render(data, page)
 
