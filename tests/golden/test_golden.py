@@ -1,0 +1,92 @@
+"""What each reader makes of the project's own samples is on record, with the reader's version.
+
+Users' files are read again only when that version changes. So after a change to what a reader
+gives, raise its version, run `pytest tests/golden --rewrite=READER` and read the difference.
+"""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from kontextual import Workspace
+
+ROOT = Path(__file__).parents[2]
+OUTPUTS = Path(__file__).parent / "outputs"
+SAMPLES = [ROOT / "sample_corpus", ROOT / "tests/formats/fixtures"]
+NO_SAMPLES = ["*.py", "*.pyc", "README.md"]
+
+
+@pytest.fixture(scope="module")
+def outputs():
+    """For each reader, its version and its documents by the path of their sample."""
+    found = defaultdict(dict)
+    with Workspace.in_memory(workers=1) as workspace:
+        workspace.ingest(*SAMPLES, exclude=NO_SAMPLES, extractors={".md": "commonmark"})
+        for asset in sorted(workspace.assets(), key=lambda asset: asset.uri):
+            reader = asset.document.extractor
+            path = asset.uri.removeprefix(ROOT.as_uri() + "/")
+            found[reader.name]["version"] = reader.version
+            found[reader.name].setdefault("samples", {})[path] = readable(asset.document)
+    return found
+
+
+def readable(document):
+    """A line for each block and row, without offsets, so that a difference is small and clear."""
+    fields = json.loads(msgspec.json.encode(document))
+    fields["extractor"] = fields["extractor"]["metadata"]
+    text = fields.pop("text")
+    for block in fields["blocks"]:
+        block["text"] = text[block.pop("start") : block.pop("end")]
+    for key in "blocks", "tables", "links", "unsupported":
+        fields[key] = [one_line(entry) for entry in fields[key]]
+    return fields | {"characters": len(text)}
+
+
+def one_line(entry):
+    return ", ".join(f"{key}={value!r}" for key, value in entry.items() if value is not None)
+
+
+def recorded(reader):
+    file = OUTPUTS / f"{reader}.json"
+    return json.loads(file.read_bytes()) if file.exists() else {"version": None, "samples": {}}
+
+
+def changed_under_one_version(before, now):
+    """The samples whose bytes and reader's version are as they were, but not their document."""
+    pairs = ((path, old, now["samples"].get(path)) for path, old in before["samples"].items())
+    return [
+        path
+        for path, old, new in pairs
+        if before["version"] == now["version"] and new and old["source"] == new["source"]
+        if old != new
+    ]
+
+
+def test_a_reader_whose_output_changes_has_a_new_version(outputs):
+    changed = {
+        name: changed_under_one_version(recorded(name), now) for name, now in outputs.items()
+    }
+    assert {name: paths for name, paths in changed.items() if paths} == {}
+
+
+def test_every_output_is_on_record(outputs, request):
+    asked = request.config.getoption("--rewrite", "").split(",")
+    for name, now in outputs.items():
+        if {name, "all"} & {*asked} and not changed_under_one_version(recorded(name), now):
+            text = json.dumps(now, indent=1, ensure_ascii=False) + "\n"
+            (OUTPUTS / f"{name}.json").write_bytes(text.encode())
+    names = {*outputs, *(file.stem for file in OUTPUTS.glob("*.json"))}
+    assert {name: outputs.get(name) for name in names} == {name: recorded(name) for name in names}
+
+
+def test_a_change_counts_only_under_the_same_version_and_bytes():
+    def record(version, source, title):
+        return {"version": version, "samples": {"a.rtf": {"source": source, "title": title}}}
+
+    before = record("1", "bytes", "Old")
+    assert changed_under_one_version(before, record("1", "bytes", "New")) == ["a.rtf"]
+    assert changed_under_one_version(before, record("2", "bytes", "New")) == []
+    assert changed_under_one_version(before, record("1", "other bytes", "New")) == []
