@@ -6,10 +6,10 @@ import docx as python_docx
 import pytest
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.extractors.mail.compound import write_storage
-from kontextual_plugins.extractors.ooxml.parts import Package
-from kontextual_plugins.extractors.ooxml.properties import properties
 from kontextual_plugins.extractors.word import Docx
+from kontextual_plugins.reading.compound import write_storage
+from kontextual_plugins.reading.ooxml.parts import Package
+from kontextual_plugins.reading.ooxml.properties import properties
 from tests.formats.fixtures.ooxml.build import Part, docx, para, pptx, run, strict, word_part, xml
 from tests.formats.support import extract
 

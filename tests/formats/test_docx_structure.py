@@ -3,8 +3,8 @@
 import pytest
 
 from kontextual import ExtractionError, Span
-from kontextual_plugins.extractors.common.numerals import numeral
 from kontextual_plugins.extractors.word import Docx
+from kontextual_plugins.reading.numerals import numeral
 from tests.formats.fixtures.ooxml.build import docx, para, run, word_part
 from tests.formats.support import extract
 

@@ -6,8 +6,8 @@ import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.mail import Msg
-from kontextual_plugins.extractors.mail.compound import read_storage, write_storage
 from kontextual_plugins.extractors.mail.outlook_rtf import decompress
+from kontextual_plugins.reading.compound import read_storage, write_storage
 from tests.formats.support import extract
 
 SUBJECT, BODY, RTF, HTML = 0x0037, 0x1000, 0x1009, 0x1013

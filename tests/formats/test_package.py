@@ -4,10 +4,10 @@ import pytest
 
 from kontextual import ExtractionError, Source
 from kontextual.model.limits import Limits
-from kontextual_plugins.extractors.ooxml.parts import Package
-from kontextual_plugins.extractors.ooxml.properties import properties
-from kontextual_plugins.extractors.package import OLE_SIGNATURE, parse_xml
 from kontextual_plugins.extractors.word import Docx
+from kontextual_plugins.reading.ooxml.parts import Package
+from kontextual_plugins.reading.ooxml.properties import properties
+from kontextual_plugins.reading.package import OLE_SIGNATURE, parse_xml
 from tests.formats.fixtures.ooxml.build import Part, docx, package, para, unzipped, xml, zipped
 from tests.formats.support import extract
 

@@ -2,7 +2,7 @@ import pytest
 
 from kontextual import DocumentBuilder, ExtractionError, Source, Span
 from kontextual_plugins.extractors.legacy import Rtf
-from kontextual_plugins.extractors.legacy.rtf.reader import add_rtf
+from kontextual_plugins.reading.rtf.reader import add_rtf
 from tests.formats.fixtures.legacy.expected import assert_report, fixture
 from tests.formats.support import extract
 

@@ -6,7 +6,7 @@ from openpyxl.comments import Comment
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 from openpyxl.worksheet.table import Table
 
-from kontextual_plugins.extractors.package import OLE_SIGNATURE
+from kontextual_plugins.reading.package import OLE_SIGNATURE
 from tests.formats.fixtures.sheets.build import (
     EXTRACTORS,
     MAIN,

@@ -1,1 +1,1 @@
-"""What the extractors share."""
+"""What the extractors share. Import these modules only when extracting: some are slow to load."""

@@ -5,7 +5,7 @@ import zipfile
 
 from kontextual import ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.archive.listing import Listing, decode_names, is_litter
-from kontextual_plugins.extractors.common.zips import ENCRYPTED, open_zip, unpack
+from kontextual_plugins.reading.zips import ENCRYPTED, open_zip, unpack
 
 _UTF8_NAME = 0x800
 

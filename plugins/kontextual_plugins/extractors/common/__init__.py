@@ -1,1 +1,1 @@
-"""What the readers of several formats share. Import these modules only when extracting."""
+"""The old names of two modules of `reading`, for as long as the PDF reader uses them."""

@@ -12,8 +12,8 @@ from kontextual import (
     NormalizedDocument,
     Source,
 )
-from kontextual_plugins.extractors.common.fences import unfenced
 from kontextual_plugins.extractors.data.outline import Outline
+from kontextual_plugins.reading.fences import unfenced
 
 # Numbers stay as typed. An object is a tuple of pairs, so that a repeated key loses nothing.
 _DECODER = json.JSONDecoder(

@@ -3,7 +3,7 @@
 import re
 
 from kontextual import DocumentBuilder, Locator, NormalizedDocument
-from kontextual_plugins.extractors.text import clean, note_urls
+from kontextual_plugins.reading.plain import clean, note_urls
 
 _BASE64 = re.compile(r"(?:data:[^,\s]*;base64,)?(?:[A-Za-z0-9+/]{60,}+\s*+)++[A-Za-z0-9+/]*+=*\s*")
 _SHORTEST_BINARY = 400

@@ -12,7 +12,7 @@ from kontextual_plugins.extractors.data.elements import Element, local
 from kontextual_plugins.extractors.data.outline import Outline
 from kontextual_plugins.extractors.data.xml_office import is_office, write_office
 from kontextual_plugins.extractors.data.xml_tree import Tree, title_of
-from kontextual_plugins.extractors.web import charsets
+from kontextual_plugins.reading import charsets
 
 MAX_ENTITY = 1000
 

@@ -7,7 +7,7 @@ from lxml import etree
 
 from kontextual_plugins.extractors.data.elements import Element, attributes, local, locate
 from kontextual_plugins.extractors.data.outline import Outline
-from kontextual_plugins.extractors.text import note_urls
+from kontextual_plugins.reading.plain import note_urls
 
 # The names that JATS, DocBook, TEI, DITA and feeds have for these things.
 _PARAGRAPHS = {"p", "para", "simpara", "paragraph"}
@@ -77,9 +77,9 @@ class Tree:
 
     def _write_html(self, markup: str) -> None:
         """Feeds carry their articles as escaped HTML."""
-        from kontextual_plugins.extractors.common.passages import write
-        from kontextual_plugins.extractors.web.page import parse
-        from kontextual_plugins.extractors.web.walker import Walker
+        from kontextual_plugins.reading.html.page import parse
+        from kontextual_plugins.reading.html.walker import Walker
+        from kontextual_plugins.reading.passages import write
 
         walker = Walker()
         write(self._document, walker.read(parse(markup)))

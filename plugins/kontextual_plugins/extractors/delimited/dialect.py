@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.grid.cells import Row, is_value
+from kontextual_plugins.reading.grid.cells import Row, is_value
 
 ONE_COLUMN = "\x1e"  # The delimiter of a file that needs none: no cleaned text holds it.
 

@@ -13,13 +13,13 @@ from kontextual import (
     NormalizedDocument,
     Source,
 )
-from kontextual_plugins.extractors.common.fences import unfenced
 from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Dialect, find_dialect
 from kontextual_plugins.extractors.delimited.doubts import find_doubts
 from kontextual_plugins.extractors.delimited.records import Records, read_records
-from kontextual_plugins.extractors.grid.cells import CONTROLS, Padding, Row, are_labels, is_lone
-from kontextual_plugins.extractors.grid.layout import Part, find_parts, find_sections, whole_table
-from kontextual_plugins.extractors.grid.links import typed_links
+from kontextual_plugins.reading.fences import unfenced
+from kontextual_plugins.reading.grid.cells import CONTROLS, Padding, Row, are_labels, is_lone
+from kontextual_plugins.reading.grid.layout import Part, find_parts, find_sections, whole_table
+from kontextual_plugins.reading.grid.links import typed_links
 
 DOUBTFUL = 0.8
 

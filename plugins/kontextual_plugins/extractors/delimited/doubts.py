@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Guess
 from kontextual_plugins.extractors.delimited.records import Records
-from kontextual_plugins.extractors.grid.cells import Row
-from kontextual_plugins.extractors.grid.header import SAMPLE
-from kontextual_plugins.extractors.grid.layout import Part
+from kontextual_plugins.reading.grid.cells import Row
+from kontextual_plugins.reading.grid.header import SAMPLE
+from kontextual_plugins.reading.grid.layout import Part
 
 
 class Doubt(NamedTuple):

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from kontextual_plugins.extractors.delimited.dialect import Dialect
-from kontextual_plugins.extractors.grid.cells import Row
+from kontextual_plugins.reading.grid.cells import Row
 
 # Looking for the end of an open quote can take the whole file, so it is not done without end.
 _MOST_OPEN_QUOTES = 100

@@ -45,7 +45,7 @@ class Rtf:
     )
 
     def extract(self, source: Source) -> NormalizedDocument:
-        from kontextual_plugins.extractors.legacy.rtf.reader import read_rtf
+        from kontextual_plugins.reading.rtf.reader import read_rtf
 
         return read_rtf(source, DocumentBuilder(source, self.info))
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.legacy.content import Item, Paragraph, image
-from kontextual_plugins.extractors.legacy.ole import u32, wide
+from kontextual_plugins.reading.content import Item, Paragraph, image
+from kontextual_plugins.reading.ole import u32, wide
 
 DRAWING, GROUP, SHAPE = 0xF002, 0xF003, 0xF004
 MAX_DEPTH = 100

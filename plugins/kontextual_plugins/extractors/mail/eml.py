@@ -4,10 +4,10 @@ import re
 from email.errors import CloseBoundaryNotFoundDefect
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.passages import Passage
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
 from kontextual_plugins.extractors.mail.mime import Decoder, Entity, mail_bytes, parse_message
 from kontextual_plugins.extractors.mail.smime import signed_content
+from kontextual_plugins.reading.passages import Passage
 
 _BODIES = ("text/plain", "text/html", "text/enriched", "text/rfc822-headers")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")

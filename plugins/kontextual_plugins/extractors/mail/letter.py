@@ -5,10 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.extractors.common.passages import Link, Passage, plain_text, write
-from kontextual_plugins.extractors.web.flow import INVISIBLE
-from kontextual_plugins.extractors.web.page import parse
-from kontextual_plugins.extractors.web.walker import Walker
+from kontextual_plugins.reading.html.flow import INVISIBLE
+from kontextual_plugins.reading.html.page import parse
+from kontextual_plugins.reading.html.walker import Walker
+from kontextual_plugins.reading.passages import Link, Passage, plain_text, write
 
 # The fields that stand above the body, where a search finds them.
 _SHOWN = (

@@ -4,11 +4,11 @@ import struct
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from kontextual_plugins.extractors.common.code_pages import page_name
-from kontextual_plugins.extractors.mail.compound import Storage, write_storage
 from kontextual_plugins.extractors.mail.letter import one_line
 from kontextual_plugins.extractors.mail.mime import Decoder
-from kontextual_plugins.extractors.web.charsets import codec
+from kontextual_plugins.reading.charsets import codec
+from kontextual_plugins.reading.code_pages import page_name
+from kontextual_plugins.reading.compound import Storage, write_storage
 
 FIXED, NAMES = "__properties_version1.0", "__nameid_version1.0"
 MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE, LOCALE = 0x3FFD, 0x3FDE, 0x3FF1

@@ -1,11 +1,11 @@
 """Read a web page that was saved with its resources as one MIME file."""
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.passages import write
 from kontextual_plugins.extractors.mail.eml import read_eml
 from kontextual_plugins.extractors.mail.mime import Decoder, mail_bytes, parse_message
-from kontextual_plugins.extractors.web.page import parse, write_page
-from kontextual_plugins.extractors.web.walker import Walker
+from kontextual_plugins.reading.html.page import parse, write_page
+from kontextual_plugins.reading.html.walker import Walker
+from kontextual_plugins.reading.passages import write
 
 
 def read_mhtml(source: Source, document: DocumentBuilder) -> NormalizedDocument:

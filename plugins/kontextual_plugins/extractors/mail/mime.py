@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from kontextual import DocumentBuilder, ExtractionError, Source
 from kontextual_plugins.extractors.mail.letter import one_line
-from kontextual_plugins.extractors.web.charsets import codec, decode, marked_codec, markup_codec
+from kontextual_plugins.reading.charsets import codec, decode, marked_codec, markup_codec
 
 _ADDRESS_LISTS = ("to", "cc", "bcc", "reply-to")
 _SINGLE = ("subject", "from", "sender", "message-id", "in-reply-to", "list-id", "newsgroups")

@@ -4,7 +4,6 @@ from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail import outlook_rtf
-from kontextual_plugins.extractors.mail.compound import read_storage
 from kontextual_plugins.extractors.mail.eml import MimeBody
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
 from kontextual_plugins.extractors.mail.mapi import (
@@ -14,7 +13,8 @@ from kontextual_plugins.extractors.mail.mapi import (
     page_codec,
 )
 from kontextual_plugins.extractors.mail.mime import Decoder, parse_message
-from kontextual_plugins.extractors.web.charsets import markup_codec
+from kontextual_plugins.reading.charsets import markup_codec
+from kontextual_plugins.reading.compound import read_storage
 
 CLASS, SUBJECT, HEADERS, SENT, DELIVERED = 0x001A, 0x0037, 0x007D, 0x0039, 0x0E06
 BODY, RTF, HTML = 0x1000, 0x1009, 0x1013
@@ -52,7 +52,7 @@ def read_msg(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         _attach(attachment, item, letter, decoder)
     letter.write(_fields(item, decoder))
     if rtf:
-        from kontextual_plugins.extractors.legacy.rtf.reader import add_rtf
+        from kontextual_plugins.reading.rtf.reader import add_rtf
 
         add_rtf(document, rtf)
     return document.build()

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from kontextual_plugins.extractors.common.code_pages import FONT_PAGES
-from kontextual_plugins.extractors.legacy.rtf.syntax import CHARACTERS
 from kontextual_plugins.extractors.mail.mapi import page_codec
+from kontextual_plugins.reading.code_pages import FONT_PAGES
+from kontextual_plugins.reading.rtf.syntax import CHARACTERS
 
 # What the format puts into the window before the first byte.
 _PRESET = (

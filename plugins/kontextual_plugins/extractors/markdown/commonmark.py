@@ -9,7 +9,7 @@ import pyromark
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.markdown import front_matter
 from kontextual_plugins.extractors.markdown.writer import Lines, Writer
-from kontextual_plugins.extractors.text import clean
+from kontextual_plugins.reading.plain import clean
 
 _OPTIONS = (
     pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES | pyromark.Options.ENABLE_GFM

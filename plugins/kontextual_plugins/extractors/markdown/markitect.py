@@ -12,7 +12,7 @@ from typing import Any
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.markdown import front_matter
 from kontextual_plugins.extractors.markdown.writer import Lines, Writer
-from kontextual_plugins.extractors.text import clean
+from kontextual_plugins.reading.plain import clean
 
 PROBE = "---\ntitle: Probe\n---\n\n# Head\n\n- [link](target)\n\n| a |\n|---|\n| b |\n"
 _PROBE_HEADING_LINE = 5

@@ -4,11 +4,11 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from kontextual import DocumentBuilder, LinkKind, Locator, NormalizedDocument
-from kontextual_plugins.extractors.common.passages import Grid, Link, Passage, add, plain_text
-from kontextual_plugins.extractors.text import note_urls
+from kontextual_plugins.reading.passages import Grid, Link, Passage, add, plain_text
+from kontextual_plugins.reading.plain import note_urls
 
 if TYPE_CHECKING:
-    from kontextual_plugins.extractors.web.walker import Walker
+    from kontextual_plugins.reading.html.walker import Walker
 
 Lines = tuple[int, int]
 
@@ -184,8 +184,8 @@ class Writer:
         return text
 
     def _read_html(self, markup: str) -> list[Passage]:
-        from kontextual_plugins.extractors.web.page import parse
-        from kontextual_plugins.extractors.web.walker import Walker
+        from kontextual_plugins.reading.html.page import parse
+        from kontextual_plugins.reading.html.walker import Walker
 
         self._walker = self._walker or Walker()
         return self._walker.read(parse(markup))

@@ -4,10 +4,6 @@ import posixpath
 from collections.abc import Callable
 from functools import cached_property
 
-from kontextual_plugins.extractors.common.passages import Link
-from kontextual_plugins.extractors.legacy import content
-from kontextual_plugins.extractors.legacy.content import Item, Paragraph, Role, Table, Unread
-from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.names import (
     CHART,
@@ -20,6 +16,10 @@ from kontextual_plugins.extractors.opendocument.names import (
     SVG,
     TABLE,
 )
+from kontextual_plugins.reading import content
+from kontextual_plugins.reading.content import Item, Paragraph, Role, Table, Unread
+from kontextual_plugins.reading.ooxml.names import Element
+from kontextual_plugins.reading.passages import Link
 
 _IMAGE, _OBJECT = DRAW + "image", DRAW + "object"
 _OTHER_OBJECTS = (DRAW + "object-ole", DRAW + "applet", DRAW + "floating-frame")

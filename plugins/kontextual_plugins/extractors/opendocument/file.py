@@ -3,12 +3,12 @@
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError, Source
-from kontextual_plugins.extractors.common.symbols import visible
-from kontextual_plugins.extractors.common.zips import read_part
-from kontextual_plugins.extractors.legacy.content import MACROS, write
-from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.opendocument.names import DC, META, OFFICE
-from kontextual_plugins.extractors.package import open_package, parse_xml
+from kontextual_plugins.reading.content import MACROS, write
+from kontextual_plugins.reading.ooxml.names import Element
+from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.symbols import visible
+from kontextual_plugins.reading.zips import read_part
 
 _PROPERTIES = {
     DC + "title": "title",

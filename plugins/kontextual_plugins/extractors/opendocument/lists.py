@@ -2,9 +2,9 @@
 
 from itertools import islice
 
-from kontextual_plugins.extractors.common.numerals import format_number
-from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.opendocument.names import STYLE, TEXT
+from kontextual_plugins.reading.numerals import format_number
+from kontextual_plugins.reading.ooxml.names import Element, integer
 
 _LEVELS = 10
 _LONGEST_AFFIX = 255

@@ -4,18 +4,6 @@ import re
 from collections.abc import Iterable
 
 from kontextual import DocumentBuilder, Locator, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.slide_order import Box
-from kontextual_plugins.extractors.legacy.content import (
-    Aside,
-    Item,
-    Paragraph,
-    Repeated,
-    aside,
-    finish,
-    write,
-)
-from kontextual_plugins.extractors.legacy.slides import Placed, reading_order, title
-from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.names import (
     DRAW,
@@ -26,6 +14,18 @@ from kontextual_plugins.extractors.opendocument.names import (
     TEXT,
 )
 from kontextual_plugins.extractors.opendocument.text import Text
+from kontextual_plugins.reading.content import (
+    Aside,
+    Item,
+    Paragraph,
+    Repeated,
+    aside,
+    finish,
+    write,
+)
+from kontextual_plugins.reading.ooxml.names import Element
+from kontextual_plugins.reading.slide_order import Box
+from kontextual_plugins.reading.slides import Placed, reading_order, title
 
 _CLASS = PRESENTATION + "class"
 _GROUPS = (DRAW + "g", DRAW + "a")

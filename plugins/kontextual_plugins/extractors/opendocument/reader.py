@@ -1,10 +1,10 @@
 """Read an OpenDocument text: its headers, its body and its footers."""
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
-from kontextual_plugins.extractors.legacy.content import Aside, Item, Repeated, aside, finish, write
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.names import OFFICE, STYLE
 from kontextual_plugins.extractors.opendocument.text import Text
+from kontextual_plugins.reading.content import Aside, Item, Repeated, aside, finish, write
 
 
 def read_text(source: Source, document: DocumentBuilder) -> NormalizedDocument:

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.legacy.content import Role, role_of_style
-from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.opendocument.names import OFFICE, PRESENTATION, STYLE, TEXT
+from kontextual_plugins.reading.content import Role, role_of_style
+from kontextual_plugins.reading.ooxml.names import Element, integer
 
 _MAX_INHERITANCE = 20
 

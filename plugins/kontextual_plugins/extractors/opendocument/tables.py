@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.legacy.content import Cell, Item, Table
-from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.opendocument.names import TABLE
+from kontextual_plugins.reading.content import Cell, Item, Table
+from kontextual_plugins.reading.ooxml.names import Element, integer
 
 MAX_REPEATED = 20_000_000  # Bytes that repeated rows and cells may add to a document.
 

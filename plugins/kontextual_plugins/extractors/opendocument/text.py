@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.common.passages import Link
-from kontextual_plugins.extractors.common.symbols import superscript
-from kontextual_plugins.extractors.legacy import content
-from kontextual_plugins.extractors.legacy.content import Item, Paragraph, Role
-from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.opendocument.drawings import Drawings
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.lists import Counter
 from kontextual_plugins.extractors.opendocument.names import DC, DRAW, HREF, ID, OFFICE, TABLE, TEXT
 from kontextual_plugins.extractors.opendocument.styles import Style, Styles
 from kontextual_plugins.extractors.opendocument.tables import Tables
+from kontextual_plugins.reading import content
+from kontextual_plugins.reading.content import Item, Paragraph, Role
+from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.passages import Link
+from kontextual_plugins.reading.symbols import superscript
 
 _P, _H, _LIST, _STYLE_NAME = TEXT + "p", TEXT + "h", TEXT + "list", TEXT + "style-name"
 _CHARACTERS = {TEXT + "tab": "\t", TEXT + "line-break": "\n"}

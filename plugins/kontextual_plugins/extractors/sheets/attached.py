@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.common.passages import Passage
-from kontextual_plugins.extractors.ooxml.graphics import Graphics
-from kontextual_plugins.extractors.ooxml.names import Element, local_name
-from kontextual_plugins.extractors.ooxml.parts import Package, Part
-from kontextual_plugins.extractors.ooxml.properties import properties
-from kontextual_plugins.extractors.ooxml.text import drawing_text
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet
 from kontextual_plugins.extractors.sheets.workbook import Workbook
+from kontextual_plugins.reading.ooxml.graphics import Graphics
+from kontextual_plugins.reading.ooxml.names import Element, local_name
+from kontextual_plugins.reading.ooxml.parts import Package, Part
+from kontextual_plugins.reading.ooxml.properties import properties
+from kontextual_plugins.reading.ooxml.text import drawing_text
+from kontextual_plugins.reading.passages import Passage
 
 _NOT_READ = {
     "vbaProject": ("macro", "The macros were not read."),

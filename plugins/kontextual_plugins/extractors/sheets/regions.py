@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.grid.cells import Padding, Row, are_labels, is_value
-from kontextual_plugins.extractors.grid.layout import Part, find_parts, find_sections, whole_table
 from kontextual_plugins.extractors.sheets.sheet import Area, Cells, Sheet
+from kontextual_plugins.reading.grid.cells import Padding, Row, are_labels, is_value
+from kontextual_plugins.reading.grid.layout import Part, find_parts, find_sections, whole_table
 
 _SHORTEST_LIST = 4
 _LONGEST_ITEM = 60

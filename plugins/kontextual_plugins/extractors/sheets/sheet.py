@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple
 
-from kontextual_plugins.extractors.common.passages import Passage
-from kontextual_plugins.extractors.grid.cells import CONTROLS
+from kontextual_plugins.reading.grid.cells import CONTROLS
+from kontextual_plugins.reading.passages import Passage
 
 Cells = dict[int, dict[int, str]]  # by row, then column, both from 0
 PageText = tuple[Literal["header", "footer"], str]

@@ -4,12 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocument, Source, Span
-from kontextual_plugins.extractors.common.passages import Passage
-from kontextual_plugins.extractors.grid.cells import Padding
-from kontextual_plugins.extractors.grid.links import typed_links
-from kontextual_plugins.extractors.ooxml.output import Output
 from kontextual_plugins.extractors.sheets.regions import Region, find_regions
 from kontextual_plugins.extractors.sheets.sheet import Area, PageText, Sheet, clean
+from kontextual_plugins.reading.grid.cells import Padding
+from kontextual_plugins.reading.grid.links import typed_links
+from kontextual_plugins.reading.ooxml.output import Output
+from kontextual_plugins.reading.passages import Passage
 
 UNCALCULATED = 0.7
 PARTLY_READ = 0.9

@@ -4,13 +4,13 @@ import struct
 from collections.abc import Iterator
 
 from kontextual import Source
-from kontextual_plugins.extractors.legacy.ole import damaged, reporting_damage, u16, u32, wide
-from kontextual_plugins.extractors.ooxml.parts import Package, Part
 from kontextual_plugins.extractors.sheets import binary
 from kontextual_plugins.extractors.sheets.attached import Attached, link_target
 from kontextual_plugins.extractors.sheets.numbers import Formatter, formatters
 from kontextual_plugins.extractors.sheets.sheet import Area, DeclaredTable, Sheet, clean
 from kontextual_plugins.extractors.sheets.workbook import Workbook
+from kontextual_plugins.reading.ole import damaged, reporting_damage, u16, u32, wide
+from kontextual_plugins.reading.ooxml.parts import Package, Part
 
 ROW, BLANK, PACKED, ERROR, BOOLEAN, NUMBER, TEXT, SHARED = range(8)
 FORMULA_TEXT, FORMULA_NUMBER, FORMULA_BOOLEAN, FORMULA_ERROR = range(8, 12)

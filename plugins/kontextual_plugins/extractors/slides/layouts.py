@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.ooxml.names import Element, P, is_on
-from kontextual_plugins.extractors.ooxml.parts import Part
+from kontextual_plugins.reading.ooxml.names import Element, P, is_on
+from kontextual_plugins.reading.ooxml.parts import Part
 
 TREE = f"{P}cSld/{P}spTree"
 _ON_MASTER = {"ctrTitle": "title", "subTitle": "body", "obj": "body"}

@@ -1,16 +1,16 @@
 """Put a presentation together: each slide in the order shown, with its notes and comments."""
 
 from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.passages import Passage, merged
-from kontextual_plugins.extractors.common.symbols import visible
-from kontextual_plugins.extractors.ooxml.graphics import Graphics
-from kontextual_plugins.extractors.ooxml.names import Element, P, R, is_on
-from kontextual_plugins.extractors.ooxml.output import Output
-from kontextual_plugins.extractors.ooxml.parts import Package, Part
-from kontextual_plugins.extractors.ooxml.properties import properties
-from kontextual_plugins.extractors.ooxml.text import drawing_text
 from kontextual_plugins.extractors.slides.layouts import TREE, Template, Templates, shows_template
 from kontextual_plugins.extractors.slides.shapes import Shapes
+from kontextual_plugins.reading.ooxml.graphics import Graphics
+from kontextual_plugins.reading.ooxml.names import Element, P, R, is_on
+from kontextual_plugins.reading.ooxml.output import Output
+from kontextual_plugins.reading.ooxml.parts import Package, Part
+from kontextual_plugins.reading.ooxml.properties import properties
+from kontextual_plugins.reading.ooxml.text import drawing_text
+from kontextual_plugins.reading.passages import Passage, merged
+from kontextual_plugins.reading.symbols import visible
 
 _FURNITURE = ("header", "footer")
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from kontextual_plugins.extractors.common.passages import Passage, merged
-from kontextual_plugins.extractors.common.slide_order import Box, Placed, reading_order
-from kontextual_plugins.extractors.common.tables import Cell, table_passages
-from kontextual_plugins.extractors.ooxml.graphics import Graphics
-from kontextual_plugins.extractors.ooxml.names import (
+from kontextual_plugins.extractors.slides.layouts import Template, placeholder
+from kontextual_plugins.extractors.slides.text import text_passages
+from kontextual_plugins.reading.ooxml.graphics import Graphics
+from kontextual_plugins.reading.ooxml.names import (
     MC,
     A,
     Element,
@@ -16,9 +15,10 @@ from kontextual_plugins.extractors.ooxml.names import (
     integer,
     is_on,
 )
-from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.slides.layouts import Template, placeholder
-from kontextual_plugins.extractors.slides.text import text_passages
+from kontextual_plugins.reading.ooxml.parts import Part
+from kontextual_plugins.reading.passages import Passage, merged
+from kontextual_plugins.reading.slide_order import Box, Placed, reading_order
+from kontextual_plugins.reading.tables import Cell, table_passages
 
 _SHAPES = {P + name for name in ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart")}
 _TRANSFORMS = (f"{P}spPr/{A}xfrm", f"{P}xfrm", f"{P}grpSpPr/{A}xfrm")

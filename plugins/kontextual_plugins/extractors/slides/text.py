@@ -2,12 +2,12 @@
 
 from itertools import groupby
 
-from kontextual_plugins.extractors.common.numerals import numeral
-from kontextual_plugins.extractors.common.passages import Link, Passage
-from kontextual_plugins.extractors.common.symbols import visible
-from kontextual_plugins.extractors.ooxml.names import A, Element, M, R, attribute, integer
-from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.ooxml.text import paragraph_text, run_text
+from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.ooxml.names import A, Element, M, R, attribute, integer
+from kontextual_plugins.reading.ooxml.parts import Part
+from kontextual_plugins.reading.ooxml.text import paragraph_text, run_text
+from kontextual_plugins.reading.passages import Link, Passage
+from kontextual_plugins.reading.symbols import visible
 
 _NO_BULLET, _NUMBER = A + "buNone", A + "buAutoNum"
 _BULLETS = (_NO_BULLET, _NUMBER, A + "buChar", A + "buBlip")

@@ -13,7 +13,7 @@ class Html:
     )
 
     def extract(self, source: Source) -> NormalizedDocument:
-        from kontextual_plugins.extractors.web.page import read_page
+        from kontextual_plugins.reading.html.page import read_page
 
         return read_page(source, self.info)
 

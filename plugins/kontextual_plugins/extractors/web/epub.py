@@ -8,12 +8,12 @@ from urllib.parse import unquote
 from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.passages import Passage, plain_text, write
-from kontextual_plugins.extractors.common.zips import read_part
-from kontextual_plugins.extractors.package import open_package, parse_xml
-from kontextual_plugins.extractors.web.charsets import decode, marked_codec, markup_codec
-from kontextual_plugins.extractors.web.page import parse, with_title
-from kontextual_plugins.extractors.web.walker import Walker
+from kontextual_plugins.reading.charsets import decode, marked_codec, markup_codec
+from kontextual_plugins.reading.html.page import parse, with_title
+from kontextual_plugins.reading.html.walker import Walker
+from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.passages import Passage, plain_text, write
+from kontextual_plugins.reading.zips import read_part
 
 _DUBLIN_CORE = {
     "title": "title",

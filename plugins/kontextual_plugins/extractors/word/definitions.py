@@ -11,8 +11,8 @@ from docx.oxml.parser import parse_xml
 from lxml import etree
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.ooxml.parts import Package, Part, transitional
-from kontextual_plugins.extractors.ooxml.properties import further_properties
+from kontextual_plugins.reading.ooxml.parts import Package, Part, transitional
+from kontextual_plugins.reading.ooxml.properties import further_properties
 
 Root = TypeVar("Root")
 

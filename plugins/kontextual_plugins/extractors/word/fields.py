@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from kontextual_plugins.extractors.ooxml.names import Element, W, integer
 from kontextual_plugins.extractors.word.markup import VAL, child, setting, switch
+from kontextual_plugins.reading.ooxml.names import Element, W, integer
 
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 _SWITCHES_WITH_VALUE = ("\\l", "\\o", "\\t", "\\*")

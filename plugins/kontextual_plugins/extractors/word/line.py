@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from kontextual_plugins.extractors.common.passages import Link, Passage
-from kontextual_plugins.extractors.common.symbols import superscript, symbol_text, visible
-from kontextual_plugins.extractors.ooxml.equations import equation_text
-from kontextual_plugins.extractors.ooxml.names import MC, Element, M, R, W, chosen, is_on
 from kontextual_plugins.extractors.word.fields import Field, with_anchor
 from kontextual_plugins.extractors.word.markup import REMOVED, VAL, child
+from kontextual_plugins.reading.ooxml.equations import equation_text
+from kontextual_plugins.reading.ooxml.names import MC, Element, M, R, W, chosen, is_on
+from kontextual_plugins.reading.passages import Link, Passage
+from kontextual_plugins.reading.symbols import superscript, symbol_text, visible
 
 if TYPE_CHECKING:
     from kontextual_plugins.extractors.word.story import Story

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kontextual_plugins.extractors.ooxml.names import MC, Element, W, chosen, is_on
+from kontextual_plugins.reading.ooxml.names import MC, Element, W, chosen, is_on
 
 VAL = W + "val"
 REMOVED = {W + "del", W + "moveFrom"}

@@ -4,10 +4,10 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.common.numerals import numeral
-from kontextual_plugins.extractors.ooxml.names import Element, W, integer, is_on
-from kontextual_plugins.extractors.ooxml.parts import Part
 from kontextual_plugins.extractors.word.markup import REMOVED, child, setting
+from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.ooxml.names import Element, W, integer, is_on
+from kontextual_plugins.reading.ooxml.parts import Part
 
 _DEFAULT_FORMS = {"footnote": "decimal", "endnote": "lowerRoman"}
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from docx.oxml.numbering import CT_Numbering
 
-from kontextual_plugins.extractors.common.numerals import numeral
-from kontextual_plugins.extractors.common.symbols import symbol_text, visible
-from kontextual_plugins.extractors.ooxml.names import Element, W, integer
-from kontextual_plugins.extractors.ooxml.parts import Part
 from kontextual_plugins.extractors.word.definitions import load
 from kontextual_plugins.extractors.word.markup import VAL, setting, switch
 from kontextual_plugins.extractors.word.styles import Style
+from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.ooxml.names import Element, W, integer
+from kontextual_plugins.reading.ooxml.parts import Part
+from kontextual_plugins.reading.symbols import symbol_text, visible
 
 _DEPTHS = range(9)
 _LONGEST_PATTERN = 255

@@ -1,8 +1,8 @@
 """Page numbers, from the marks that Word leaves where its pages broke when it last saved."""
 
-from kontextual_plugins.extractors.ooxml.names import Element, W, integer
-from kontextual_plugins.extractors.ooxml.parts import Package
 from kontextual_plugins.extractors.word.markup import setting, unwrapped
+from kontextual_plugins.reading.ooxml.names import Element, W, integer
+from kontextual_plugins.reading.ooxml.parts import Package
 
 _MARK, _BREAK, _TEXT, _SECTION = W + "lastRenderedPageBreak", W + "br", W + "t", W + "sectPr"
 _FULLEST_PAGE = 6000  # characters

@@ -5,11 +5,6 @@ from itertools import groupby
 from typing import Literal
 
 from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.passages import Passage, merged
-from kontextual_plugins.extractors.ooxml.graphics import Graphics
-from kontextual_plugins.extractors.ooxml.names import Element, R, W
-from kontextual_plugins.extractors.ooxml.output import Output
-from kontextual_plugins.extractors.ooxml.parts import Package, Part
 from kontextual_plugins.extractors.word.definitions import document_properties
 from kontextual_plugins.extractors.word.markup import VAL, child, setting, unwrapped
 from kontextual_plugins.extractors.word.notes import Notes
@@ -17,6 +12,11 @@ from kontextual_plugins.extractors.word.numbering import Numbering
 from kontextual_plugins.extractors.word.pages import page_numbers
 from kontextual_plugins.extractors.word.story import Shared, Story, runs_on
 from kontextual_plugins.extractors.word.styles import Styles
+from kontextual_plugins.reading.ooxml.graphics import Graphics
+from kontextual_plugins.reading.ooxml.names import Element, R, W
+from kontextual_plugins.reading.ooxml.output import Output
+from kontextual_plugins.reading.ooxml.parts import Package, Part
+from kontextual_plugins.reading.passages import Passage, merged
 
 _TEXT_PARTS = ("header", "footer", "footnotes", "endnotes", "comments")
 

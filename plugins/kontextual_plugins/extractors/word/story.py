@@ -3,18 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from kontextual_plugins.extractors.common.passages import Passage, merged
-from kontextual_plugins.extractors.ooxml.equations import equation_text
-from kontextual_plugins.extractors.ooxml.graphics import Graphics
-from kontextual_plugins.extractors.ooxml.names import Element, M, R, W
-from kontextual_plugins.extractors.ooxml.parts import Part
-from kontextual_plugins.extractors.ooxml.text import drawing_text
 from kontextual_plugins.extractors.word.line import Line
 from kontextual_plugins.extractors.word.markup import REMOVED, child, setting, unwrapped
 from kontextual_plugins.extractors.word.notes import Note, Notes
 from kontextual_plugins.extractors.word.numbering import Numbering
 from kontextual_plugins.extractors.word.styles import Style, Styles
 from kontextual_plugins.extractors.word.tables import read_table
+from kontextual_plugins.reading.ooxml.equations import equation_text
+from kontextual_plugins.reading.ooxml.graphics import Graphics
+from kontextual_plugins.reading.ooxml.names import Element, M, R, W
+from kontextual_plugins.reading.ooxml.parts import Part
+from kontextual_plugins.reading.ooxml.text import drawing_text
+from kontextual_plugins.reading.passages import Passage, merged
 
 _PARAGRAPH = W + "p"
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from docx.oxml.styles import CT_Style, CT_Styles
 
 from kontextual import BlockKind
-from kontextual_plugins.extractors.ooxml.names import Element, integer
-from kontextual_plugins.extractors.ooxml.parts import Part
 from kontextual_plugins.extractors.word.definitions import load
 from kontextual_plugins.extractors.word.markup import child, setting, switch
+from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.ooxml.parts import Part
 
 _LONGEST_CHAIN = 50
 _BODY_TEXT = 9  # the outline level that means no heading

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from itertools import takewhile
 
-from kontextual_plugins.extractors.common.passages import Passage, merged
-from kontextual_plugins.extractors.common.tables import Cell, table_passages
-from kontextual_plugins.extractors.ooxml.names import Element, W, integer, is_on
 from kontextual_plugins.extractors.word.markup import VAL, child, setting, switch, unwrapped
+from kontextual_plugins.reading.ooxml.names import Element, W, integer, is_on
+from kontextual_plugins.reading.passages import Passage, merged
+from kontextual_plugins.reading.tables import Cell, table_passages
 
 CellReader = Callable[[Element], list[Passage]]
 

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.legacy.ole import (
+from kontextual_plugins.reading.ole import (
     Container,
     damaged,
     encrypted,

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
-from kontextual_plugins.extractors.legacy.content import Role, role_of_style
 from kontextual_plugins.extractors.legacy.doc.file import Part, Piece, WordFile
-from kontextual_plugins.extractors.legacy.ole import i16, u16, u32, wide
-from kontextual_plugins.extractors.legacy.story import CellShape
+from kontextual_plugins.reading.content import Role, role_of_style
+from kontextual_plugins.reading.ole import i16, u16, u32, wide
+from kontextual_plugins.reading.story import CellShape
 
 Properties = dict[int, bytes]
 

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.common.numerals import numeral
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
-from kontextual_plugins.extractors.legacy.ole import u16, u32
+from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.ole import u16, u32
 
 _LEVELS = 9
 _LONGEST_TEMPLATE = 255

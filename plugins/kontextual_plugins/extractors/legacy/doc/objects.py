@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from kontextual_plugins.extractors.legacy.content import Item, image
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
-from kontextual_plugins.extractors.legacy.ole import u16, wide
 from kontextual_plugins.extractors.legacy.records import GROUP, SHAPE, Record, Shape, shapes
+from kontextual_plugins.reading.content import Item, image
+from kontextual_plugins.reading.ole import u16, wide
 
 _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
 _LINKED_PICTURE = 0x66

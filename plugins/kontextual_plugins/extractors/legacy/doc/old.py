@@ -3,9 +3,9 @@
 import re
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
-from kontextual_plugins.extractors.legacy.content import Item, Role, image, write
 from kontextual_plugins.extractors.legacy.doc.file import WordFile
-from kontextual_plugins.extractors.legacy.story import Story
+from kontextual_plugins.reading.content import Item, Role, image, write
+from kontextual_plugins.reading.story import Story
 
 CONFIDENCE = 0.7
 

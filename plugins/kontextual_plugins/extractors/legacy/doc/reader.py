@@ -5,10 +5,6 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.numerals import numeral
-from kontextual_plugins.extractors.common.symbols import superscript, symbol
-from kontextual_plugins.extractors.legacy import content
-from kontextual_plugins.extractors.legacy.content import Aside, Item, Role, aside, write
 from kontextual_plugins.extractors.legacy.doc import objects
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
 from kontextual_plugins.extractors.legacy.doc.formatting import (
@@ -20,9 +16,13 @@ from kontextual_plugins.extractors.legacy.doc.formatting import (
 )
 from kontextual_plugins.extractors.legacy.doc.lists import Lists
 from kontextual_plugins.extractors.legacy.doc.old import read_old_doc
-from kontextual_plugins.extractors.legacy.ole import Container, reporting_damage, u16, u32
 from kontextual_plugins.extractors.legacy.records import Shape
-from kontextual_plugins.extractors.legacy.story import Story
+from kontextual_plugins.reading import content
+from kontextual_plugins.reading.content import Aside, Item, Role, aside, write
+from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.ole import Container, reporting_damage, u16, u32
+from kontextual_plugins.reading.story import Story
+from kontextual_plugins.reading.symbols import superscript, symbol
 
 _PICTURE, _CELL, _SECTION, _PARAGRAPH = "\x01", "\x07", "\x0c", "\r"
 _FIELD, _RESULT, _FIELD_END = "\x13", "\x14", "\x15"

@@ -5,8 +5,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.legacy.ole import Container, damaged, encrypted, u32, wide
 from kontextual_plugins.extractors.legacy.records import Record
+from kontextual_plugins.reading.ole import Container, damaged, encrypted, u32, wide
 
 _ENCRYPTED_TOKEN, _PLAIN_EDIT_SIZE = 0xF3D1C4DF, 28
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2

@@ -8,10 +8,17 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from kontextual import DocumentBuilder, Locator, NormalizedDocument, Source
-from kontextual_plugins.extractors.common.passages import Link
-from kontextual_plugins.extractors.common.slide_order import Box
-from kontextual_plugins.extractors.legacy import content
-from kontextual_plugins.extractors.legacy.content import (
+from kontextual_plugins.extractors.legacy.ppt.file import (
+    EXTENSIONS,
+    Page,
+    Presentation,
+    Type,
+    string,
+)
+from kontextual_plugins.extractors.legacy.ppt.text import Text, link_of
+from kontextual_plugins.extractors.legacy.records import DRAWING, GROUP, Record, Shape, shapes
+from kontextual_plugins.reading import content
+from kontextual_plugins.reading.content import (
     Aside,
     Cell,
     Item,
@@ -22,17 +29,10 @@ from kontextual_plugins.extractors.legacy.content import (
     aside,
     write,
 )
-from kontextual_plugins.extractors.legacy.ole import Container, reporting_damage, u16, u32
-from kontextual_plugins.extractors.legacy.ppt.file import (
-    EXTENSIONS,
-    Page,
-    Presentation,
-    Type,
-    string,
-)
-from kontextual_plugins.extractors.legacy.ppt.text import Text, link_of
-from kontextual_plugins.extractors.legacy.records import DRAWING, GROUP, Record, Shape, shapes
-from kontextual_plugins.extractors.legacy.slides import Placed, reading_order, title
+from kontextual_plugins.reading.ole import Container, reporting_damage, u16, u32
+from kontextual_plugins.reading.passages import Link
+from kontextual_plugins.reading.slide_order import Box
+from kontextual_plugins.reading.slides import Placed, reading_order, title
 
 _DUAL_STORAGE = "PP97_DUALSTORAGE/"  # The newer copy in a file saved for PowerPoint 95 and 97.
 _IS_TABLE, _IS_HIDDEN, _SHOWS_MASTER = 0x39F, 0x4, 0x1

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.common.numerals import format_number
-from kontextual_plugins.extractors.common.passages import Link
-from kontextual_plugins.extractors.legacy.content import Paragraph, Role
-from kontextual_plugins.extractors.legacy.ole import u16, u32, utf16_units
 from kontextual_plugins.extractors.legacy.ppt.file import Type
 from kontextual_plugins.extractors.legacy.records import Record
+from kontextual_plugins.reading.content import Paragraph, Role
+from kontextual_plugins.reading.numerals import format_number
+from kontextual_plugins.reading.ole import u16, u32, utf16_units
+from kontextual_plugins.reading.passages import Link
 
 _TITLES, _BULLETED = (0, 6), (1, 7, 8)
 _LEVELS = 9

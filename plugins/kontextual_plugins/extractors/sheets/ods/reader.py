@@ -7,9 +7,6 @@ from collections.abc import Iterator
 from lxml import etree
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.extractors.common.passages import Passage
-from kontextual_plugins.extractors.ooxml.names import Element, integer, local_name
-from kontextual_plugins.extractors.package import open_package, parse_xml
 from kontextual_plugins.extractors.sheets.ods.values import (
     OFFICE,
     PAGE_NUMBER,
@@ -20,6 +17,9 @@ from kontextual_plugins.extractors.sheets.ods.values import (
 )
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
 from kontextual_plugins.extractors.sheets.workbook import Workbook
+from kontextual_plugins.reading.ooxml.names import Element, integer, local_name
+from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.passages import Passage
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"

@@ -2,9 +2,9 @@
 
 import re
 
-from kontextual_plugins.extractors.ooxml.names import Element, integer
 from kontextual_plugins.extractors.sheets.numbers import duration, plain
 from kontextual_plugins.extractors.sheets.sheet import clean
+from kontextual_plugins.reading.ooxml.names import Element, integer
 
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"

@@ -3,7 +3,12 @@
 import codecs
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.extractors.legacy.ole import (
+from kontextual_plugins.extractors.sheets.numbers import formatters
+from kontextual_plugins.extractors.sheets.sheet import clean
+from kontextual_plugins.extractors.sheets.workbook import Workbook
+from kontextual_plugins.extractors.sheets.xls.records import BEGIN, Strings, substream
+from kontextual_plugins.extractors.sheets.xls.worksheet import Shared, SheetReader
+from kontextual_plugins.reading.ole import (
     Container,
     damaged,
     encrypted,
@@ -11,11 +16,6 @@ from kontextual_plugins.extractors.legacy.ole import (
     u16,
     u32,
 )
-from kontextual_plugins.extractors.sheets.numbers import formatters
-from kontextual_plugins.extractors.sheets.sheet import clean
-from kontextual_plugins.extractors.sheets.workbook import Workbook
-from kontextual_plugins.extractors.sheets.xls.records import BEGIN, Strings, substream
-from kontextual_plugins.extractors.sheets.xls.worksheet import Shared, SheetReader
 
 DATE_SYSTEM, PASSWORD, CODE_PAGE, SHEET, STYLE, STRINGS = 0x22, 0x2F, 0x42, 0x85, 0xE0, 0xFC
 FORMAT, OLD_FORMAT, OLD_STYLES = 0x41E, 0x1E, (0x243, 0x443)

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
-from kontextual_plugins.extractors.legacy.ole import damaged, u16, u32, wide
+from kontextual_plugins.reading.ole import damaged, u16, u32, wide
 
 BEGIN = (0x809, 0x409, 0x209)  # Excel 5 and later, Excel 4, Excel 3
 END, CONTINUE = 0x0A, 0x3C

@@ -4,13 +4,13 @@ import struct
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.common.passages import Passage
-from kontextual_plugins.extractors.legacy.ole import u16, u32, wide
 from kontextual_plugins.extractors.sheets import binary
 from kontextual_plugins.extractors.sheets.numbers import Formatter
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
 from kontextual_plugins.extractors.sheets.workbook import Workbook
 from kontextual_plugins.extractors.sheets.xls.records import BEGIN, END, Record, Strings
+from kontextual_plugins.reading.ole import u16, u32, wide
+from kontextual_plugins.reading.passages import Passage
 
 SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR = 0xFD, 0x203, 0x27E, 0xBD, 0x205
 TEXTS, FORMULAS, FORMULA_TEXT = (0x204, 0xD6), (0x06, 0x206, 0x406), 0x207

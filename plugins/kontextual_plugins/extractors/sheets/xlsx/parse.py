@@ -10,9 +10,9 @@ from openpyxl.formula.translate import TranslatorError
 from openpyxl.worksheet._reader import WorkSheetParser
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.ooxml.names import Element
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, unescape
 from kontextual_plugins.extractors.sheets.xlsx.values import S, Values, rich_text, stream
+from kontextual_plugins.reading.ooxml.names import Element
 
 _ROOTS = ("worksheet", "chartsheet", "dialogsheet")
 

@@ -3,13 +3,13 @@
 import re
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.extractors.ooxml.names import Element, R, attribute, integer, is_on
-from kontextual_plugins.extractors.ooxml.parts import Package, Part
 from kontextual_plugins.extractors.sheets.attached import Attached, link_target
 from kontextual_plugins.extractors.sheets.sheet import Area, DeclaredTable, Sheet, unescape
 from kontextual_plugins.extractors.sheets.workbook import Workbook
 from kontextual_plugins.extractors.sheets.xlsx.scan import scan_sheet
 from kontextual_plugins.extractors.sheets.xlsx.values import S, Values, rich_text
+from kontextual_plugins.reading.ooxml.names import Element, R, attribute, integer, is_on
+from kontextual_plugins.reading.ooxml.parts import Package, Part
 
 _FORMULA_RESULT = re.compile(rb"(?:</f>|<f [^>]*/>)<v>(?!0?</v>)")
 _LINK_FORMULA = re.compile(

@@ -7,11 +7,11 @@ sheet that holds anything else.
 import re
 from html import unescape as resolve_references
 
-from kontextual_plugins.extractors.ooxml.names import Element
-from kontextual_plugins.extractors.ooxml.parts import transitional
-from kontextual_plugins.extractors.package import parse_xml
 from kontextual_plugins.extractors.sheets.sheet import Cells, column_index
 from kontextual_plugins.extractors.sheets.xlsx.values import Values
+from kontextual_plugins.reading.ooxml.names import Element
+from kontextual_plugins.reading.ooxml.parts import transitional
+from kontextual_plugins.reading.package import parse_xml
 
 _CELL = re.compile(
     r'<c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)"| t="(\w+)"| [cv]m="\d+")*(?: ?/>|>\s*'

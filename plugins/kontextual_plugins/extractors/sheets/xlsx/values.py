@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from lxml import etree
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.ooxml.names import Element, integer
-from kontextual_plugins.extractors.ooxml.parts import Part, transitional
 from kontextual_plugins.extractors.sheets.numbers import Formatter, formatters, plain
 from kontextual_plugins.extractors.sheets.sheet import unescape
+from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.ooxml.parts import Part, transitional
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 S = f"{{{MAIN}}}"

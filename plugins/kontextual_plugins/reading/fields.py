@@ -1,0 +1,63 @@
+"""Word's fields: an instruction, which no reader sees, and the result that stands in the text."""
+
+import re
+
+from msgspec import Struct
+
+from kontextual_plugins.reading.passages import Link
+from kontextual_plugins.reading.symbols import symbol, visible
+
+_ARGUMENT = re.compile(r'["“]([^"”]*)["”]?|(\S+)')
+_RUBY = re.compile(r"\\o(?:\\a\w)?\(\\s\\(?:up|do) ?\d+\([^()]*\)[,;]([^()]*)\)")
+
+
+class Field(Struct):
+    """`result` is None while the instruction is being read. `value` is that of a form field."""
+
+    instruction: list[str] = []
+    result: list[str] | None = None
+    value: str = ""
+
+    @property
+    def name(self) -> str:
+        return "".join(self._arguments()[:1]).upper()
+
+    @property
+    def argument(self) -> str:
+        return self._switches().get("", "")
+
+    def link(self) -> Link | None:
+        """Where a hyperlink leads."""
+        if self.name != "HYPERLINK":
+            return None
+        address, anchor = self.argument.replace("\\\\", "\\"), self._switches().get("\\l")
+        return Link(f"{address}#{anchor}" if anchor else address, "".join(self.result or ()))
+
+    def shown(self) -> str:
+        """The text of the few fields that store no result and are drawn from the instruction."""
+        instruction = "".join(self.instruction)
+        match self.name:
+            case "MACROBUTTON" | "GOTOBUTTON":
+                return "".join(instruction.split(None, 2)[2:]).strip()
+            case "SYMBOL" if re.fullmatch("[0-9]{1,4}", code := self.argument):
+                font = self._switches().get("\\f")
+                return symbol(font, int(code)) if font else chr(int(code))
+            case "EQ":
+                ruby = _RUBY.search(instruction)
+                return ruby[1] if ruby else instruction.strip()[2:].strip()
+        return self.value
+
+    def _arguments(self) -> list[str]:
+        found = _ARGUMENT.findall(visible("".join(self.instruction)))
+        return [quoted or bare for quoted, bare in found]
+
+    def _switches(self) -> dict[str, str]:
+        """The value of each switch that takes one. The field's own argument has the empty name."""
+        found: dict[str, str] = {}
+        arguments = iter(self._arguments()[1:])
+        for argument in arguments:
+            if argument in ("\\l", "\\o", "\\t", "\\f", "\\s", "\\*"):
+                found[argument] = next(arguments, "")
+            elif not re.fullmatch(r"\\\w", argument):
+                found.setdefault("", argument)
+        return found

@@ -1,0 +1,1 @@
+"""HTML, as pages, books, mails and feeds hold it."""

@@ -1,0 +1,22 @@
+"""The markers of an ordered list."""
+
+import re
+
+from kontextual_plugins.reading.numerals import format_number
+
+
+def integer(attribute: str | None, default: int) -> int:
+    """The number that an attribute begins with, as browsers read `colspan="2px"`."""
+    found = re.match(r"\s*([-+]?[0-9]{1,9})", attribute) if attribute else None
+    return int(found[1]) if found else default
+
+
+def marker(number: int, style: str) -> str:
+    """`style` is the list's `type`: 1, a, A, i or I."""
+    if style not in ("a", "A") or number < 1:
+        return f"{format_number(number, style)}."
+    letters = ""
+    while number:  # After `aa` a browser counts `ab`, where Word counts `bb`.
+        number, letter = divmod(number - 1, 26)
+        letters = chr(ord(style) + letter) + letters
+    return f"{letters}."

@@ -1,0 +1,40 @@
+"""Open the zip and XML inside Office, OpenDocument and EPUB files, within the limits."""
+
+import zipfile
+
+from lxml import etree
+
+from kontextual import ExtractionError, Source
+from kontextual_plugins.reading.zips import open_zip
+
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+
+
+def open_package(source: Source) -> zipfile.ZipFile:
+    """The file as a zip. `zipfile` never yields more than the sizes that are checked here."""
+    data = source.read()
+    # Office wraps a password-protected package in an OLE file.
+    if data.startswith(OLE_SIGNATURE) and "EncryptedPackage".encode("utf-16-le") in data:
+        raise ExtractionError("extraction.encrypted", "The file is protected by a password.")
+    package = open_zip(data)
+    if package is None:
+        cause = "is cut short or damaged" if data.startswith(b"PK") else "is missing"
+        message = f"The zip structure that this format needs {cause}."
+        raise ExtractionError("extraction.corrupt", message)
+    members = package.infolist()
+    source.limits.check_container(len(members), sum(member.file_size for member in members))
+    return package
+
+
+def parse_xml(data: bytes) -> etree._Element:
+    """Parse a part of a package. No entity is resolved, and nothing is fetched."""
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    try:
+        return etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        if "Excessive depth" in str(error):
+            message = "Its XML is nested more than 256 levels deep."
+            raise ExtractionError("source.too_large", message, "Simplify the file.") from error
+        raise ExtractionError("extraction.corrupt", f"Its XML is damaged: {error}.") from error

@@ -1,0 +1,39 @@
+"""Plain text: its control characters, and the URLs that it spells out."""
+
+import re
+from collections.abc import Container
+
+from kontextual import DocumentBuilder
+
+_CONTROLS = bytes([*range(9), *range(11, 32), 127])
+_TERMINAL_CODES_AND_CONTROLS = (
+    r"\x1b\[[0-9;:?]*[A-Za-z]"  # colours and cursor moves
+    r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and link targets
+    r"|\x1b[()][0-9A-Z]"  # character sets, which `tput sgr0` resets
+    r"|[\0-\x08\x0e-\x1f\x7f]"
+)
+
+
+def clean(text: str) -> str:
+    """The text with Unix line ends, and without colour codes and other control characters."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    encoded = text.encode(errors="replace")
+    # Many times faster than searching, and few texts have any.
+    if len(encoded.translate(None, _CONTROLS)) == len(encoded):
+        return text
+    if "\b" in text:  # Manual pages strike a letter over itself for bold, over `_` to underline.
+        text = re.sub(r"_\x08|(.)\x08(?=\1)", "", text)
+    return re.sub(_TERMINAL_CODES_AND_CONTROLS, "", text).replace("\f", " ").replace("\v", " ")
+
+
+def note_urls(
+    document: DocumentBuilder, text: str, block: int | None, known: Container[str] = ()
+) -> None:
+    """Add a link for each URL that the text spells out and that is not `known` as one."""
+    if "://" in text:
+        from kontextual_plugins.reading.grid.links import typed_links
+
+        for url in typed_links([[text]]):
+            if url not in known:
+                document.link(url, block=block)

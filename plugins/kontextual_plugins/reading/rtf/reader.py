@@ -1,0 +1,277 @@
+"""Walk an RTF file's groups, and send each one's text where it belongs."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from kontextual import DocumentBuilder, NormalizedDocument, Source
+from kontextual_plugins.reading import content
+from kontextual_plugins.reading.content import Aside, Item, Paragraph, Role, aside, write
+from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.rtf import definitions, syntax
+from kontextual_plugins.reading.rtf.definitions import Definitions, Font, Text
+from kontextual_plugins.reading.rtf.syntax import Group, Word
+from kontextual_plugins.reading.story import CellShape, Story
+from kontextual_plugins.reading.symbols import superscript
+
+_PARAGRAPH_WORDS = {"s", "outlinelevel", "ls", "ilvl", "intbl", "itap"}
+_WORDS = {
+    *definitions.WORDS,
+    *_PARAGRAPH_WORDS,
+    *("u", "uc", "plain", "deleted", "pard", "par", "sect", "page", "cell", "row", "nestcell"),
+    *("nestrow", "trowd", "trhdr", "cellx", "clmrg", "clvmrg", "ftnalt", "fftype", "ffres"),
+    *("ffdefres", "v", "super", "sub", "nosupersub"),
+}
+# Tables that hold no content, binary data, and second copies that are meant for old readers.
+_SKIPPED = {
+    *("colortbl", "listtable", "listoverridetable", "latentstyles", "rsidtbl", "revtbl", "pn"),
+    *("xmlnstbl", "themedata", "colorschememapping", "datastore", "objdata", "datafield", "xe"),
+    *("tc", "nonshppict", "shprslt", "nonesttables", "mmathPr", "htmltag", "pnseclvl", "panose"),
+    *("ftnsep", "ftnsepc", "ftncn", "aftnsep", "aftnsepc", "aftncn", "template", "generator"),
+    *("pntxta", "pntxtb", "bkmkstart", "bkmkend", "filetbl", "private"),
+}
+_DECLARATIONS = {"fonttbl", "stylesheet", "info", "sp"}
+# Groups that a reader may pass over, and this one reads like any other.
+_UNDERSTOOD = {"fldinst", "shppict", "shpinst", "do", "ud", "cs", "nesttableprops"}
+_CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
+
+
+def read_rtf(source: Source, document: DocumentBuilder) -> NormalizedDocument:
+    document.fields |= add_rtf(document, source.read())
+    return content.finish(document)
+
+
+def add_rtf(document: DocumentBuilder, data: bytes) -> dict[str, Any]:
+    """Add the blocks of RTF, which may be part of another file, and give its properties."""
+    tree = syntax.parse(data, _WORDS, _SKIPPED)
+    declared = Definitions(tree.root)
+    write(document, _Reader(declared).items(tree.root))
+    if tree.holds_utf8 and declared.default_font.codec != "utf-8":
+        message = "The RTF holds UTF-8 that it does not declare; that text was read as UTF-8."
+        document.warn("extraction.encoding_guessed", message)
+    if not tree.is_closed:
+        message = "The RTF lacks closing braces, so its end may be missing."
+        document.unsupported("damage", message, code="extraction.corrupt")
+    return declared.fields()
+
+
+class _Target(Struct):
+    """A story, and what is known of its coming paragraph and table row."""
+
+    story: Story
+    marker: str | None = None
+    cells: list[CellShape] = []
+    joins: Literal["left", "above"] | None = None
+    is_header_row: bool = False
+
+
+class _State(Struct):
+    """What a group inherits, and may change for itself. `paragraph` is replaced, never changed."""
+
+    target: _Target
+    font: Font
+    stand_ins: int = 1
+    is_deleted: bool = False
+    is_hidden: bool = False
+    is_raised: bool = False
+    paragraph: dict[str, int] = {}
+
+
+class _Reader:
+    def __init__(self, declared: Definitions) -> None:
+        self._declared = declared
+        self._margins: dict[Aside, list[list[Item]]] = {"header": [], "footer": []}
+        self._note_counts = {"decimal": 0, "roman": 0}
+        self._commenter = ""
+        self._handlers: dict[str | None, Callable[[Group, _State], None]] = {
+            **{f"{kind}{pages}": self._margin for kind in self._margins for pages in ("", *"lrf")},
+            **dict.fromkeys(("listtext", "pntext"), self._marker),
+            **dict.fromkeys(("shptxt", "dptxbxtext"), self._text_box),
+            "annotation": self._comment,
+            "atnauthor": self._author,
+            "field": self._field,
+            "fldrslt": self._result,
+            "footnote": self._note,
+            "formfield": self._form,
+            "mmath": self._equation,
+            "object": self._object,
+            "pict": self._picture,
+            "shp": self._shape,
+            "upr": self._alternatives,
+        }
+
+    def items(self, root: Group) -> list[Item]:
+        body = self._story(root, _State(_Target(Story()), self._declared.default_font))
+        headers, footers = map(content.Repeated().new, self._margins.values())
+        return [*headers, *body, *footers]
+
+    def _story(self, group: Group, outer: _State) -> list[Item]:
+        state = _State(_Target(Story()), outer.font, outer.stand_ins)
+        self._walk(group, state)
+        return state.target.story.finish(self._role(state))
+
+    def _walk(self, group: Group, state: _State) -> None:
+        story, text = state.target.story, Text()
+        for item in group.items:
+            if isinstance(item, Group):
+                text.end_stand_in()
+                self._enter(item, copy(state))
+            elif isinstance(item, Word) and item.name != "u":
+                self._apply(item, state)
+            elif state.is_deleted:
+                continue
+            elif isinstance(item, Word):
+                story.add(text.unicode(item.number, state.font, state.stand_ins), state.is_hidden)
+            else:
+                run = text.plain(item, state.font)
+                story.add(superscript(run) if state.is_raised else run, state.is_hidden)
+
+    def _enter(self, group: Group, state: _State) -> None:
+        if handler := self._handlers.get(group.name):
+            if not state.is_deleted:
+                handler(group, state)
+        elif group.name in _UNDERSTOOD or not (group.is_optional or group.name in _DECLARATIONS):
+            self._walk(group, state)
+
+    def _apply(self, word: Word, state: _State) -> None:
+        name, number = word
+        if name == "f":
+            state.font = self._declared.font(number)
+        elif name == "plain":
+            state.font = self._declared.default_font
+            state.is_deleted = state.is_hidden = state.is_raised = False
+        elif name in ("super", "sub", "nosupersub"):
+            state.is_raised = name == "super" and number != 0
+        elif name == "v":
+            state.is_hidden = number != 0
+        elif name == "pard":
+            state.paragraph = {}
+        elif name in _PARAGRAPH_WORDS:
+            state.paragraph = state.paragraph | {name: 1 if number is None else number}
+        elif name == "uc":
+            state.stand_ins = max(number or 0, 0)
+        elif name == "deleted":
+            state.is_deleted = number != 0
+        elif name in ("par", "sect", "page"):
+            if not state.is_deleted and (name == "par" or not state.target.story.is_blank):
+                state.target.story.end_paragraph(self._role(state), _depth(state))
+        else:
+            self._apply_to_table(name, number, state)
+
+    def _apply_to_table(self, name: str, number: int | None, state: _State) -> None:
+        target = state.target
+        match name:
+            case "cell":
+                target.story.end_cell(self._role(state), 1)
+            case "nestcell":
+                target.story.end_cell(self._role(state), max(_depth(state), 2))
+            case "row":
+                target.story.end_row(1, target.cells, target.is_header_row)
+            case "nestrow":
+                target.story.end_row(max(_depth(state), 2), (), False)
+            case "trowd":
+                target.cells, target.is_header_row = [], False
+            case "trhdr":
+                target.is_header_row = True
+            case "clmrg" | "clvmrg":
+                target.joins = "left" if name == "clmrg" else "above"
+            case "cellx":
+                target.cells.append(CellShape(number or 0, target.joins))
+                target.joins = None
+
+    def _role(self, state: _State) -> Role:
+        """The role of the paragraph that ends here. Writers store each list number as shown."""
+        words, marker = state.paragraph, state.target.marker
+        state.target.marker = None
+        if marker is None and words.get("ls"):
+            marker = ""
+        style = self._declared.styles.get(words.get("s", 0))
+        return content.role_of(style, words.get("outlinelevel"), words.get("ilvl", 0), marker)
+
+    def _marker(self, group: Group, state: _State) -> None:
+        marker = self._declared.text(group, state.font).strip()
+        is_bullet = marker == "o" or not any(map(str.isalnum, marker))
+        state.target.marker = "" if is_bullet else marker
+
+    def _margin(self, group: Group, state: _State) -> None:
+        kind: Aside = "header" if str(group.name).startswith("header") else "footer"
+        self._margins[kind].append(aside(kind, self._story(group, state)))
+
+    def _note(self, group: Group, state: _State) -> None:
+        style = "roman" if "ftnalt" in group.words() else "decimal"
+        self._note_counts[style] += 1
+        label = f"[{numeral(self._note_counts[style], style)}]"
+        state.target.story.add(label)
+        state.target.story.attach(aside("note", self._story(group, state), label))
+
+    def _author(self, group: Group, state: _State) -> None:
+        self._commenter = self._declared.text(group).strip()
+
+    def _comment(self, group: Group, state: _State) -> None:
+        state.target.story.attach(content.comment(self._commenter, self._story(group, state)))
+        self._commenter = ""
+
+    def _text_box(self, group: Group, state: _State) -> None:
+        state.target.story.attach(self._story(group, state))
+
+    def _field(self, group: Group, state: _State) -> None:
+        state.target.story.begin_field()
+        self._walk(group, state)
+        state.target.story.end_field()
+
+    def _result(self, group: Group, state: _State) -> None:
+        state.target.story.begin_result()
+        self._walk(group, state)
+
+    def _form(self, group: Group, state: _State) -> None:
+        words = group.words()
+        for part in group.items:
+            words |= part.words() if isinstance(part, Group) else {}
+        choice = words.get("ffres", _DEFAULT_CHOICE)
+        if choice == _DEFAULT_CHOICE:
+            choice = words.get("ffdefres", 0)
+        choices = dict(enumerate(group.groups("ffl")))
+        if (field := state.target.story.field) and words.get("fftype") == _CHECK_BOX:
+            field.value = "☒" if choice else "☐"
+        elif field and words.get("fftype") == _DROP_DOWN:
+            field.value = self._declared.text(choices.get(choice))
+
+    def _equation(self, group: Group, state: _State) -> None:
+        # Imported here, because it needs lxml and few files have equations.
+        from kontextual_plugins.reading.rtf.equations import equation
+
+        state.target.story.add(equation(group, self._declared))
+
+    def _object(self, group: Group, state: _State) -> None:
+        state.target.story.attach([content.embedded(self._declared.named(group, "objclass"))])
+        for result in group.groups("result"):
+            if not any(result.groups("pict")):  # Otherwise a mere preview of the object.
+                self._walk(result, state)
+
+    def _picture(self, group: Group, state: _State) -> None:
+        description = self._options(group).get("wzDescription")
+        state.target.story.attach(content.image(self._declared.text(description)))
+
+    def _shape(self, group: Group, state: _State) -> None:
+        options = self._options(group)
+        if "pib" in options:
+            description = self._declared.text(options.get("wzDescription"))
+            state.target.story.attach(content.image(description))
+        state.target.story.attach([Paragraph(self._declared.text(options.get("gtextUNICODE")))])
+        self._walk(group, state)
+
+    def _options(self, group: Group) -> dict[str, Group]:
+        """The named values of a shape or picture, without those of the shapes inside it."""
+        lists = [part for part in group.items if isinstance(part, Group)]
+        pairs = [p for part in lists for p in part.items if isinstance(p, Group) and p.name == "sp"]
+        return {self._declared.named(p, "sn"): value for p in pairs for value in p.groups("sv")}
+
+    def _alternatives(self, group: Group, state: _State) -> None:
+        for unicode in group.groups("ud"):
+            self._walk(unicode, state)
+
+
+def _depth(state: _State) -> int:
+    return state.paragraph.get("itap") or state.paragraph.get("intbl", 0)
