@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from kontextual.extraction.builder import DocumentBuilder
     from kontextual.extraction.source import Source
-    from kontextual.hookspecs import hookimpl
     from kontextual.model.asset import Asset, Change, Chunk
     from kontextual.model.diagnostic import Diagnostic
     from kontextual.model.document import BlockKind, LinkKind, Locator, NormalizedDocument, Span
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from kontextual.model.uri import decode_path, encode_path
     from kontextual.output.chunks import to_chunks
     from kontextual.output.markdown import to_markdown
+    from kontextual.plugin.hookspecs import hookimpl
     from kontextual.workspace import Workspace
 
 __version__ = "0.1.0"
@@ -66,7 +66,7 @@ __all__ = [
 _HOMES = {
     "extraction.builder": ["DocumentBuilder"],
     "extraction.source": ["Source"],
-    "hookspecs": ["hookimpl"],
+    "plugin.hookspecs": ["hookimpl"],
     "model.asset": ["Asset", "Change", "Chunk"],
     "model.diagnostic": ["Diagnostic"],
     "model.document": ["BlockKind", "LinkKind", "Locator", "NormalizedDocument", "Span"],

@@ -13,12 +13,11 @@ import msgspec
 from msgspec import json
 
 from kontextual.config import Config, Running, Watching, convert, load
-from kontextual.engine import requests
-from kontextual.engine.context import Context, Observer, Stopped, log
-from kontextual.engine.runner import Runner
-from kontextual.engine.supervisor import Supervisor
-from kontextual.ledger import assets, jobs, leases, reports, sources
+from kontextual.ingest import requests
+from kontextual.jobs.context import Context, Observer, Stopped, log
+from kontextual.jobs.runner import Runner
 from kontextual.ledger.opening import open_ledger
+from kontextual.ledger.queries import assets, jobs, leases, reports, sources
 from kontextual.model.asset import Asset, AssetSummary, Change, Chunk, Explanation, History, Hit
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.document import NormalizedDocument
@@ -27,8 +26,9 @@ from kontextual.model.job import Job, Outcome, Request, State
 from kontextual.model.plugin import Plugin
 from kontextual.model.status import Preview, Pruned, Status
 from kontextual.model.uri import to_uri
-from kontextual.ports import Executor
-from kontextual.registry import Registry
+from kontextual.plugin.ports import Executor
+from kontextual.plugin.registry import Registry
+from kontextual.workers.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from kontextual.flows import Flows
@@ -138,7 +138,7 @@ class Workspace:
         **options: Any,
     ) -> None:
         """Catch up, then ingest changes as they settle, until `stop` is set."""
-        from kontextual.engine.watch import Watcher
+        from kontextual.ingest.watch import Watcher
 
         usual = msgspec.structs.asdict(self._config.watch)
         pace = convert(usual, Watching, settle=settle, poll=poll, rescan=rescan)
@@ -156,7 +156,7 @@ class Workspace:
         correlation_id: str | None = None,
     ) -> Job:
         """Accept a document, or its JSON, that was made elsewhere from the file `source`."""
-        from kontextual.engine.submission import submit
+        from kontextual.ingest.submission import submit
 
         request = self._request([source], actor, correlation_id, {})
         with self._running() as runner:
@@ -255,12 +255,12 @@ class Workspace:
         self, query: str, *, path: Path | None = None, type: str | None = None, limit: int = 10
     ) -> list[Hit]:
         """The best assets with all of the words. `type` is an extension or a media type."""
-        from kontextual.output import search
+        from kontextual.index import search
 
         return search.find(self._db, query, to_uri(path) if path else None, type, limit)
 
     def explain(self, path: Path) -> Explanation:
-        from kontextual.engine.explanation import explain
+        from kontextual.ingest.explanation import explain
 
         return explain(self._db, self._registry, to_uri(path))
 
@@ -280,7 +280,7 @@ class Workspace:
 
     def verify(self) -> list[Diagnostic]:
         """Every fault in the workspace's integrity; none if it is whole."""
-        from kontextual.ledger.integrity import verify
+        from kontextual.ledger.queries.integrity import verify
 
         return list(verify(self._db))
 
@@ -288,8 +288,8 @@ class Workspace:
         self, *, keep_versions: int = 1, older_than: float = 30, deleted: bool = False
     ) -> Pruned:
         """Drop versions and jobs from before so many days; with `deleted`, deleted assets too."""
-        from kontextual.ledger.pruning import prune
-        from kontextual.output import search
+        from kontextual.index import search
+        from kontextual.ledger.queries.pruning import prune
 
         if keep_versions < 1 or older_than < 0:
             raise ValueError("keep_versions must be at least 1, and older_than at least 0")
@@ -362,7 +362,7 @@ class Workspace:
             hint = "The executors are local, dask and dask://HOST:PORT."
             raise KontextualError("config.invalid", f"There is no executor {engine}.", hint)
         try:
-            from kontextual.engine.cluster import Cluster
+            from kontextual.workers.dask import Cluster
         except ImportError as error:
             hint = "Install kontextual with its `dask` extra."
             raise AdapterUnavailableError(

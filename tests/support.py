@@ -130,7 +130,7 @@ def background(*arguments, command=COMMAND):
 
 
 def killed_at(point, *arguments):
-    """Run a command that is killed at a point such as `before ledger.catalog:publish 2`."""
+    """Run a command that is killed at a point such as `before ledger.queries.catalog:publish 2`."""
     command = [sys.executable, str(ROOT / "tests" / "killer.py"), point, *map(os.fspath, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == -9, f"{point} was not reached: {done.stdout}{done.stderr}"

@@ -18,7 +18,7 @@ from kontextual import (
     ValidatorInfo,
     Workspace,
 )
-from kontextual.registry import Registry
+from kontextual.plugin.registry import Registry
 from kontextual.testing import check_connector, check_extractor
 from kontextual_plugins.connectors.local import LocalFiles
 from tests.formats.test_sheets_xlsb import record, row, xlsb

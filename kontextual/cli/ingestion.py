@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def _workspace_for(*sources: str, dry_run: bool = False) -> "Workspace":
-    from kontextual.engine.requests import require_present
+    from kontextual.ingest.requests import require_present
 
     for source in sources:
         require_present(to_uri(source))

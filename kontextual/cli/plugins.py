@@ -49,7 +49,7 @@ def _handles(plugin: "Plugin") -> str:
 @options.common
 def new(name: str, extension: str) -> None:
     """Write the folder NAME: a package with an extractor, a sample and a test."""
-    from kontextual.scaffold import write_plugin
+    from kontextual.plugin.scaffold import write_plugin
 
     taken = {plugin.name for plugin in open_workspace(memory=True).plugins()}
     sample = write_plugin(name, extension, taken)
@@ -64,7 +64,7 @@ def new(name: str, extension: str) -> None:
 @options.reporting
 def check(name: str, samples: tuple[str, ...], as_json: bool) -> None:
     """Hold an extractor to its contract on sample files, or a connector on sources."""
-    from kontextual.conformance import faults_of
+    from kontextual.testing.conformance import faults_of
 
     faults = faults_of(open_workspace(memory=True)._registry, name, samples)
     if as_json:

@@ -1,8 +1,8 @@
 """Open the ledger that a location names."""
 
-from kontextual.ledger.database import Database
+from kontextual.ledger.drivers.database import Database
+from kontextual.ledger.drivers.sqlite import Sqlite
 from kontextual.ledger.schema import migrate
-from kontextual.ledger.sqlite import Sqlite
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 
 
@@ -24,7 +24,7 @@ def _connect(location: str, create: bool) -> Database:
         message = f"A workspace cannot be kept at a {scheme}:// URL."
         raise KontextualError("config.invalid", message, "Give a folder or a postgresql:// URL.")
     try:
-        from kontextual.ledger.postgres import Postgres
+        from kontextual.ledger.drivers.postgres import Postgres
     except ImportError as error:
         message = "A PostgreSQL workspace needs psycopg."
         hint = "Install kontextual with its `postgres` extra."

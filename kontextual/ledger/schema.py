@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from kontextual.ledger.database import Database, workspace_missing
+from kontextual.ledger.drivers.database import Database, workspace_missing
 from kontextual.model.errors import KontextualError
 
 _WORDS = {

@@ -28,16 +28,16 @@ from tests.support import (
 
 KILLS = int(os.environ.get("KILLS", "6"))
 POINTS = [
-    "after ledger.jobs:submit",
-    "after ledger.jobs:add_children",
-    "after engine.ingestion:Ingestion.acquire",
-    "after engine.batches:Batches._claim",
-    "before engine.publisher:Publisher.commit",
-    "after ledger.catalog:publish",  # Inside the transaction.
-    "after engine.batches:Batches._commit",
-    "before engine.ingestion:Ingestion.publish",
-    "after engine.ingestion:Ingestion._end",  # Inside the last transaction.
-    "before engine.ingestion:Ingestion.settle",
+    "after ledger.queries.jobs:submit",
+    "after ledger.queries.jobs:add_children",
+    "after ingest.ingestion:Ingestion.acquire",
+    "after ingest.dispatch:Batches._claim",
+    "before ingest.publisher:Publisher.commit",
+    "after ledger.queries.catalog:publish",  # Inside the transaction.
+    "after ingest.dispatch:Batches._commit",
+    "before ingest.ingestion:Ingestion.publish",
+    "after ingest.ingestion:Ingestion._end",  # Inside the last transaction.
+    "before ingest.ingestion:Ingestion.settle",
 ]
 
 
@@ -112,7 +112,7 @@ def test_kills_at_random_moments_change_nothing(tmp_path, identity):
 def test_a_killed_run_is_taken_over_at_once_despite_its_lease(durable, share):
     Path("kontextual.toml").write_text("[ingest]\nlease = 3600")
     share.fill(3)
-    killed_at("before engine.publisher:Publisher.commit", "ingest", share)
+    killed_at("before ingest.publisher:Publisher.commit", "ingest", share)
     assert "interrupted job" in cli("ingest", share).stderr
     assert len(outcome(durable)[0]) == 3
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from kontextual import Workspace
-from kontextual.engine.watch import Agenda
+from kontextual.ingest.watch import Agenda
 from kontextual_plugins.connectors.local import LocalFiles
 from tests.support import SCRIPTED, background, cli, parsed, until
 

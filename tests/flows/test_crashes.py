@@ -12,9 +12,9 @@ STEPS = ("acquire", "prepare", "publish", "advance", "settle")
 AROUND = [f"{moment} engine.flows.batch:{{}}.{s}" for s in STEPS for moment in ("before", "after")]
 # These kill between an effect and the note of it, so its acknowledgment is lost.
 UNACKNOWLEDGED = [
-    "after engine.flows.sources:Inbox._file_away",
-    "after ledger.flows:advance",
-    "after engine.ingestion:Ingestion.publish",
+    "after flows.sources:Inbox._file_away",
+    "after ledger.queries.flows:advance",
+    "after ingest.ingestion:Ingestion.publish",
 ]
 SINKS = {"jsonl": "jsonl:JsonLines", "sqlite": "sql:Sql", "postgresql": "sql:Sql"}
 MATRIX = [
@@ -66,7 +66,7 @@ def test_a_resumed_batch_of_changes_keeps_its_bounds(durable, share, step):
     with Workspace(durable, config="kontextual.toml", workers=1) as workspace:
         share.fill(2)
         workspace.ingest(share)
-        killed_at(f"before engine.flows.batch:DeliveredBatch.{step}", "flow", "run", "index")
+        killed_at(f"before flows.batch:DeliveredBatch.{step}", "flow", "run", "index")
         assert [found.code for found in workspace.flows.status("index").unresolved] == [
             "flow.interrupted"
         ]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from kontextual import Flow, KontextualError, Workspace
-from kontextual.ledger import flows
+from kontextual.ledger.queries import flows
 from tests.flows.support import advance, declare, records_in, texts_in
 from tests.support import cli, counts, exported, fed, lines, parsed, replay, until, zipped
 

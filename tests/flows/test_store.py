@@ -8,8 +8,8 @@ import zstandard
 from msgspec.structs import replace
 
 from kontextual import KontextualError
-from kontextual.ledger import flows
 from kontextual.ledger.opening import open_ledger
+from kontextual.ledger.queries import flows
 from tests.flows.support import DEFINITION, SIGNED, advance, chain
 
 

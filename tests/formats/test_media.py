@@ -7,8 +7,8 @@ import pytest
 from kontextual.extraction import media_types as types
 from kontextual.extraction.media import BY_EXTENSION, is_mislabelled, media_type, sniff
 from kontextual.model.options import Options
-from kontextual.registry import Registry
-from kontextual.routing import Router
+from kontextual.plugin.registry import Registry
+from kontextual.plugin.routing import Router
 from tests.formats.support import zipped
 
 NONE = 0xFFFFFFFF

@@ -1,1 +1,0 @@
-"""The job manager: scans, workers, batches, watching and flows."""

@@ -1,1 +1,0 @@
-"""Flows: bounded batches from one source to one sink."""

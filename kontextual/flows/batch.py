@@ -1,0 +1,265 @@
+"""One batch of a flow. Each step stores its record before the next effect, and resumes from it."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from msgspec import json
+from msgspec.structs import replace
+
+from kontextual.flows.delivery import deliver
+from kontextual.flows.sources import Dated, FileSource, FlowSource, Taken, cursor_of
+from kontextual.ledger import schema
+from kontextual.ledger.queries import assets, catalog, flows, jobs, reports, sources
+from kontextual.ledger.queries.flows import WorkRecord
+from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.leases import Lease
+from kontextual.model.diagnostic import diagnose
+from kontextual.model.envelope import Signature, damaged, digest
+from kontextual.model.errors import KontextualError
+from kontextual.model.flow import Definition
+from kontextual.model.job import moment
+from kontextual.model.progress import Acquisition, Advance, Content, Pin, Prepared, WorkRequest
+from kontextual.model.publication import Publication, Receipt
+from kontextual.model.uri import to_path
+
+if TYPE_CHECKING:
+    from kontextual.jobs.runner import Runner
+
+TRANSFORMATION = Pin("change-records", 1, digest("JSON lines of changes with their documents"))
+PART_BYTES = 4 << 20
+
+
+class _FlowBatch:
+    def __init__(
+        self,
+        runner: "Runner",
+        job: Parent,
+        lease: Lease,
+        definition: Definition,
+        source: FlowSource,
+    ) -> None:
+        self._runner = runner
+        self._db = runner.context.db
+        self._job = job
+        self._lease = lease
+        self._definition = definition
+        self._name = definition.name
+        self._source = source
+        self._work = flows.work(self._db, self._name)
+        assert self._work.request, "a batch begins with its request"
+        self._request: WorkRequest = self._work.request
+
+    def settle(self) -> None:
+        files, summary = self._files(), self._job.summary
+        self._source.settle(self._runner.context, self._job.request.options, files)
+        with self._lease.write():
+            if not isinstance(self._source, FileSource):
+                summary.unchanged.succeeded += sum(
+                    1 for _ in assets.changes(self._db, *self._span())
+                )
+            for file in files:
+                summary.unchanged.add(file.verdict)
+                if file.verdict != "succeeded" and len(summary.diagnostics) < reports.SHOWN:
+                    cause = file.diagnostics[0]
+                    message = f"{to_path(file.uri)}: {cause.message}"
+                    hint = f"{cause.hint or ''} {self._source.second_chance}".strip()
+                    summary.diagnostics.append(diagnose(cause.code, message, hint, "warning"))
+            self._job.attempts = 0
+            jobs.save(self._db, self._job)
+            flows.close_batch(self._db, self._name)
+
+    def _queue_files(self) -> Parent:
+        """The ingestion has the attempt's id, so that it is found again rather than run again."""
+        assert isinstance(self._source, FileSource)
+        attempt, paths = self._request.attempt, self._request.selection.paths
+        request = replace(self._job.request, sources=(self._source.root,), together=True)
+        with self._lease.write():
+            found = jobs.parent_by_id(self._db, attempt)
+            return found or jobs.submit(self._db, "ingest", request, paths, attempt)
+
+    def _ingest_files(self) -> None:
+        seq = self._queue_files().seq
+        self._runner.finish(seq, lambda: self._note_files(seq))
+        with self._lease.write():
+            self._work = flows.work(self._db, self._name)
+            if self._work.acquisition:
+                return
+            flows.close_batch(self._db, self._name)  # The job has ended, and acquired nothing.
+        job = reports.status(self._db, seq)
+        causes = [*job.diagnostics, *(d for file in job.failures for d in file.diagnostics)]
+        cause = next((found for found in causes if found.retriable), next(iter(causes), None))
+        message = f"Its files could not all be read (job {job.job_id}). "
+        message += cause.message if cause else "That job was canceled."
+        hint = "The flow has not moved on. Run it again once they can be read."
+        raise KontextualError(
+            "flow.source_incomplete", message, hint, bool(cause and cause.retriable)
+        )
+
+    def _note_files(self, seq: int) -> None:
+        """Runs inside the transaction that publishes the files to the catalog."""
+        db, summary = self._db, jobs.parent(self._db, seq).summary
+        counts = summary.counts
+        incomplete = not counts or counts.canceled or summary.diagnostics
+        if incomplete or (isinstance(self._source, Dated) and counts and counts.retriable):
+            return  # A day is taken once, so it waits until all of it can be read.
+        uris = sorted(
+            file.uri
+            for file in reports.items(db, seq)
+            if all(found.code != "source.vanished" for found in file.diagnostics)
+        )
+        records, contents = sources.records(db, uris), catalog.content_of(db, uris)
+        files = []
+        for record in map(records.__getitem__, uris):
+            content = contents.get(record.uri)
+            members = sources.members_of(db, record.uri, deleted_by=self._request.attempt)
+            touched = tuple(r.asset_id for r in (record, *members) if r.asset_id)
+            facts = record.uri, record.verdict, record.token, content.sha256 if content else ""
+            files.append(Taken(*facts, touched, record.diagnostics))
+        self._acquired(files)
+
+    def _acquired(self, files: list[Taken]) -> None:
+        content = flows.keep(self._db, self._name, json.encode(files), "application/json")
+        self._retain(Acquisition(digest(self._request), content, self._after(self._request.time)))
+
+    def _files(self) -> list[Taken]:
+        assert self._work.acquisition
+        encoded = flows.read(self._db, self._name, self._work.acquisition.content)
+        return json.decode(encoded, type=list[Taken])
+
+    def _span(self) -> tuple[int, int]:
+        return self._request.selection.since, cursor_of(self._request.selection.position)
+
+    def _propose(self, receipt: Receipt) -> Advance:
+        request = self._request
+        position = request.selection.position
+        return Advance(
+            request.address, request.definition, request.expected or 0, position, receipt
+        )
+
+    def _apply(self, advance: Advance) -> None:
+        decision = flows.advance(self._db, advance)
+        if decision.result == "conflict":
+            raise KontextualError(
+                "flow.conflict",
+                f"The flow {self._name} cannot advance: {decision.reason}.",
+                "What the sink has is not undone. Check it, then `kontextual flow drop`.",
+            )
+
+    def _retain(self, record: WorkRecord) -> None:
+        signature = Signature(self._lease.actor, moment(self._db.now))
+        self._work = flows.retain(self._db, self._name, record, signature)
+
+    def _after(self, earlier: datetime) -> datetime:
+        return max(moment(self._db.now), earlier)  # A clock may be set back.
+
+
+class AtomicBatch(_FlowBatch):
+    """Files go to the catalog, which commits them and the flow's position in one transaction."""
+
+    def acquire(self) -> None:
+        if not self._work.acquisition:
+            self._queue_files()
+
+    def prepare(self) -> None:
+        """The queued ingestion prepares its own files."""
+
+    def publish(self) -> None:
+        if not self._work.acquisition:
+            self._ingest_files()
+
+    def _acquired(self, files: list[Taken]) -> None:
+        super()._acquired(files)
+        attempt = self._request.attempt
+        self._apply(self._propose(Receipt(attempt, digest(files), f"job:{attempt}")))
+
+
+class DeliveredBatch(_FlowBatch):
+    """Change records go to an outside sink, and the ledger then advances on its receipt."""
+
+    def acquire(self) -> None:
+        if self._work.acquisition:
+            return
+        if isinstance(self._source, FileSource):
+            self._ingest_files()
+        else:
+            with self._lease.write():  # The feed is its own record: pruning waits for the flow.
+                self._acquired([])
+
+    def prepare(self) -> None:
+        if self._work.prepared:
+            return
+        db, whole = self._db, hashlib.sha256()
+        parts: list[Content] = []
+        for part in self._parts():
+            whole.update(part)
+            flows.check_size(len(part) + sum(kept.length for kept in parts))
+            with self._lease.write():
+                parts.append(flows.keep(db, self._name, part, "application/jsonl"))
+        acquisition, position = self._work.acquisition, self._request.selection.position
+        assert acquisition
+        with self._lease.write():
+            manifest = flows.keep(db, self._name, json.encode(parts), "application/json")
+            made = manifest, whole.hexdigest(), position, self._after(acquisition.time)
+            self._retain(Prepared(digest(acquisition), TRANSFORMATION, *made))
+
+    def publish(self) -> None:
+        if self._work.advance:
+            return
+        assert self._work.prepared
+        publication = Publication(
+            id=self._request.attempt,
+            flow=self._name,
+            sequence=(self._request.expected or 0) + 1,
+            origin=schema.workspace_id(self._db),
+            sha256=self._work.prepared.sha256,
+            lines=self._lines,
+        )
+        if self._job.stage not in jobs.IN_DOUBT:
+            self._check_prepared()
+        sink = self._definition.design.sink
+        plugin = self._runner.context.registry.named("sink", sink.type)
+        receipt = deliver(plugin, publication, sink.settings, self._enter)
+        with self._lease.write():
+            self._retain(self._propose(receipt))
+            self._enter(None)
+
+    def advance(self) -> None:
+        assert self._work.advance
+        with self._lease.write():
+            self._apply(self._work.advance)
+
+    def _enter(self, stage: str | None) -> None:
+        with self._lease.write():
+            jobs.save(self._db, replace(self._job, stage=stage))
+        self._job.stage = stage
+
+    def _parts(self) -> Iterator[bytes]:
+        if isinstance(self._source, FileSource):
+            ids = [asset for file in self._files() for asset in file.assets]
+            changes = assets.latest_changes(self._db, ids)
+        else:
+            changes = assets.changes(self._db, *self._span(), documents=True, raw=True)
+        part = bytearray()
+        for change in changes:
+            part += json.encode(change.record()) + b"\n"
+            if len(part) >= PART_BYTES:
+                yield bytes(part)
+                part.clear()
+        if part:
+            yield bytes(part)
+
+    def _lines(self) -> Iterator[bytes]:
+        assert self._work.prepared
+        manifest = flows.read(self._db, self._name, self._work.prepared.content)
+        for part in json.decode(manifest, type=list[Content]):
+            yield from flows.read(self._db, self._name, part).splitlines(keepends=True)
+
+    def _check_prepared(self) -> None:
+        """Damage is found before the sink has seen a part of the batch."""
+        whole = hashlib.sha256()
+        for line in self._lines():
+            whole.update(line)
+        if not self._work.prepared or whole.hexdigest() != self._work.prepared.sha256:
+            raise damaged("the prepared bytes do not match their digest")

@@ -1,0 +1,63 @@
+"""Get a sink's receipt for a publication, never guessing what became of it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from kontextual.ledger.queries.jobs import PUBLISHING, RECONCILING
+from kontextual.model.envelope import MAX_IDENTITY
+from kontextual.model.errors import KontextualError
+from kontextual.model.publication import Publication, Receipt
+from kontextual.plugin.ports import Sink
+from kontextual.workers.reader import printable
+
+
+def deliver(
+    sink: Sink,
+    publication: Publication,
+    settings: Mapping[str, Any],
+    enter: Callable[[str | None], None],
+) -> Receipt:
+    """`enter` records the job's stage. One left at publishing or reconciling is in doubt.
+
+    The sink is asked first. That resolves an earlier doubt, and lets a sink that cannot be
+    reached at all fail plainly, before anything is sent.
+    """
+
+    def call(method: Callable[[Publication, Mapping[str, Any]], object]) -> Receipt | None:
+        try:
+            answer = method(publication, settings)
+        except KontextualError:
+            raise
+        except Exception as error:
+            cause = printable(error if isinstance(error, OSError) else repr(error))
+            message = f"The {sink.info.name} sink failed: {cause}."
+            hint = "Mend the destination, and run the flow again."
+            raise KontextualError(
+                "sink.failed", message, hint, isinstance(error, OSError)
+            ) from None
+        return None if answer is None else _verified(answer, publication, sink)
+
+    if receipt := call(sink.reconcile):
+        return receipt
+    enter(PUBLISHING)
+    try:
+        return _verified(call(sink.publish), publication, sink)
+    except KontextualError:
+        enter(RECONCILING)
+        if receipt := call(sink.reconcile):
+            return receipt
+        enter(None)
+        raise
+
+
+def _verified(answer: object, publication: Publication, sink: Sink) -> Receipt:
+    if (
+        isinstance(answer, Receipt)
+        and (answer.publication_id, answer.sha256) == (publication.id, publication.sha256)
+        and isinstance(answer.locator, str)
+        and 0 < len(answer.locator.encode()) <= MAX_IDENTITY
+    ):
+        # A subclass of str, such as a SQLAlchemy name, could not be stored.
+        return Receipt(publication.id, publication.sha256, answer.locator.encode().decode())
+    message = f"The {sink.info.name} sink gave no receipt for the bytes of {publication.id}."
+    raise KontextualError("sink.receipt_invalid", message, "Look at what the destination holds.")

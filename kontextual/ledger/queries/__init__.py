@@ -1,0 +1,1 @@
+"""What the ledger is asked and told, in SQL that both databases understand."""

@@ -1,0 +1,275 @@
+"""Publish readings and deletions: source references, versions, links and change records."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec import Struct, json
+
+from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries import extractions, sources
+from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.sources import Record
+from kontextual.model.extraction import Extraction, Reading
+from kontextual.model.options import Identity
+from kontextual.model.uri import member_uris, resolve_link
+from kontextual.rules.identity import (
+    Copy,
+    Holding,
+    Resolution,
+    Revision,
+    Sighting,
+    first_choice_id,
+)
+
+_copies = json.Decoder(list[Copy])
+
+
+class Effect(Struct, frozen=True, gc=False):
+    """What publishing did for one file. `previous` is its row from before."""
+
+    action: str | None
+    asset_id: str | None
+    version: int | None
+    previous: Record | None
+
+
+def decode_copies(encoded: bytes) -> list[Copy]:
+    return _copies.decode(encoded)
+
+
+def has_receipt(db: Database, batch_id: str) -> bool:
+    return bool(db.query("SELECT 1 FROM batches WHERE id = ?", batch_id))
+
+
+def publish(
+    db: Database,
+    job: Parent,
+    batch_id: str,
+    readings: Sequence[Reading],
+    gone: Mapping[str, str | None],
+    connector_of: Callable[[str], str],
+) -> dict[str, Effect]:
+    """Write one batch and its receipt within the caller's transaction.
+
+    `gone` maps each deleted file to the place where its content was found again, if anywhere.
+    """
+    [batch] = db.numbers("batches", 1)
+    request = job.request
+    receipt = batch, batch_id, job.job_id, request.correlation_id, request.actor, db.now
+    db.insert("batches", [(*receipt, len(readings) + len(gone))])
+    return _Batch(db, job, batch, readings, gone).write(connector_of)
+
+
+def sightings_of(uri: str, sighting: Sighting) -> Iterator[Sighting]:
+    """A file and all of its members, each container before what it holds."""
+    yield sighting
+    members = sighting.extraction.members
+    for inner, member in zip(member_uris(uri, [m.name for m in members]), members, strict=True):
+        yield from sightings_of(
+            inner, Sighting(inner, sighting.permissions, member.extraction, uri)
+        )
+
+
+class _Batch:
+    def __init__(
+        self,
+        db: Database,
+        job: Parent,
+        batch: int,
+        readings: Sequence[Reading],
+        gone: Mapping[str, str | None],
+    ) -> None:
+        self._db = db
+        self._job = job
+        self._batch = batch
+        self._policy: Identity = job.request.options.identity or "source-location"
+        self._tokens = {reading.item.uri: reading.item.token for reading in readings}
+        self._gone = dict(gone)
+        self._sightings: list[Sighting] = []
+        for reading in sorted(readings, key=lambda reading: reading.item.uri):
+            assert reading.extraction
+            file = Sighting(reading.item.uri, reading.item.permissions, reading.extraction)
+            self._sightings += sightings_of(file.uri, file) if file.extraction.members else [file]
+        self._records = sources.records(db, [s.uri for s in self._sightings] + list(gone))
+        self._add_former_members()
+        self._asset_rows: dict[str, int] = {}
+
+    def write(self, connector_of: Callable[[str], str]) -> dict[str, Effect]:
+        owners = {uri: record.asset_id for uri, record in self._records.items() if record.asset_id}
+        assets = self._load_assets(owners)
+        resolution = Resolution(
+            self._policy, self._sightings, list(self._gone), owners, assets, self._job.seq
+        )
+        revisions = resolution.revisions()
+        self._write_assets(revisions, connector_of)
+        self._write_links(revisions)
+        self._write_sources(resolution)
+        changed = {revision.after.asset_id: revision for revision in revisions}
+        return {uri: self._effect(uri, resolution, changed) for uri in self._tokens}
+
+    def _add_former_members(self) -> None:
+        """Members go when their container drops them or goes, and turn stale when it turns bad."""
+        seen = {sighting.uri: sighting for sighting in self._sightings}
+        for uri in [uri for uri in [*self._tokens, *self._gone] if uri in self._records]:
+            for member in sources.members_of(self._db, uri):
+                if member.uri in seen:
+                    continue
+                self._records[member.uri] = member
+                container = member.uri.rpartition("!/")[0]
+                above = seen.get(container)
+                if above and above.extraction.verdict != "succeeded":
+                    seen[member.uri] = Sighting(
+                        member.uri, above.permissions, above.extraction, container
+                    )
+                    self._sightings.append(seen[member.uri])
+                else:
+                    self._gone[member.uri] = None
+
+    def _load_assets(self, owners: Mapping[str, str]) -> dict[str, Holding]:
+        good = [s for s in self._sightings if s.extraction.verdict == "succeeded"]
+        ids = list({*owners.values(), *(first_choice_id(self._policy, s) for s in good)})
+        select = """SELECT a.seq, id, version, stale, copies, extraction, summary
+            FROM assets a JOIN extractions e ON e.seq = extraction WHERE """
+        rows = self._db.query(select + "id IN ?", ids)
+        if self._policy == "content-digest":
+            contents = [(s.extraction.size, s.extraction.sha256) for s in good]
+            twins = extractions.by_content(self._db, contents).values()
+            rows += self._db.query(select + "extraction IN ?", [e.seq for t in twins for e in t])
+        assets = {}
+        for seq, asset_id, version, stale, copies, extraction, summary in sorted(rows):
+            self._asset_rows[asset_id] = seq
+            held = {copy.uri: copy for copy in decode_copies(copies)}
+            content = extractions.summary(extraction, summary)
+            assets[asset_id] = Holding(asset_id, content, held, version, bool(stale))
+        return assets
+
+    def _write_assets(self, revisions: list[Revision], connector_of: Callable[[str], str]) -> None:
+        db, rows = self._db, self._asset_rows
+        created = [revision.after.asset_id for revision in revisions if not revision.before]
+        rows.update(zip(created, db.numbers("assets", len(created)), strict=True))
+        inserts: list[Row] = []
+        updates: list[Row] = []
+        versions: list[Row] = []
+        changes: list[Row] = []
+        current = stale = 0
+        for cursor, revision in zip(db.numbers("changes", len(revisions)), revisions, strict=True):
+            before, after = revision.before, revision.after
+            seq, content = rows[after.asset_id], after.extraction
+            uri = next(iter(after.copies), None)
+            copies = json.encode(list(after.copies.values()))
+            state = after.version, content.seq, int(after.stale), copies, uri, cursor
+            current += bool(uri)
+            stale += bool(uri and after.stale)
+            previous = None
+            if before:
+                updates.append((*state, seq))
+                current -= bool(before.copies)
+                stale -= bool(before.copies and before.stale)
+                previous = next((old for old in before.copies if old not in after.copies), None)
+                if not uri:  # A deletion's record says where the asset was.
+                    copies, previous = json.encode(list(before.copies.values())), None
+            else:
+                inserts.append((seq, after.asset_id, *state))
+            if uri and (not before or before.version != after.version):
+                metadata = content.provenance and json.encode(content.provenance)
+                versions.append(
+                    (seq, after.version, content.seq, self._batch, connector_of(uri), metadata)
+                )
+            what = revision.op, revision.event, after.version, int(after.stale)
+            changes.append((cursor, seq, *what, copies, previous, self._batch))
+        db.insert("assets", inserts)
+        db.each(
+            """UPDATE assets SET version = ?, extraction = ?, stale = ?, copies = ?, uri = ?,
+            change = ? WHERE seq = ?""",
+            updates,
+        )
+        db.insert("versions", versions)
+        db.insert("changes", changes)
+        db.count("current assets", current)
+        db.count("stale assets", stale)
+
+    def _write_links(self, revisions: list[Revision]) -> None:
+        """Links are kept as target URIs, and become relationships once those have assets."""
+        linked = [r.after.asset_id for r in revisions if r.before and r.before.extraction.links]
+        if linked:
+            self._db.query(
+                "DELETE FROM links WHERE asset IN ?", [self._asset_rows[a] for a in linked]
+            )
+        rows = {
+            (self._asset_rows[revision.after.asset_id], resolved)
+            for revision in revisions
+            for target in revision.after.extraction.links
+            for uri in revision.after.copies
+            if (resolved := resolve_link(uri, target))
+        }
+        self._db.insert("links", sorted(rows))
+
+    def _write_sources(self, resolution: Resolution) -> None:
+        db, job_id = self._db, self._job.job_id
+        numbers = iter(
+            db.numbers("sources", sum(s.uri not in self._records for s in self._sightings))
+        )
+        inserts: list[Row] = []
+        updates: list[Row] = []
+        tally: Counter[str] = Counter()
+        for sighting in self._sightings:
+            uri, found = sighting.uri, sighting.extraction
+            row = (
+                self._tokens.get(uri, ""),
+                found.recipe,
+                found.verdict,
+                json.encode(found.diagnostics) if found.diagnostics else None,
+                found.seq,
+                self._asset_rows.get(resolution.owners.get(uri, "")),
+                job_id,
+            )
+            if record := self._records.get(uri):
+                updates.append((*row, record.seq))
+            else:
+                inserts.append(
+                    (next(numbers), uri, int(bool(sighting.container)), *row, None, None)
+                )
+            tally[found.verdict] += not sighting.container
+        for uri, record in self._records.items():
+            tally[record.verdict] -= record.deleted is None and "!/" not in uri
+        db.insert("sources", inserts)
+        db.each(
+            """UPDATE sources SET token = ?, recipe = ?, verdict = ?, diagnostics = ?,
+            extraction = ?, asset = ?, job_id = ?, deleted = NULL, moved_to = NULL WHERE seq = ?""",
+            updates,
+        )
+        moved = self._gone | {old: new for new, old in resolution.moves.items()}
+        db.each(
+            "UPDATE sources SET deleted = ?, moved_to = ?, job_id = ? WHERE seq = ?",
+            [(db.now, moved[uri], job_id, self._records[uri].seq) for uri in self._gone],
+        )
+        for verdict, amount in tally.items():
+            db.count(f"{verdict} files", amount)
+
+    def _effect(self, uri: str, resolution: Resolution, changed: Mapping[str, Revision]) -> Effect:
+        asset, previous = resolution.asset_at(uri), self._records.get(uri)
+        if not asset or asset.stale:
+            return Effect(None, None, None, previous)
+        revision = changed.get(asset.asset_id)
+        if uri in resolution.moves:
+            action = "moved"
+        elif not revision:
+            action = "unchanged"
+        elif not revision.before:
+            action = "created"
+        elif revision.event == "asset.restore":
+            action = "restored"
+        elif revision.before.version != asset.version:
+            action = "updated"
+        elif uri not in revision.before.copies:
+            action = "copied"
+        else:
+            action = "unchanged" if revision.before.copies[uri] == asset.copies[uri] else "updated"
+        return Effect(action, asset.asset_id, asset.version, previous)
+
+
+def content_of(db: Database, uris: list[str]) -> dict[str, Extraction]:
+    """What each of these files held when it was last read."""
+    sql = """SELECT uri, e.seq, summary FROM sources s JOIN extractions e ON e.seq = s.extraction
+        WHERE uri IN ? AND deleted IS NULL"""
+    return {uri: extractions.summary(seq, summary) for uri, seq, summary in db.query(sql, uris)}

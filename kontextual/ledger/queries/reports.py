@@ -1,0 +1,174 @@
+"""Reports on jobs: status, counts and the outcome of each file."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import json
+from msgspec.structs import replace
+
+from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries import jobs, sources
+from kontextual.ledger.queries.jobs import Detail, Parent
+from kontextual.model.diagnostic import diagnose
+from kontextual.model.item import Item
+from kontextual.model.job import Counts, Event, Job, Outcome, Retry, State, moment
+from kontextual.model.status import Status
+from kontextual.rules.transitions import RETRYABLE, UNFINISHED
+
+SHOWN = 100
+UNCHANGED = diagnose("source.unchanged", "It has not changed.", severity="info")
+_BAD: list[State] = ["failed", "quarantined"]
+_CHILD = "SELECT id, state, stage, input, outcome, action, asset_id, version, result FROM jobs"
+
+
+def status(db: Database, seq: int) -> Job:
+    [(job_id, above, state, stage, attempts, run_after)] = db.query(
+        "SELECT id, parent, state, stage, attempts, run_after FROM jobs WHERE seq = ?", seq
+    )
+    job = jobs.parent(db, above or seq)
+    request, summary = job.request, job.summary
+    if above:
+        [own] = items(db, seq)
+        counts, members = _tally(db, "seq", seq, Counts())
+        inputs, diagnostics = (own.uri,), own.diagnostics
+    else:
+        counts, members = totals(db, job)
+        inputs, diagnostics = request.sources, tuple(summary.diagnostics)  # type: ignore[assignment]
+    sql = f"""SELECT asset_id FROM jobs WHERE {"seq" if above else "parent"} = ?
+        AND state = 'completed' AND outcome = 'succeeded' LIMIT {SHOWN}"""
+    events = db.query(
+        """SELECT state, time, actor FROM job_events JOIN transitions t ON t.seq = transition
+        WHERE job = ? ORDER BY transition""",
+        seq,
+    )
+    has_problems = counts.failed or counts.quarantined
+    return Job(
+        job_id=job_id,
+        correlation_id=request.correlation_id,
+        state=state,
+        actor=request.actor,
+        counts=counts,
+        kind="file" if above else job.kind,
+        stage=stage if state == "running" else None,
+        parent_id=job.job_id if above else None,
+        flow=request.flow,
+        sources=inputs,
+        options=request.options,
+        members=members,
+        held_deletions=0 if above else summary.held,
+        diagnostics=diagnostics,
+        failures=tuple(islice(items(db, seq, problems=True), SHOWN)) if has_problems else (),
+        assets=tuple(asset_id for (asset_id,) in db.query(sql, seq)),
+        retry=Retry(
+            possible=state in RETRYABLE and job.kind != "submit",
+            attempts=attempts,
+            max_attempts=request.options.attempts,
+            next_attempt_at=moment(run_after) if state == "retried" and run_after else None,
+        ),
+        created_at=moment(events[0][1]),
+        events=tuple(Event(state, moment(time), actor) for state, time, actor in events),
+    )
+
+
+def totals(db: Database, job: Parent) -> tuple[Counts, Counts]:
+    """The counts of a parent's files, and of the members inside them."""
+    summary = job.summary
+    if summary.counts and summary.members:
+        return summary.counts, summary.members
+    return _tally(db, "parent", job.seq, replace(summary.unchanged, deleted=summary.deleted))
+
+
+def _tally(db: Database, column: str, seq: int, counts: Counts) -> tuple[Counts, Counts]:
+    members = Counts()
+    sql = f"""SELECT state, outcome, action, result, count(*) FROM jobs
+        WHERE {column} = ? AND state IN ? GROUP BY 1, 2, 3, 4"""
+    for state, outcome, action, result, amount in db.query(sql, seq, ["completed", *RETRYABLE]):
+        counts.add(outcome if state == "completed" else state, amount)
+        counts.moved += amount * (action == "moved")
+        if result:
+            detail = json.decode(result, type=Detail)
+            counts.new_problems += amount * detail.new_problem
+            if state == "failed" and any(found.retriable for found in detail.diagnostics):
+                counts.retriable += amount
+            for name in Counts.__struct_fields__ if detail.members else ():
+                members.add(name, amount * getattr(detail.members, name))
+    return counts, members
+
+
+def items(db: Database, seq: int, *, problems: bool = False) -> Iterator[Outcome]:
+    """The outcome of each of a job's files, or of the failed and quarantined ones."""
+    if db.value("SELECT parent FROM jobs WHERE seq = ?", seq):
+        [own] = map(_outcome, db.query(f"{_CHILD} WHERE seq = ?", seq))
+        yield from [own] if own.outcome in _BAD or not problems else []
+        return
+    job = jobs.parent(db, seq)
+    for state in _BAD if problems else [*_BAD, "completed", "canceled", *UNFINISHED]:
+        last = 0
+        page = (
+            f"{_CHILD.replace('SELECT', 'SELECT seq,')} WHERE parent = ? AND state = ? AND seq > ?"
+        )
+        while rows := db.query(f"{page} ORDER BY seq LIMIT 1000", seq, state, last):
+            yield from (_outcome(row[1:]) for row in rows)
+            last = rows[-1][0]
+    known = job.summary.unchanged
+    for digest in job.summary.pages if known.failed or known.quarantined or not problems else ():
+        listed = sources.load_page(db, digest)
+        for uri, verdict, diagnostics in listed.others:
+            if verdict in _BAD or not problems:
+                yield Outcome(uri, verdict, diagnostics)
+        for record in [] if problems else sources.of_page(db, listed):
+            yield Outcome(record.uri, "skipped", (UNCHANGED,), "unchanged", record.asset_id)
+
+
+def remarks(db: Database, seq: int) -> Iterator[Outcome]:
+    """The files that were read and have a diagnostic, and then the problem files."""
+    sql = f"{_CHILD} WHERE parent = ? AND state = 'completed' AND result IS NOT NULL ORDER BY seq"
+    yield from map(_outcome, db.stream(sql, seq))
+    yield from items(db, seq, problems=True)
+
+
+def _outcome(row: Row) -> Outcome:
+    job_id, state, stage, item, outcome, action, asset_id, version, result = row
+    uri = json.decode(item, type=Item).uri
+    if state == "canceled":
+        return Outcome(uri, state, job_id=job_id)
+    diagnostics = json.decode(result, type=Detail).diagnostics if result and not stage else ()
+    if state in UNFINISHED:
+        return Outcome(uri, "pending", diagnostics, job_id=job_id)
+    if action == "unchanged" and outcome == "skipped":
+        diagnostics = (UNCHANGED, *diagnostics)
+    return Outcome(uri, outcome, diagnostics, action, asset_id, version, job_id)
+
+
+def recent(db: Database, limit: int) -> list[int]:
+    """The newest parent jobs."""
+    sql = "SELECT seq FROM jobs WHERE parent IS NULL ORDER BY seq DESC LIMIT ?"
+    return [seq for (seq,) in db.query(sql, limit)]
+
+
+def overview(db: Database) -> Status:
+    verdicts = ("succeeded", "skipped", "failed", "quarantined")
+    return Status(
+        workspace=db.location,
+        sources=tuple(sources.roots(db)),
+        assets=db.count("current assets"),
+        stale=db.count("stale assets"),
+        files={verdict: db.count(f"{verdict} files") for verdict in verdicts},
+        cursor=db.count("changes"),
+        unfinished_jobs=len(jobs.unfinished(db)),
+        last_job=next((status(db, seq) for seq in recent(db, 1)), None),
+        problems=tuple(
+            Outcome(record.uri, record.verdict, record.diagnostics, job_id=record.job_id)
+            for record in sources.problems(db, SHOWN)
+        ),
+    )
+
+
+def pending_job(db: Database, uri: str) -> str | None:
+    """The id of an unfinished child for this file."""
+    start = json.encode([uri])[:-1] + b","
+    for job in jobs.unfinished(db):
+        sql = "SELECT id FROM jobs WHERE parent = ? AND state IN ? AND substr(input, 1, ?) = ?"
+        if job_id := db.value(sql, job.seq, UNFINISHED, len(start), start):
+            return str(job_id)
+    return None

@@ -1,0 +1,125 @@
+"""Choose a file's extractor, and tell whether an earlier extraction would be made the same today.
+
+A recipe has a line for a file and for each kind of member in it: extension, sniffed type, the
+fingerprint of what read it, the third parties' plugins among that, and any condition that the
+result depended on.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from kontextual.extraction import media
+from kontextual.model.options import Options
+from kontextual.plugin.ports import Extractor
+from kontextual.plugin.registry import Registry
+
+# Recipes of results that no extractor stands behind.
+AGAIN = "again"  # A passing fault: any later look at the file tries again.
+BLOCKED = "blocked"  # The cause lies outside the file, as when access is denied.
+FINAL = "final"  # It holds until the file changes, as an outside result does.
+
+
+class Route(Struct, frozen=True):
+    media_type: str
+    extractor: Extractor | None
+    options: dict[str, Any]
+    fingerprint: str
+    mislabelled: bool
+    plugins: tuple[str, ...] = ()
+
+
+def fingerprint(*facts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(facts, order="deterministic")).hexdigest()[:12]
+
+
+def combine(own: str, members: Iterable[str]) -> str:
+    """A container's recipe: its own line first, then each of its members' once."""
+    return "\n".join([own, *sorted({line for recipe in members for line in recipe.split("\n")})])
+
+
+class Router:
+    def __init__(self, registry: Registry, options: Options) -> None:
+        """Raises `AdapterUnavailableError` if the user chose an extractor that cannot run."""
+        self._registry = registry
+        self._options = options
+        self._chosen = {e: registry.named("extractor", n) for e, n in options.extractors.items()}
+        self._validators = [
+            (v.info, registry.options_of(v.info.name)) for v in registry.all("validator")
+        ]
+        self._limits = "limits=" + fingerprint(options.limits)
+        self._ocr = "ocr=" + (options.ocr_language if options.ocr else "")
+        self._added = {name: "by=" + fingerprint(name) for name in registry.added()}
+        self._routes: dict[tuple[str, str], Route] = {}
+
+    def route(self, extension: str, sniffed: str) -> Route:
+        key = extension, sniffed
+        if key not in self._routes:
+            self._routes[key] = self._find(extension, sniffed)
+        return self._routes[key]
+
+    def recipe(
+        self, extension: str, sniffed: str, *, ocr: bool = False, limited: bool = False
+    ) -> str:
+        """`ocr`: the extractor asked for OCR. `limited`: other limits might give another result."""
+        route, conditions = self.route(extension, sniffed), [self._ocr] * ocr
+        conditions += [self._limits] * limited
+        return " ".join([extension, sniffed, route.fingerprint, *route.plugins, *conditions])
+
+    def is_current(self, recipe: str) -> bool:
+        return all(map(self._line_is_current, recipe.split("\n")))
+
+    def adapt(self, recipe: str, extension: str) -> str | None:
+        """The recipe for the same bytes under this extension, if it would give the same result."""
+        _, space, rest = recipe.partition(" ")
+        adapted = extension + space + rest if space else recipe
+        return adapted if self.is_current(adapted) else None
+
+    def _line_is_current(self, line: str) -> bool:
+        if " " not in line:
+            return line == FINAL
+        extension, sniffed, made_by, *words = line.split(" ")
+        plugins = {word for word in words if word.startswith("by=")}
+        if plugins.difference(self._added.values()) and self._registry.broken():
+            return True  # A plugin that fails to load must not undo its earlier work.
+        # Leaving --ocr off does not throw away text that was already recognised.
+        return made_by == self.route(extension, sniffed).fingerprint and all(
+            condition in (self._limits, self._ocr)
+            or (condition.startswith("ocr=") and not self._options.ocr)
+            for condition in set(words) - plugins
+        )
+
+    def _find(self, extension: str, sniffed: str) -> Route:
+        media_type = media.media_type(extension, sniffed)
+        mislabelled = media.is_mislabelled(extension, sniffed)
+        chosen = self._chosen.get(extension)
+        extractor = chosen or self._best(media_type, "" if mislabelled else extension)
+        if extractor is None:
+            return Route(media_type, None, {}, fingerprint(media_type), mislabelled)
+        info = extractor.info
+        if not _reads(extractor, media_type) and info.media_types:
+            media_type = next((t for t in info.media_types if "*" not in t), media_type)
+        options = self._registry.options_of(info.name)
+        if self._options.encoding:
+            options = {"encoding": self._options.encoding} | options
+        made_by = fingerprint(media_type, info.name, info.version, options, self._validators)
+        used = [f"extractor {info.name}", *(f"validator {v.name}" for v, _ in self._validators)]
+        plugins = tuple(self._added[name] for name in used if name in self._added)
+        return Route(media_type, extractor, options, made_by, mislabelled and not chosen, plugins)
+
+    def _best(self, media_type: str, extension: str) -> Extractor | None:
+        candidates: list[Extractor] = [
+            extractor
+            for extractor in self._registry.all("extractor")
+            if _reads(extractor, media_type)
+            or extension in ("." + e.lstrip(".").lower() for e in extractor.info.extensions)
+        ]
+        return max(candidates, key=lambda extractor: extractor.info.priority, default=None)
+
+
+def _reads(extractor: Extractor, media_type: str) -> bool:
+    listed = extractor.info.media_types
+    return media_type in listed or media_type.partition("/")[0] + "/*" in listed

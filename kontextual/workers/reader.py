@@ -1,0 +1,234 @@
+"""Prepare one file: read it, hash it, extract it and judge the result. Runs in a worker."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import msgspec
+import zstandard
+
+from kontextual.extraction import media
+from kontextual.extraction.source import Attachment, Source
+from kontextual.model.diagnostic import Diagnostic, diagnose
+from kontextual.model.document import NormalizedDocument
+from kontextual.model.errors import AdapterUnavailableError, KontextualError
+from kontextual.model.extraction import Extraction, Reading, Task, Verdict
+from kontextual.model.item import Item
+from kontextual.model.options import Options
+from kontextual.model.uri import extension_of, may_name_a_file
+from kontextual.plugin.ports import Connector
+from kontextual.plugin.registry import Registry
+from kontextual.plugin.routing import AGAIN, BLOCKED, FINAL, Route, Router
+from kontextual.rules.validation import judge, schema_fault
+from kontextual.workers.tally import Tally
+
+HEAD = 65536  # Enough of an oversized file to tell its type.
+Fetched = tuple[bytes, Item] | Extraction
+
+
+def printable(text: object) -> str:
+    """An exception or message as one bounded line of valid Unicode."""
+    return " ".join(str(text).encode(errors="backslashreplace").decode().split())[:1000]
+
+
+class Reader:
+    def __init__(self, registry: Registry, options: Options, tally: Tally | None = None) -> None:
+        self.options = options
+        self._tally = tally
+        self._registry = registry
+        self._router = Router(registry, options)
+        self._recipe = cache(self._router.recipe)
+        self._limits = options.limits
+        self._validators = registry.all("validator")
+        self._connectors: dict[str, Connector] = {}
+        self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+
+    def connector(self, uri: str) -> Connector:
+        scheme = uri[: uri.find(":")]
+        if scheme not in self._connectors:
+            self._connectors[scheme] = self._registry.connector_for(uri)
+        return self._connectors[scheme]
+
+    def fetch(self, task: Task) -> Fetched:
+        """The file's bytes and its item as read, or why it could not be read."""
+        item, most = task.item, self._limits.max_size
+        if task.data is not None:
+            return task.data, item
+        if item.skip:
+            return Extraction("skipped", FINAL, diagnostics=(item.skip,))
+        try:
+            read = self.connector(item.uri).read
+            if item.size > most:
+                data, item = read(item, HEAD)
+                if item.size > most:
+                    return data, item
+            return read(item, most + 1)
+        except (FileNotFoundError, NotADirectoryError):
+            gone = diagnose("source.vanished", "It was gone before it was read.", severity="info")
+            return Extraction("skipped", AGAIN, diagnostics=(gone,))
+        except PermissionError:
+            denied = diagnose("source.permission_denied", "Permission to read it was denied.")
+            return Extraction("quarantined", BLOCKED, diagnostics=(denied,))
+        except KontextualError as error:
+            found = error.diagnostic
+        except Exception as error:
+            message = f"It could not be read: {printable(getattr(error, 'strerror', 0) or error)}."
+            found = diagnose("source.unavailable", message, retriable=isinstance(error, OSError))
+        return Extraction("failed", AGAIN if found.retriable else BLOCKED, diagnostics=(found,))
+
+    def prepare(
+        self, task: Task, fetched: Fetched, announce: Callable[[Reading], None]
+    ) -> tuple[Reading, list[Attachment]]:
+        """`announce` hears what the file is before the extractor runs, in case it never returns."""
+        if isinstance(fetched, Extraction):
+            return Reading(task.job, task.item, extraction=fetched), []
+        data, item = fetched
+        extension, charset = labels(task)
+        sniffed = media.sniff(data)
+        route = self._router.route(extension, sniffed)
+        reading = Reading(task.job, item, sniffed=sniffed)
+        if data and (unread := self._decline(route, max(item.size, len(data)))):
+            unread.recipe = self._recipe(extension, sniffed, limited=bool(route.extractor))
+            reading.extraction = unread
+            return reading, []
+        source = Source(
+            data,
+            route.media_type,
+            uri=item.uri,
+            options={"encoding": charset} | route.options if charset else route.options,
+            limits=self._limits,
+            ocr=self.options.ocr_language if self.options.ocr else None,
+        )
+        reading.sha256 = source.sha256
+        is_first = self._tally and task.data is None and self._tally.add(source.sha256)
+        if not (task.parse or (task.if_first and is_first)):
+            reading.met = task.if_first and bool(self._tally)
+            return reading, []
+        announce(reading)
+        result = reading.extraction = self._extract(route, source)
+        findings = source._findings
+        limited = any(d.code in _LIMIT_CODES for d in result.diagnostics)
+        result.recipe = result.recipe or self._recipe(
+            extension, sniffed, ocr=findings.asked_for_ocr, limited=limited
+        )
+        return reading, findings.attachments if result.verdict == "succeeded" else []
+
+    def accept(self, encoded: bytes, source: Source) -> Extraction:
+        """Judge a document's JSON as the reading of `source`. The caller adds the recipe."""
+        findings = source._findings
+        document, problems = judge(encoded, source.sha256, source.size, bool(findings.attachments))
+        if document and not problems:
+            problems = self._validate(document)
+        diagnostics = (*problems, *dict.fromkeys(findings.warnings))
+        if not document or any(problem.severity == "error" for problem in problems):
+            refused = _refusal("quarantined", source, *diagnostics)
+            refused.body = self._compressor.compress(encoded)  # Kept for inspection.
+            return refused
+        return Extraction(
+            "succeeded",
+            "",
+            source.sha256,
+            source.size,
+            document.media_type,
+            (*diagnostics, *_unread(document)),
+            hashlib.sha256(encoded).hexdigest()[:32],
+            self._compressor.compress(encoded),
+            tuple({link.target: 0 for link in document.links if may_name_a_file(link.target)}),
+            msgspec.to_builtins(findings.provenance, enc_hook=str) if findings.provenance else None,
+            extractor=(document.extractor.name, document.extractor.version),
+        )
+
+    def _decline(self, route: Route, size: int) -> Extraction | None:
+        if route.extractor is None:
+            message = f"No extractor reads its type, {route.media_type}."
+            found = diagnose("format.unsupported", message, severity="info")
+            return Extraction("skipped", "", diagnostics=(found,))
+        if size > self._limits.max_size:
+            message = f"It is larger than {self._limits.max_size:,} bytes (--max-size)."
+            return Extraction("failed", "", diagnostics=(diagnose("source.too_large", message),))
+        return None
+
+    def _extract(self, route: Route, source: Source) -> Extraction:
+        if not source.size or not route.extractor:
+            return _refusal("quarantined", source, diagnose("extraction.empty", "It is empty."))
+        name = route.extractor.info.name
+        try:
+            output: Any = route.extractor.extract(source)
+        except MemoryError:
+            return _refusal("failed", source, out_of_memory(self._limits.max_memory))
+        except KontextualError as error:
+            found = error.diagnostic
+            found = msgspec.structs.replace(found, message=printable(found.message))
+            result = _refusal("failed", source, found)
+            if found.retriable or isinstance(error, AdapterUnavailableError):
+                result.recipe = AGAIN if found.retriable else BLOCKED
+            return result
+        except (ConnectionError, TimeoutError) as error:
+            message = f"The {name} extractor met a passing fault: {printable(repr(error))}."
+            found = diagnose("extraction.interrupted", message, retriable=True)
+            result = _refusal("failed", source, found)
+            result.recipe = AGAIN
+            return result
+        except BaseException as error:  # A Rust library's panic is no Exception.
+            if isinstance(error, SystemExit):
+                raise
+            cause = printable(f"{type(error).__name__}: {error}")
+            message = f"The {name} extractor could not read it: {cause}"
+            return _refusal("failed", source, diagnose("extraction.corrupt", message))
+        if not isinstance(output, NormalizedDocument):
+            cause = f"the {name} extractor returned a {type(output).__name__}, not a document"
+            return _refusal("quarantined", source, schema_fault(cause))
+        try:
+            encoded = msgspec.json.encode(output)
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
+            return _refusal("quarantined", source, schema_fault(printable(error)))
+        del output  # A large document should not be in memory twice.
+        return self.accept(encoded, source)
+
+    def _validate(self, document: NormalizedDocument) -> list[Diagnostic]:
+        found: list[Diagnostic] = []
+        for validator in self._validators:
+            try:
+                answer = msgspec.json.encode(list(validator.validate(document) or ()))
+                found += msgspec.json.decode(answer, type=list[Diagnostic])
+            except Exception as error:
+                message = f"The validator {validator.info.name} failed: {printable(repr(error))}."
+                found.append(diagnose("validation.error", message, "Mend or disable it."))
+        return found
+
+
+_LIMIT_CODES = ("source.too_large", "extraction.out_of_memory", "extraction.timeout")
+
+
+def out_of_memory(limit: int) -> Diagnostic:
+    message = f"Reading it took more than {limit // 2**20:,} MiB of memory."
+    return diagnose("extraction.out_of_memory", message)
+
+
+def labels(task: Task) -> tuple[str, str | None]:
+    """A file's extension, or that of the type its container declared; and its declared charset."""
+    extension = extension_of(task.item.uri)
+    if not task.media_type:
+        return extension, None
+    declared, _, parameters = task.media_type.lower().partition(";")
+    if not extension:
+        fitting = (e for e, known in media.BY_EXTENSION.items() if known == declared.strip())
+        extension = next(fitting, "")
+    return extension, parameters.partition("charset=")[2].partition(";")[0].strip('" ') or None
+
+
+def _refusal(verdict: Verdict, source: Source, *diagnostics: Diagnostic) -> Extraction:
+    return Extraction(verdict, "", source.sha256, source.size, source.media_type, diagnostics)
+
+
+def _unread(document: NormalizedDocument) -> list[Diagnostic]:
+    """A warning for each reason why content is missing, beyond the usual pictures and macros."""
+    groups: dict[str, list[str]] = {}
+    for entry in document.unsupported:
+        if entry.code != "extraction.not_read" or document.depth == "metadata":
+            groups.setdefault(entry.code, []).append(entry.message)
+    return [
+        diagnose(code, first + (f" (and {len(more)} more)" if more else ""), severity="warning")
+        for code, (first, *more) in groups.items()
+    ]
