@@ -77,6 +77,8 @@ def load(path: str | os.PathLike[str]) -> Config:
         raise KontextualError("config.invalid", f"{path} cannot be read: {cause}.", hint) from error
     folder = os.path.dirname(os.path.abspath(path))
     workspace = config.workspace
+    if passwords := config.ingest.get("password_file"):
+        config.ingest["password_file"] = _from(folder, passwords)
     return msgspec.structs.replace(
         config,
         workspace=workspace if not workspace or "://" in workspace else _from(folder, workspace),

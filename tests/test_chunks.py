@@ -153,3 +153,12 @@ def test_keys_survive_changes_to_other_sections():
     after = keys(("New", same), ("A", "Edited"), ("B", same))
     assert len(set(before)) == len(before) > 3
     assert [key for key in before if key in after] == before[1:]
+
+
+def test_a_huge_heading_is_not_repeated_whole_by_every_chunk(workspace, share):
+    def output(size):
+        share.write("a.md", "# " + "word " * size + "\n\n" + "## Part\n\nText.\n\n" * (size // 100))
+        workspace.ingest(share)
+        return sum(len(c.text) + sum(map(len, c.headings)) for c in workspace.chunks())
+
+    assert output(20_000) < 11 * output(2_000)

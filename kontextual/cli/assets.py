@@ -73,7 +73,8 @@ def _describe(asset: "Asset", history: "History") -> None:
     state = " (deleted)" if history.deleted else " (stale)" * asset.stale
     facts([("Asset", asset.asset_id + state)])
     for source in asset.sources:
-        access = " ".join(filter(None, asdict(source.permissions).values()))
+        rights = source.permissions
+        access = " ".join(filter(None, (rights.owner, rights.group, rights.mode)))
         facts([("Source", shown(source.uri) + f" ({access})" * bool(access))])
     maker = f"{made.extractor} {made.extractor_version}"
     facts(

@@ -95,6 +95,8 @@ reading = group(
     click.option("--encoding", metavar="NAME", help="The encoding of text files, if it is known."),
     _flag("--ocr", help="Read images and scanned pages with Tesseract."),
     click.option("--ocr-language", metavar="LANG", help="Such as deu or eng+fra. [default: eng]"),
+    click.option("--password-file", metavar="FILE", help="Passwords to try, one on each line."),
+    _flag("--libreoffice", help="Have LibreOffice convert what nothing else reads."),
     click.option("--timeout", type=SECONDS, metavar="SECONDS", help="Per file. [default: 300]"),
     click.option("--max-size", metavar="SIZE", callback=_size, help="Per file. [default: 256MB]"),
     click.option("--max-memory", metavar="SIZE", callback=_size, help="Per worker. [default: 4GB]"),

@@ -2,8 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -22,6 +22,10 @@ _PLAIN = ("ascii", "utf_8")
 _SAMPLE = 2048
 
 
+# What a user may turn on for the files that need it.
+Aid = Literal["ocr", "passwords", "libreoffice"]
+
+
 class Attachment(Struct, frozen=True):
     """An attachment or archive member on its way to becoming a child asset."""
 
@@ -37,7 +41,7 @@ class Findings(Struct):
     attachments: list[Attachment] = []
     attached_size: int = 0
     provenance: dict[str, Any] = {}
-    asked_for_ocr: bool = False
+    asked_for: set[Aid] = set()
 
 
 class Source:
@@ -55,6 +59,8 @@ class Source:
         options: Mapping[str, Any] | None = None,
         limits: Limits | None = None,
         ocr: str | None = None,
+        passwords: Sequence[str] = (),
+        libreoffice: bool = False,
     ) -> None:
         self.media_type = media_type
         self.uri = uri
@@ -64,6 +70,8 @@ class Source:
         self.sha256 = hashlib.sha256(data).hexdigest()
         self._data = data
         self._ocr = ocr
+        self._passwords = passwords
+        self._libreoffice = libreoffice
         self._findings = Findings()
 
     def read(self) -> bytes:
@@ -128,8 +136,21 @@ class Source:
         Ask only on meeting something that needs OCR: the files that asked are the ones that are
         extracted again when it is turned on.
         """
-        self._findings.asked_for_ocr = True
+        self._findings.asked_for.add("ocr")
         return self._ocr
+
+    def passwords(self) -> Sequence[str]:
+        """The user's passwords, to be tried in turn. None of them may stand in a message.
+
+        Ask only on meeting a lock: what stayed locked is tried again when the list changes.
+        """
+        self._findings.asked_for.add("passwords")
+        return self._passwords
+
+    def may_use_libreoffice(self) -> bool:
+        """Whether the user allows it. The files that asked are read again when they do."""
+        self._findings.asked_for.add("libreoffice")
+        return self._libreoffice
 
 
 def _place(names: list[str], encodings: list[str]) -> list[bool]:

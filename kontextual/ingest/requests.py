@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from kontextual.extraction.passwords import read_passwords
 from kontextual.ingest.scan import Survey, ignore_rules, lies_under, listing_error
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import jobs, sources
@@ -38,6 +39,7 @@ def make(
             message = f"{to_path(root)} is the workspace, or lies in it."
             raise KontextualError("source.is_workspace", message, "Choose another --workspace.")
     Router(registry, options)
+    read_passwords(options.password_file)
     return Request(
         sources=tuple(roots),
         options=replace(options, identity=options.identity or _last_policy(db, roots)),

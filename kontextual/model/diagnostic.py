@@ -14,7 +14,7 @@ HINTS = {
     "format.unsupported": "Add an extractor for this type, or leave it out with --exclude.",
     "extraction.empty": "Nothing to do if it is meant to be empty; otherwise restore it.",
     "extraction.corrupt": "Open it in the program that made it and save it again, or restore it.",
-    "extraction.encrypted": "Save a copy without the password.",
+    "extraction.encrypted": "List its password in --password-file, or save a copy without one.",
     "extraction.timeout": "Raise --timeout, or leave the file out with --exclude.",
     "extraction.crashed": "Leave the file out with --exclude, and tell the extractor's author.",
     "extraction.out_of_memory": "Raise --max-memory, or leave the file out with --exclude.",

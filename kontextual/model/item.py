@@ -1,6 +1,7 @@
 """What a connector is asked for, and what it lists."""
 
 from collections.abc import Callable
+from typing import Any
 
 from msgspec import Struct
 
@@ -8,17 +9,25 @@ from kontextual.model.diagnostic import Diagnostic
 
 
 class Permissions(Struct, frozen=True, gc=False):
-    """Who may read a file, as far as its source tells. `mode` is octal, such as `0640`."""
+    """Who may read a file, as far as its source tells. `mode` is octal, such as `0640`.
+
+    `readers` holds principals, any one of which may read it, such as `everyone`, `user:NAME` and
+    `group:NAME`. None means unknown: only a caller with no restriction then sees the file.
+    """
 
     owner: str | None = None
     group: str | None = None
     mode: str | None = None
+    readers: tuple[str, ...] | None = None
 
 
 class Item(Struct, frozen=True, gc=False, array_like=True):
     """A file in a source. `token` must differ whenever its content or permissions may have.
 
-    `modified` is in seconds since the epoch. An item with a `skip` reason is not read.
+    `modified` is the source's own time for the content, in seconds since the epoch. An item with
+    a `skip` reason is not read. A `media_type` stands in for the extension of a name that has
+    none. `metadata` goes into the provenance. `touched` is when the file last changed in any way
+    by this machine's clock, where a copy may keep an old `modified`.
     """
 
     uri: str
@@ -27,6 +36,9 @@ class Item(Struct, frozen=True, gc=False, array_like=True):
     permissions: Permissions = Permissions()
     modified: float | None = None
     skip: Diagnostic | None = None
+    media_type: str | None = None
+    metadata: dict[str, Any] | None = None
+    touched: float | None = None
 
 
 class Gap(Struct, frozen=True):

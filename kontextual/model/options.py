@@ -1,5 +1,6 @@
 """The options of an ingestion. A job stores them, so any process can run it."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
@@ -29,6 +30,8 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     encoding: str | None = None
     ocr: bool = False
     ocr_language: str = "eng"
+    password_file: str | None = None  # Its path only: passwords are never stored.
+    libreoffice: bool = False
     force: bool = False
     allow_deletes: bool = False
     timeout: Seconds = _DEFAULT.timeout
@@ -63,10 +66,12 @@ def parse_options(values: Mapping[str, Any]) -> Options:
         for name in ("include", "exclude"):
             if isinstance(values.get(name), str):
                 values[name] = [values[name]]
+        if values.get("password_file"):
+            values["password_file"] = os.path.abspath(values["password_file"])
         options = msgspec.convert(values, Options)
         if options.encoding:
             "".encode(options.encoding)
-    except (ValueError, LookupError, msgspec.ValidationError) as error:
+    except (ValueError, TypeError, LookupError, msgspec.ValidationError) as error:
         hint = f"The options are: {', '.join(Options.__struct_fields__)}."
         hint += " The config also takes workers, executor, actor and lease."
         raise KontextualError("config.invalid", f"Wrong option: {error}.", hint) from error

@@ -14,6 +14,7 @@ from kontextual.model.document import Block, Locator, NormalizedDocument, Table
 from kontextual.output.blocks import all_blocks
 
 MAX_CHARS = 2000
+LONGEST_HEADING = 300  # Characters. Every piece under a heading repeats it.
 # The last end of a line, of a sentence and of a word, in order of preference.
 _ENDS = (
     re.compile(r".*(?=\n)", re.DOTALL),
@@ -102,10 +103,15 @@ def _sections(document: NormalizedDocument) -> Iterator[tuple[tuple[str, ...], _
                 trail = [h for h in trail if _place(h.locator)[:2] in (here[:2], (None, None))]
             if block.kind == "heading":
                 trail = [*(h for h in trail if (h.level or 1) < (block.level or 1)), block]
-            headings = tuple(" ".join(document.text_of(h).split()) for h in trail)
+            headings = tuple(_shortened(document.text, heading) for heading in trail)
         section.append((block, tables.get(index)))
     if section:
         yield headings, section
+
+
+def _shortened(text: str, heading: Block) -> str:
+    end = min(heading.end, heading.start + LONGEST_HEADING)
+    return " ".join(text[heading.start : end].split()) + "…" * (end < heading.end)
 
 
 def _place(locator: Locator | None) -> tuple[int | None, str | None, int | None]:

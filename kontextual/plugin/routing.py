@@ -13,6 +13,8 @@ import msgspec
 from msgspec import Struct
 
 from kontextual.extraction import media
+from kontextual.extraction.passwords import edition_of
+from kontextual.extraction.source import Aid
 from kontextual.model.options import Options
 from kontextual.plugin.ports import Extractor
 from kontextual.plugin.registry import Registry
@@ -51,7 +53,12 @@ class Router:
             (v.info, registry.options_of(v.info.name)) for v in registry.all("validator")
         ]
         self._limits = "limits=" + fingerprint(options.limits)
-        self._ocr = "ocr=" + (options.ocr_language if options.ocr else "")
+        edition = edition_of(options.password_file)
+        self._aids = {
+            "ocr": options.ocr_language if options.ocr else "",
+            "passwords": fingerprint(edition) if edition else "",
+            "libreoffice": "on" if options.libreoffice else "",
+        }
         self._added = {name: "by=" + fingerprint(name) for name in registry.added()}
         self._routes: dict[tuple[str, str], Route] = {}
 
@@ -62,10 +69,11 @@ class Router:
         return self._routes[key]
 
     def recipe(
-        self, extension: str, sniffed: str, *, ocr: bool = False, limited: bool = False
+        self, extension: str, sniffed: str, *, aids: tuple[Aid, ...] = (), limited: bool = False
     ) -> str:
-        """`ocr`: the extractor asked for OCR. `limited`: other limits might give another result."""
-        route, conditions = self.route(extension, sniffed), [self._ocr] * ocr
+        """The result depended on the `aids`. `limited`: other limits might give another result."""
+        route = self.route(extension, sniffed)
+        conditions = [f"{aid}={self._aids[aid]}" for aid in aids]
         conditions += [self._limits] * limited
         return " ".join([extension, sniffed, route.fingerprint, *route.plugins, *conditions])
 
@@ -85,12 +93,13 @@ class Router:
         plugins = {word for word in words if word.startswith("by=")}
         if plugins.difference(self._added.values()) and self._registry.broken():
             return True  # A plugin that fails to load must not undo its earlier work.
-        # Leaving --ocr off does not throw away text that was already recognised.
-        return made_by == self.route(extension, sniffed).fingerprint and all(
-            condition in (self._limits, self._ocr)
-            or (condition.startswith("ocr=") and not self._options.ocr)
-            for condition in set(words) - plugins
-        )
+        same_reader = made_by == self.route(extension, sniffed).fingerprint
+        return same_reader and all(map(self._still_holds, set(words) - plugins))
+
+    def _still_holds(self, condition: str) -> bool:
+        """Leaving off an aid such as --ocr does not throw away text that it once gave."""
+        name, _, value = condition.partition("=")
+        return condition == self._limits or self._aids.get(name) in (value, "")
 
     def _find(self, extension: str, sniffed: str) -> Route:
         media_type = media.media_type(extension, sniffed)

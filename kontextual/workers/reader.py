@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -9,6 +10,7 @@ import msgspec
 import zstandard
 
 from kontextual.extraction import media
+from kontextual.extraction.passwords import read_passwords
 from kontextual.extraction.source import Attachment, Source
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.document import NormalizedDocument
@@ -40,6 +42,9 @@ class Reader:
         self._router = Router(registry, options)
         self._recipe = cache(self._router.recipe)
         self._limits = options.limits
+        self._passwords: list[str] = []
+        with suppress(KontextualError):  # It has gone since the request, so locks stay shut.
+            self._passwords = read_passwords(options.password_file)
         self._validators = registry.all("validator")
         self._connectors: dict[str, Connector] = {}
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
@@ -99,6 +104,8 @@ class Reader:
             options={"encoding": charset} | route.options if charset else route.options,
             limits=self._limits,
             ocr=self.options.ocr_language if self.options.ocr else None,
+            passwords=self._passwords,
+            libreoffice=self.options.libreoffice,
         )
         reading.sha256 = source.sha256
         is_first = self._tally and task.data is None and self._tally.add(source.sha256)
@@ -109,8 +116,11 @@ class Reader:
         result = reading.extraction = self._extract(route, source)
         findings = source._findings
         limited = any(d.code in _LIMIT_CODES for d in result.diagnostics)
+        if all(found.code != "extraction.encrypted" for found in result.diagnostics):
+            findings.asked_for.discard("passwords")  # What was opened needs no other list.
+        aids = tuple(sorted(findings.asked_for))
         result.recipe = result.recipe or self._recipe(
-            extension, sniffed, ocr=findings.asked_for_ocr, limited=limited
+            extension, sniffed, aids=aids, limited=limited
         )
         return reading, findings.attachments if result.verdict == "succeeded" else []
 
@@ -209,9 +219,9 @@ def out_of_memory(limit: int) -> Diagnostic:
 def labels(task: Task) -> tuple[str, str | None]:
     """A file's extension, or that of the type its container declared; and its declared charset."""
     extension = extension_of(task.item.uri)
-    if not task.media_type:
+    if not (media_type := task.media_type or task.item.media_type):
         return extension, None
-    declared, _, parameters = task.media_type.lower().partition(";")
+    declared, _, parameters = media_type.lower().partition(";")
     if not extension:
         fitting = (e for e, known in media.BY_EXTENSION.items() if known == declared.strip())
         extension = next(fitting, "")

@@ -70,7 +70,7 @@ def test_a_scan_with_a_text_layer_needs_no_ocr():
 def test_only_a_file_that_needs_ocr_asks_for_it(content, asked):
     source = Source(pdf(content), "application/pdf")
     Pdf().extract(source)
-    assert source._findings.asked_for_ocr is asked
+    assert ("ocr" in source._findings.asked_for) is asked
 
 
 def test_without_tesseract_the_hint_says_how_to_install_it(monkeypatch, tmp_path):
