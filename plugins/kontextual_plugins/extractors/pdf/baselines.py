@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pypdf import PageObject
 from pypdf.generic import DecodedStreamObject, NameObject
 
-from kontextual_plugins.extractors.common.symbols import superscript
+from kontextual_plugins.reading.symbols import superscript
 
 Matrix = tuple[float, ...]
 

@@ -8,9 +8,9 @@ import re
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from kontextual_plugins.extractors.common.symbols import superscript
 from kontextual_plugins.extractors.pdf.geometry import Box, Piece, middle
 from kontextual_plugins.extractors.pdf.rulings import box_of
+from kontextual_plugins.reading.symbols import superscript
 
 _TWO_DIGITS = re.compile(r"\d[-.,)]?\d")
 _NUMBER = re.compile(r"[-($€£]*\d[-\d.,)]*\d[.,;:)]*")

@@ -14,7 +14,6 @@ from kontextual import (
     NormalizedDocument,
     Source,
 )
-from kontextual_plugins.extractors.common import passages
 from kontextual_plugins.extractors.pdf import annotations, rescue
 from kontextual_plugins.extractors.pdf.cells import Grid
 from kontextual_plugins.extractors.pdf.exponents import raise_digits
@@ -197,7 +196,13 @@ def _write(page: Laid, document: DocumentBuilder) -> None:
 
 def _add(part: Part, locator: Locator, document: DocumentBuilder) -> int | None:
     if isinstance(part, Grid):
-        passage = passages.Passage("table", grid=passages.Grid(part.rows, part.head, part.spans))
-    else:
-        passage = passages.Passage(part.kind, part.text, level=part.level, marker=part.marker)
-    return passages.add(document, passage, locator)
+        header, rows = (part.rows[0], part.rows[1:]) if part.head else (None, part.rows)
+        more = max(part.head - 1, 0)
+        return document.table(rows, header, header_rows=more, spans=part.spans, locator=locator)
+    if part.kind == "heading":
+        return document.heading(part.as_printed, part.level, locator)
+    if part.kind == "list_item":
+        return document.list_item(part.text, part.level, part.marker, locator)
+    if part.kind == "code":
+        return document.code(part.text, None, locator)
+    return document.block(part.kind, part.as_printed, locator)

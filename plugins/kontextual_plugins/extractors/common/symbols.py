@@ -1,3 +1,0 @@
-from kontextual_plugins.reading.symbols import superscript
-
-__all__ = ["superscript"]
