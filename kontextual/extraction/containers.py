@@ -16,6 +16,7 @@ _ROOT_STREAMS = {
     "book": types.XLS,
     "__properties_version1.0": types.MSG,
     "visiodocument": types.VSD,
+    "quill": types.PUBLISHER,
 }
 _ENTRY = struct.Struct("<64sH2x3I48x")  # name, its size, left and right sibling, first child
 _NO_SECTOR = 0xFFFFFFFA  # This and higher numbers end a chain.
@@ -40,6 +41,8 @@ def zip_type(data: bytes) -> str:
         return types.ZIP
     if "[content_types].xml" not in names:
         return types.ZIP
+    if any(name.endswith(".fdseq") for name in names):
+        return types.XPS
     if "xl/workbook.bin" in names:
         return types.XLSB
     folders = {name.partition("/")[0] for name in names}

@@ -3,13 +3,17 @@
 _OOXML = "application/vnd.openxmlformats-officedocument."
 _ODF = "application/vnd.oasis.opendocument."
 
+ACCESS = "application/x-msaccess"
 BINARY = "application/octet-stream"
 CSV = "text/csv"
 DOC = "application/msword"
 DOCX = _OOXML + "wordprocessingml.document"
+EMLX = "message/x-emlx"
 EMPTY = "application/x-empty"
 ENCRYPTED_OFFICE = "application/x-ooxml-encrypted"
 EPUB = "application/epub+zip"
+FLAT = "-flat-xml"  # After an OpenDocument type: the same content as one XML file.
+HEIC = "image/heic"
 HTML = "text/html"
 MAIL = "message/rfc822"
 MBOX = "application/mbox"
@@ -20,17 +24,23 @@ ODP = _ODF + "presentation"
 ODS = _ODF + "spreadsheet"
 ODT = _ODF + "text"
 OLE = "application/x-ole-storage"
+PARQUET = "application/vnd.apache.parquet"
 PDF = "application/pdf"
 PPT = "application/vnd.ms-powerpoint"
 PPTX = _OOXML + "presentationml.presentation"
+PUBLISHER = "application/x-mspublisher"
 RTF = "application/rtf"
+SQLITE = "application/vnd.sqlite3"
 TEXT = "text/plain"
+TNEF = "application/vnd.ms-tnef"
 VSD = "application/vnd.visio"
 VSDX = "application/vnd.ms-visio.drawing"
+WORDPERFECT = "application/vnd.wordperfect"
 XLS = "application/vnd.ms-excel"
 XLSB = "application/vnd.ms-excel.sheet.binary.macroenabled.12"
 XLSX = _OOXML + "spreadsheetml.sheet"
 XML = "application/xml"
+XPS = "application/vnd.ms-xpsdocument"
 ZIP = "application/zip"
 
 # Grouped by what the files are made of, which is all that a damaged one may still show.
@@ -39,11 +49,17 @@ _TEXTS = {
     CSV: "csv",
     HTML: "html htm shtml",
     MAIL: "eml",
+    EMLX: "emlx",
     MBOX: "mbox",
     MHTML: "mht mhtml",
-    XML: "xml xsd xsl xslt rss atom kml gpx xlf xliff dita fodt fods fodp",
+    XML: "xml xsd xsl xslt rss atom kml gpx xlf xliff dita",
+    ODG + FLAT: "fodg",
+    ODP + FLAT: "fodp",
+    ODS + FLAT: "fods",
+    ODT + FLAT: "fodt",
     "application/json": "json geojson",
     "application/jsonl": "jsonl ndjson",
+    "application/x-ipynb+json": "ipynb",
     "application/xhtml+xml": "xhtml",
     "image/svg+xml": "svg",
     "text/calendar": "ics",
@@ -55,6 +71,7 @@ _TEXTS = {
     "text/x-log": "log",
     "text/x-org": "org",
     "text/x-rst": "rst",
+    "text/x-ssa": "ass ssa",
     "text/x-subrip": "srt",
     "text/x-tex": "tex bib",
     "text/css": "css scss less",
@@ -92,6 +109,7 @@ _ZIPS = {
     XLSB: "xlsb",
     PPTX: "pptx",
     VSDX: "vsdx vsdm vstx",
+    XPS: "xps oxps",
     ODT: "odt",
     ODS: "ods",
     ODP: "odp",
@@ -102,7 +120,6 @@ _ZIPS = {
     "application/vnd.apple.keynote": "key",
     "application/vnd.apple.numbers": "numbers",
     "application/vnd.apple.pages": "pages",
-    "application/vnd.ms-xpsdocument": "xps oxps",
     "application/vnd.sun.xml.calc": "sxc",
     "application/vnd.sun.xml.impress": "sxi",
     "application/vnd.sun.xml.writer": "sxw",
@@ -110,19 +127,24 @@ _ZIPS = {
 }
 _OLES = {
     DOC: "doc dot",
-    XLS: "xls xlt xla",
+    XLS: "xls xlt xla xlw",
     PPT: "ppt pps pot",
     MSG: "msg oft",
+    PUBLISHER: "pub",
     VSD: "vsd vst",
+    WORDPERFECT: "wpd wp5 wp6",
     "application/vnd.ms-project": "mpp",
     "application/vnd.ms-works": "wps",
-    "application/vnd.wordperfect": "wpd wp5 wp6",
     "application/x-hwp": "hwp",
-    "application/x-mspublisher": "pub",
 }
 _OTHERS = {
     PDF: "pdf",
     RTF: "rtf",
+    ACCESS: "mdb accdb",
+    HEIC: "heic heif",
+    PARQUET: "parquet",
+    SQLITE: "sqlite sqlite3",
+    TNEF: "tnef",
     "application/gzip": "gz tgz",
     "application/onenote": "one",
     "application/vnd.ms-htmlhelp": "chm",
@@ -130,15 +152,14 @@ _OTHERS = {
     "application/vnd.rar": "rar",
     "application/x-7z-compressed": "7z",
     "application/x-bzip2": "bz2 tbz tbz2",
+    "application/x-dbf": "dbf",
     "application/x-indesign": "indd",
     "application/x-mobipocket-ebook": "mobi azw azw3",
-    "application/x-msaccess": "mdb accdb",
     "application/x-tar": "tar",
     "application/x-xz": "xz txz",
     "image/avif": "avif",
     "image/bmp": "bmp",
     "image/gif": "gif",
-    "image/heic": "heic heif",
     "image/jp2": "jp2",
     "image/jpeg": "jpg jpeg jpe jfif",
     "image/png": "png",

@@ -19,7 +19,18 @@ _SIGNATURES = {
     b"7z\xbc\xaf\x27\x1c": "application/x-7z-compressed",
     b"Rar!\x1a\x07": "application/vnd.rar",
     b"!BDN": "application/vnd.ms-outlook-pst",
-    b"\xffWPC": "application/vnd.wordperfect",
+    b"\xffWPC": types.WORDPERFECT,
+    b"\x78\x9f\x3e\x22": types.TNEF,
+    b"SQLite format 3\0": types.SQLITE,
+    b"\0\1\0\0Standard Jet DB": types.ACCESS,
+    b"\0\1\0\0Standard ACE DB": types.ACCESS,
+    b"PAR1\x15": types.PARQUET,
+    # Excel 2, 3 and 4, and the records of later versions without their OLE file.
+    b"\x09\0\x04\0": types.XLS,
+    b"\x09\x02\x06\0": types.XLS,
+    b"\x09\x04\x06\0": types.XLS,
+    b"\x09\x08\x08\0": types.XLS,
+    b"\x09\x08\x10\0": types.XLS,
     b"\xe4\x52\x5c\x7b\x8c\xd8\xa7\x4d": "application/onenote",
     b"AT&TFORM": "image/vnd.djvu",
     b"\x89PNG\r\n\x1a\n": "image/png",
@@ -29,9 +40,15 @@ _SIGNATURES = {
     b"II*\0": "image/tiff",
     b"MM\0*": "image/tiff",
 }
+_BRANDS = {b"avif": "image/avif", b"heic": types.HEIC, b"heix": types.HEIC}
 _PREFIXES = tuple(_SIGNATURES)
 # All but the control characters that text has no use for. Escape and backspace fill terminal logs.
 _TEXT_BYTES = bytes([*range(7, 16), 26, 27, *range(28, 256)])
+_FLAT = re.compile(
+    rb"<office:document\s[^<>]*office:mimetype=.(application/vnd\.oasis\.opendocument\."
+    rb"(?:text|spreadsheet|presentation|graphics))"
+)
+_LONGEST_ROOT_TAG = 8192  # In bytes. That of a flat OpenDocument file names some 40 namespaces.
 _MAIL_HEADERS = {b"date", b"message-id", b"mime-version", b"received", b"subject", b"to"}
 
 
@@ -48,7 +65,9 @@ def sniff(data: bytes) -> str:
         return types.PDF
     if text is None:
         return types.HTML if _kind_of_markup(head.lower()) == types.HTML else types.BINARY
-    return _kind_of_text(text)
+    kind = _kind_of_text(text)
+    flat = _FLAT.search(data, 0, _LONGEST_ROOT_TAG) if kind == types.XML else None
+    return flat[1].decode() + types.FLAT if flat else kind
 
 
 def _by_prefix(data: bytes) -> str | None:
@@ -69,6 +88,9 @@ def _by_inner_signature(head: bytes) -> str | None:
         return "image/webp"
     if head.startswith(b"BM") and head[6:10] == bytes(4) and head[15:18] == bytes(3):
         return "image/bmp"
+    if head[4:8] == b"ftyp":  # Video has this box too, and names other brands in it.
+        brands = head[8 : int.from_bytes(head[:4])]
+        return next((name for brand, name in _BRANDS.items() if brand in brands), None)
     return None
 
 
@@ -103,6 +125,8 @@ def _kind_of_text(head: bytes) -> str:
         return "text/calendar"
     if head.startswith(b"From "):
         return types.MBOX if _kind_of_mail(head.partition(b"\n")[2]) else types.TEXT
+    if (length := re.match(rb"\d+ *\n", head)) and _kind_of_mail(head[length.end() :]):
+        return types.EMLX
     return (b":" in head[:40] and _kind_of_mail(head)) or types.TEXT
 
 

@@ -29,6 +29,7 @@ DOCX = zipped({"[Content_Types].xml": "", "word/document.xml": ""})
 PDF = b"%PDF-1.4\n1 0 obj\n<<>>\nendobj\n%%EOF\n"
 PAGE = b"<!DOCTYPE html>\n<html><body>Not found</body></html>"
 ENCRYPTED = ole(("EncryptedPackage", NONE, NONE))
+FLAT_SHEET = f'<?xml version="1.0"?><office:document office:mimetype="{types.ODS}">'.encode()
 MAIL = b"From: a@example.org\nTo: b@example.org\nSubject: Rota\n\nHello"
 
 
@@ -53,6 +54,15 @@ MAIL = b"From: a@example.org\nTo: b@example.org\nSubject: Rota\n\nHello"
         (PAGE.decode().encode("utf-16"), types.HTML),
         (MAIL, types.MAIL),
         (b"From a@example.org Mon Sep  1 2025\n" + MAIL, types.MBOX),
+        (b"57        \n" + MAIL, types.EMLX),
+        (b"57\n58\n59\n", types.TEXT),
+        (b"\x78\x9f\x3e\x22\x01\0", types.TNEF),
+        (b"\x09\0\x04\0\x02\0\x10\0", types.XLS),
+        (b"\0\0\0\x18ftypmif1\0\0\0\0mif1heic", types.HEIC),
+        (b"\0\0\0\x14ftypisom\0\0\0\0mp41heic", types.BINARY),
+        (b"PAR1 is a gene.", types.TEXT),
+        (FLAT_SHEET, types.ODS + types.FLAT),
+        (zipped({"[Content_Types].xml": "", "FixedDocSeq.fdseq": ""}), types.XPS),
         (gzip.compress(b"a", mtime=0), "application/gzip"),
         (random.Random(1).randbytes(4000), types.BINARY),
         (bytes(100), types.BINARY),
