@@ -4,7 +4,9 @@ from kontextual.extraction import media_types as types
 from kontextual.extraction.media_types import BY_EXTENSION
 from kontextual.extraction.sniff import sniff
 
-__all__ = ["BY_EXTENSION", "is_mislabelled", "media_type", "sniff"]
+__all__ = ["BY_EXTENSION", "EDITION", "is_mislabelled", "media_type", "sniff"]
+
+EDITION = 2  # Raise it when `sniff` learns a type, so that skipped files are looked at again.
 
 # Also Graphviz, gettext, key files and video: other content under these names is no mistake.
 _SHARED_EXTENSIONS = frozenset({".dot", ".pot", ".key", ".pub", ".ts", ".tab"})
