@@ -1,0 +1,71 @@
+"""Find the rows of a table that sum up the others, so that they do not pass for data."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+_WORDS = (
+    r"(?:(?:grand|sub|sous)[- ]?)?tota(?:l|ls|les?|ux|al|lt)|total g[eé](?:n[eé])?ral|sum(?:me?|ma)?"
+    r"|(?:gesamt|zwischen|end)(?:summe|betrag|ergebnis)|(?:ins)?gesamt|ergebnis|s[ou]ma|razem|celkem"
+    r"|i alt|yhteensä|összesen|(?:genel )?toplam|σύνολο|итого?|всего|разом|[合总總総小][计計]|[합총소]계"
+)
+_LABEL = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
+_AMOUNT = re.compile(r"[^\d(−-]{0,4}([(−-]?)\D{0,4}?(\d[\d.,'’\s]{0,30})\D{0,5}")
+_LONGEST_LABEL = 60  # characters
+# A longer table is a database's export, which has totals at its end if it has any.
+_MOST_ROWS_SEARCHED = 5_000
+_ROWS_AT_THE_END = 3
+_MOST_COLUMNS_ADDED = 5
+
+
+def total_rows(rows: Sequence[list[str]]) -> list[int]:
+    """The positions of the totals among a table's rows of data.
+
+    `Total` alone proves one at the table's end. Elsewhere, or among other words as in `Total
+    Recall`, it takes an amount that is the sum of the rows above.
+    """
+    end = len(rows) - _ROWS_AT_THE_END
+    found: list[int] = []
+    start = 0  # of the rows that the next subtotal would cover
+    for index in range(end if len(rows) > _MOST_ROWS_SEARCHED else 1, len(rows)):
+        row = rows[index]
+        label = next(filter(None, row), "")
+        if len(label) > _LONGEST_LABEL or not _LABEL.search(label):
+            continue
+        amounts = (c for c, cell in enumerate(row) if cell != label and _AMOUNT.fullmatch(cell))
+        columns = list(islice(amounts, _MOST_COLUMNS_ADDED))
+        is_plain = bool(columns and _LABEL.fullmatch(label.strip(" :.*")))
+        parts = [rows[start:index]]
+        if index >= end and found:  # a grand total, of the subtotals or of the rows between them
+            totals = set(found)
+            parts += [[r for i, r in enumerate(rows[:index]) if i not in totals]]
+            parts += [[rows[i] for i in found]]
+        if (is_plain and index >= end and (found or index == len(rows) - 1)) or any(
+            _is_sum(row[column], [line[column] for line in part], is_plain)
+            for part in parts
+            for column in columns
+        ):
+            found.append(index)
+        start = index + 1
+    return found
+
+
+def _is_sum(total: str, cells: list[str], is_plain: bool) -> bool:
+    """Whether it is, with either a point or a comma before the decimals, and but for rounding."""
+    for mark in ".,":
+        amounts = [amount for cell in cells if (amount := _amount(cell, mark)) is not None]
+        whole = _amount(total, mark)
+        decimals = len(re.sub(r"\D", "", total.partition(mark)[2]))
+        rounding = min(len(amounts) / 2 * 10**-decimals, abs(whole or 0) / 100)
+        # A row that merely repeats the one above is no sum of it, unless it says no more.
+        if whole and (is_plain or len(amounts) > 1) and abs(sum(amounts) - whole) <= rounding:
+            return True
+    return False
+
+
+def _amount(cell: str, mark: str) -> float | None:
+    found = _AMOUNT.fullmatch(cell)
+    if not found or found[2].count(mark) > 1:
+        return None
+    value = float(re.sub(rf"[^\d{mark}]", "", found[2]).replace(mark, "."))
+    return -value if found[1] else value
