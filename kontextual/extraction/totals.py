@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-_WORDS = (
-    r"(?:(?:grand|sub|sous)[- ]?)?tota(?:l|ls|les?|ux|al|lt)|total g[eé](?:n[eé])?ral|sum(?:me?|ma)?"
-    r"|(?:gesamt|zwischen|end)(?:summe|betrag|ergebnis)|(?:ins)?gesamt|ergebnis|s[ou]ma|razem|celkem"
-    r"|i alt|yhteensä|összesen|(?:genel )?toplam|σύνολο|итого?|всего|разом|[合总總総小][计計]|[합총소]계"
+_LABEL = (
+    r"(?i)\b(?:(?:(?:grand|sub|sous)[- ]?)?tota(?:l|ls|les?|ux|al|lt)|total g[eé]n[eé]ral|s[ou]ma"
+    r"|sum(?:me?|ma)?|(?:gesamt|zwischen|end)(?:summe|betrag|ergebnis)|(?:ins)?gesamt|ergebnis"
+    r"|razem|celkem|i alt|yhteensä|összesen|(?:genel )?toplam|σύνολο|итого?|всего|разом"
+    r"|[合总總総小][计計]|[합총소]계)\b"
 )
-_LABEL = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
 _AMOUNT = re.compile(r"[^\d(−-]{0,4}([(−-]?)\D{0,4}?(\d[\d.,'’\s]{0,30})\D{0,5}")
 _LONGEST_LABEL = 60  # characters
 # A longer table is a database's export, which has totals at its end if it has any.
@@ -24,17 +24,18 @@ def total_rows(rows: Sequence[list[str]]) -> list[int]:
     `Total` alone proves one at the table's end. Elsewhere, or among other words as in `Total
     Recall`, it takes an amount that is the sum of the rows above.
     """
+    words = re.compile(_LABEL)  # Here, so that a command that builds no table does not wait for it.
     end = len(rows) - _ROWS_AT_THE_END
     found: list[int] = []
     start = 0  # of the rows that the next subtotal would cover
     for index in range(end if len(rows) > _MOST_ROWS_SEARCHED else 1, len(rows)):
         row = rows[index]
         label = next(filter(None, row), "")
-        if len(label) > _LONGEST_LABEL or not _LABEL.search(label):
+        if len(label) > _LONGEST_LABEL or not words.search(label):
             continue
         amounts = (c for c, cell in enumerate(row) if cell != label and _AMOUNT.fullmatch(cell))
         columns = list(islice(amounts, _MOST_COLUMNS_ADDED))
-        is_plain = bool(columns and _LABEL.fullmatch(label.strip(" :.*")))
+        is_plain = bool(columns and words.fullmatch(label.strip(" :.*")))
         parts = [rows[start:index]]
         if index >= end and found:  # a grand total, of the subtotals or of the rows between them
             totals = set(found)
