@@ -40,7 +40,7 @@ class DocumentBuilder:
         self.fields: dict[str, Any] = {}
         self.metadata: dict[str, Any] = {}
         self.provenance = source._findings.provenance
-        self._source = source
+        self.source = source
         self._info = info
         self._texts: list[str] = []
         self._length = 0
@@ -129,11 +129,11 @@ class DocumentBuilder:
 
     def warn(self, code: str, message: str, hint: str | None = None) -> None:
         """Tell the user of a doubt. It goes to the job and to `explain`, not into the document."""
-        self._source._findings.warnings.append(diagnose(code, message, hint, "warning"))
+        self.source._findings.warnings.append(diagnose(code, message, hint, "warning"))
 
     def attach(self, name: str, data: bytes, media_type: str | None = None) -> None:
         """Hand over an attachment or member, which the engine extracts as a child asset."""
-        findings, limits = self._source._findings, self._source.limits
+        findings, limits = self.source._findings, self.source.limits
         findings.attachments.append(Attachment(name, data, media_type))
         findings.attached_size += len(data)
         limits.check_container(len(findings.attachments), findings.attached_size)
@@ -143,7 +143,7 @@ class DocumentBuilder:
         if self._unsupported and not self._blocks:
             depth, confidence = "metadata", min(confidence, METADATA_CONFIDENCE)
         return NormalizedDocument(
-            media_type=self._source.media_type,
+            media_type=self.source.media_type,
             title=" ".join((self.title or "").split()) or None,
             text="".join(self._texts),
             blocks=tuple(self._blocks),
@@ -153,7 +153,7 @@ class DocumentBuilder:
             depth=depth or self._info.depth,
             confidence=confidence,
             unsupported=tuple(self._unsupported),
-            source=Checksum(self._source.sha256, self._source.size),
+            source=Checksum(self.source.sha256, self.source.size),
             extractor=Producer(self._info.name, self._info.version, self.metadata),
         )
 

@@ -29,7 +29,8 @@ class Locator(Struct, frozen=True, omit_defaults=True, gc=False):
     """A place in the source. Lines, pages and slides count from 1; line ranges are inclusive.
 
     `box` is left, top, right and bottom in points from the page's top left corner. `cells` is a
-    range such as `A1:C9`. `hidden` marks a sheet or slide that its author hid.
+    range such as `A1:C9`. `hidden` marks what its author hid. `continued` holds the further places
+    of a block that runs over a column or a page; `page` and `box` are where it starts.
     """
 
     lines: tuple[int, int] | None = None
@@ -39,6 +40,7 @@ class Locator(Struct, frozen=True, omit_defaults=True, gc=False):
     sheet: str | None = None
     cells: str | None = None
     hidden: bool = False
+    continued: "tuple[Locator, ...]" = ()
 
 
 class Block(Struct, frozen=True, gc=False):
