@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kontextual.model.limits import Limits
     from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
     from kontextual.model.publication import Publication, Receipt
+    from kontextual.model.rendition import Rendition
     from kontextual.model.uri import decode_path, encode_path
     from kontextual.output.chunks import to_chunks
     from kontextual.output.markdown import to_markdown
@@ -49,6 +50,7 @@ __all__ = [
     "Permissions",
     "Publication",
     "Receipt",
+    "Rendition",
     "Scan",
     "SinkInfo",
     "Source",
@@ -77,6 +79,7 @@ _HOMES = {
     "model.limits": ["Limits"],
     "model.plugin": ["ConnectorInfo", "ExtractorInfo", "SinkInfo", "ValidatorInfo"],
     "model.publication": ["Publication", "Receipt"],
+    "model.rendition": ["Rendition"],
     "model.uri": ["decode_path", "encode_path"],
     "output.chunks": ["to_chunks"],
     "output.markdown": ["to_markdown"],

@@ -15,12 +15,13 @@ from kontextual.model.item import Gap, Item, Mount, Scan
 from kontextual.model.options import Options
 from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
 from kontextual.model.publication import Publication, Receipt
+from kontextual.model.rendition import Rendition
 
 
 class Extractor(Protocol):
     info: ExtractorInfo
 
-    def extract(self, source: Source) -> NormalizedDocument:
+    def extract(self, source: Source) -> NormalizedDocument | Rendition:
         """Read one file, or raise `ExtractionError`."""
 
 

@@ -107,7 +107,9 @@ class Router:
         chosen = self._chosen.get(extension)
         extractor = chosen or self._best(media_type, "" if mislabelled else extension)
         if extractor is None:
-            return Route(media_type, None, {}, fingerprint(media_type), mislabelled)
+            # A file of no known type gets another look when more types are known.
+            unknown = fingerprint(media_type, media.EDITION)
+            return Route(media_type, None, {}, unknown, mislabelled)
         info = extractor.info
         if not _reads(extractor, media_type) and info.media_types:
             media_type = next((t for t in info.media_types if "*" not in t), media_type)
@@ -126,7 +128,13 @@ class Router:
             if _reads(extractor, media_type)
             or extension in ("." + e.lstrip(".").lower() for e in extractor.info.extensions)
         ]
-        return max(candidates, key=lambda extractor: extractor.info.priority, default=None)
+
+        def rank(extractor: Extractor) -> tuple[int, bool]:
+            """Among built-ins the type counts before the extension, which a locked file shares."""
+            is_added = f"extractor {extractor.info.name}" in self._added
+            return extractor.info.priority, is_added or _reads(extractor, media_type)
+
+        return max(candidates, key=rank, default=None)
 
 
 def _reads(extractor: Extractor, media_type: str) -> bool:

@@ -16,6 +16,7 @@ from kontextual.model.errors import ExtractionError
 from kontextual.model.extraction import Extraction, Task
 from kontextual.model.item import Item, Scan
 from kontextual.model.options import Options
+from kontextual.model.rendition import Rendition
 from kontextual.model.uri import decode_path, encode_path, extension_of, is_within, to_uri
 from kontextual.plugin.ports import Connector
 from kontextual.plugin.registry import Registry
@@ -58,7 +59,10 @@ def _on_sample(supervisor: Supervisor, route: Route, uri: str, data: bytes) -> I
     if result.verdict != "succeeded" or not result.body:
         yield from (f"{found.message} [{found.code}]" for found in result.diagnostics)
         return
-    document, _ = _in_process(route, data)
+    document, faults = _in_process(route, data)
+    if not document and not faults:  # A rendition, whose document only a worker can give.
+        again = _in_worker(supervisor, uri, data).body
+        document = json.decode(unpack(again), type=NormalizedDocument) if again else None
     if not document or json.encode(document) != unpack(result.body):
         yield "Its output is not deterministic: another process or path gave another document."
         return
@@ -86,7 +90,10 @@ def _in_process(route: Route, data: bytes) -> tuple[NormalizedDocument | None, l
     assert route.extractor
     source = Source(data, route.media_type, uri="file:///elsewhere", options=route.options)
     try:
-        encoded = json.encode(route.extractor.extract(source))
+        output = route.extractor.extract(source)
+        if isinstance(output, Rendition):  # Only a worker can hand it on.
+            return None, []
+        encoded = json.encode(output)
     except ExtractionError:
         return None, []
     except Exception as error:

@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from functools import cache
-from typing import Any
 
 import msgspec
 import zstandard
@@ -13,15 +13,16 @@ from kontextual.extraction import media
 from kontextual.extraction.passwords import read_passwords
 from kontextual.extraction.source import Attachment, Source
 from kontextual.model.diagnostic import Diagnostic, diagnose
-from kontextual.model.document import NormalizedDocument
-from kontextual.model.errors import AdapterUnavailableError, KontextualError
+from kontextual.model.document import NormalizedDocument, Producer
+from kontextual.model.errors import AdapterUnavailableError, ExtractionError, KontextualError
 from kontextual.model.extraction import Extraction, Reading, Task, Verdict
 from kontextual.model.item import Item
 from kontextual.model.options import Options
+from kontextual.model.rendition import Rendition
 from kontextual.model.uri import extension_of, may_name_a_file
-from kontextual.plugin.ports import Connector
+from kontextual.plugin.ports import Connector, Extractor
 from kontextual.plugin.registry import Registry
-from kontextual.plugin.routing import AGAIN, BLOCKED, FINAL, Route, Router
+from kontextual.plugin.routing import AGAIN, BLOCKED, FINAL, Route, Router, combine
 from kontextual.rules.validation import judge, schema_fault
 from kontextual.workers.tally import Tally
 
@@ -113,15 +114,15 @@ class Reader:
             reading.met = task.if_first and bool(self._tally)
             return reading, []
         announce(reading)
-        result = reading.extraction = self._extract(route, source)
+        renditions: list[str] = []
+        result = reading.extraction = self._extract(route, source, renditions)
         findings = source._findings
         limited = any(d.code in _LIMIT_CODES for d in result.diagnostics)
         if all(found.code != "extraction.encrypted" for found in result.diagnostics):
             findings.asked_for.discard("passwords")  # What was opened needs no other list.
         aids = tuple(sorted(findings.asked_for))
-        result.recipe = result.recipe or self._recipe(
-            extension, sniffed, aids=aids, limited=limited
-        )
+        own = self._recipe(extension, sniffed, aids=aids, limited=limited)
+        result.recipe = result.recipe or combine(own, renditions)
         return reading, findings.attachments if result.verdict == "succeeded" else []
 
     def accept(self, encoded: bytes, source: Source) -> Extraction:
@@ -159,12 +160,12 @@ class Reader:
             return Extraction("failed", "", diagnostics=(diagnose("source.too_large", message),))
         return None
 
-    def _extract(self, route: Route, source: Source) -> Extraction:
+    def _extract(self, route: Route, source: Source, renditions: list[str]) -> Extraction:
         if not source.size or not route.extractor:
             return _refusal("quarantined", source, diagnose("extraction.empty", "It is empty."))
         name = route.extractor.info.name
         try:
-            output: Any = route.extractor.extract(source)
+            output = self._read(route.extractor, source, renditions)
         except MemoryError:
             return _refusal("failed", source, out_of_memory(self._limits.max_memory))
         except KontextualError as error:
@@ -195,6 +196,31 @@ class Reader:
             return _refusal("quarantined", source, schema_fault(printable(error)))
         del output  # A large document should not be in memory twice.
         return self.accept(encoded, source)
+
+    def _read(self, extractor: Extractor, source: Source, renditions: list[str]) -> object:
+        """The extractor's answer, or that for its rendition, whose recipe joins `renditions`."""
+        output = extractor.extract(source)
+        if not isinstance(output, Rendition):
+            return output
+        sniffed = media.sniff(output.data)
+        route = self._router.route("", sniffed)
+        renditions.append(self._recipe("", sniffed))
+        if not route.extractor or len(renditions) > self._limits.max_depth:
+            message = f"It was opened as {route.media_type}, which no extractor could read."
+            raise ExtractionError("extraction.corrupt", message)
+        inner = copy(source)  # The findings stay shared, and the checksum the file's own.
+        inner._data, inner.media_type, inner.options = output.data, route.media_type, route.options
+        document = self._read(route.extractor, inner, renditions)
+        if not isinstance(document, NormalizedDocument):
+            return document
+        metadata = {"read_by": document.extractor.name} | document.extractor.metadata
+        return msgspec.structs.replace(
+            document,
+            media_type=output.media_type or document.media_type,
+            extractor=Producer(
+                extractor.info.name, extractor.info.version, metadata | output.metadata
+            ),
+        )
 
     def _validate(self, document: NormalizedDocument) -> list[Diagnostic]:
         found: list[Diagnostic] = []
