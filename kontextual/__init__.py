@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from kontextual.extraction.builder import DocumentBuilder
     from kontextual.extraction.source import Source
     from kontextual.model.asset import Asset, Change, Chunk
+    from kontextual.model.delta import Delta
     from kontextual.model.diagnostic import Diagnostic
     from kontextual.model.document import BlockKind, LinkKind, Locator, NormalizedDocument, Span
     from kontextual.model.errors import AdapterUnavailableError, ExtractionError, KontextualError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from kontextual.model.job import Job, Outcome
     from kontextual.model.limits import Limits
     from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
+    from kontextual.model.progress import Cursor
     from kontextual.model.publication import Publication, Receipt
     from kontextual.model.rendition import Rendition
     from kontextual.model.uri import decode_path, encode_path
@@ -32,6 +34,8 @@ __all__ = [
     "Change",
     "Chunk",
     "ConnectorInfo",
+    "Cursor",
+    "Delta",
     "Diagnostic",
     "DocumentBuilder",
     "ExtractionError",
@@ -70,6 +74,7 @@ _HOMES = {
     "extraction.source": ["Source"],
     "plugin.hookspecs": ["hookimpl"],
     "model.asset": ["Asset", "Change", "Chunk"],
+    "model.delta": ["Delta"],
     "model.diagnostic": ["Diagnostic"],
     "model.document": ["BlockKind", "LinkKind", "Locator", "NormalizedDocument", "Span"],
     "model.errors": ["AdapterUnavailableError", "ExtractionError", "KontextualError"],
@@ -78,6 +83,7 @@ _HOMES = {
     "model.job": ["Job", "Outcome"],
     "model.limits": ["Limits"],
     "model.plugin": ["ConnectorInfo", "ExtractorInfo", "SinkInfo", "ValidatorInfo"],
+    "model.progress": ["Cursor"],
     "model.publication": ["Publication", "Receipt"],
     "model.rendition": ["Rendition"],
     "model.uri": ["decode_path", "encode_path"],

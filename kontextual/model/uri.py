@@ -8,6 +8,7 @@ from kontextual.model.errors import KontextualError
 
 MEMBER = "!/"  # Joins a container to its member. A `!` in a name is always encoded.
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+_NUMERIC_HOST = re.compile(r"([^/:]*@)?(\d+(\.\d+){3}|localhost|\[[\da-fA-F:.]+\])(:\d+)?(/|$)")
 _is_plain = re.compile(r"[A-Za-z0-9_.~/-]*").fullmatch
 
 
@@ -39,12 +40,22 @@ def to_uri(source: str | os.PathLike[str]) -> str:
         )
     scheme, rest = text.split("://", 1)
     host, slash, path = rest.partition("/")
-    if re.search(":.*@", host) or re.search(r"\?.*=", path):
+    if _may_hold_password(scheme, rest) or re.search(r"\?.*=", path):
         message = "A source's URL is stored, so it cannot hold a password or a signed query."
-        raise KontextualError("source.credentials", message, "Put them in the environment.")
+        hint = "Put them in the environment. If an @ is part of a file's name, write it as %40."
+        raise KontextualError("source.credentials", message, hint)
     if MEMBER not in path:
         path = encode_path(decode_path(path))
     return f"{scheme.lower()}://{host}{(slash + path).rstrip('/')}"
+
+
+def _may_hold_password(scheme: str, rest: str) -> bool:
+    """A password may hold a slash, so `anna:12/34@host` looks like a port and a path."""
+    if _NUMERIC_HOST.match(rest):
+        return False
+    # On Windows a user's name may hold a slash too, as in `DOMAIN/anna`, and no file's a colon.
+    before_colon = ".*" if scheme.lower() == "smb" else "[^/]*"
+    return bool(re.match(before_colon + ":.*@", rest, re.DOTALL))
 
 
 def to_path(uri: str) -> str:

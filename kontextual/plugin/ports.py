@@ -37,6 +37,11 @@ class Connector(Protocol):
 
     One with `subscribe(root, hint) -> Subscription` need not be polled by `watch`. It calls
     `hint(uri, is_folder, is_removal)`, from any thread, wherever something may have changed.
+
+    One with `open(item) -> BinaryIO` gives a file as a seekable stream, and raises as `read` does.
+
+    One with `changes(scan, cursor) -> Delta` can be a flow's source. The cursor is None at first,
+    and then that of an earlier `Delta`, possibly the same one again.
     """
 
     info: ConnectorInfo

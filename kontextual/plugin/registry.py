@@ -115,11 +115,14 @@ class Registry:
     def connector_for(self, uri: str) -> Connector:
         """The connector that serves the URI's scheme, or else one that serves `*`."""
         scheme = uri.partition("://")[0]
-        for wanted in (scheme, "*"):
+        # A connector that lacks its extra says so: fsspec's stand-in would check no host key.
+        is_claimed = any(scheme in p.schemes and p.reason != DISABLED for p in self.plugins)
+        for wanted in (scheme,) if is_claimed else (scheme, "*"):
             for connector in self.all("connector"):
                 if wanted in connector.info.schemes:
                     return connector  # type: ignore[no-any-return]
-        reasons = [p.reason or "" for p in self.plugins if {scheme, "*"} & set(p.schemes)]
+        fitting = {scheme} if is_claimed else {scheme, "*"}
+        reasons = [p.reason or "" for p in self.plugins if fitting & set(p.schemes)]
         message = " ".join([f"No connector can read {scheme}:// sources.", *reasons])
         raise AdapterUnavailableError("adapter.unavailable", message)
 
