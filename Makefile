@@ -20,14 +20,14 @@ test: $(VENV)/ready
 	$(VENV)/bin/python3 -m pytest -n auto
 
 lint: $(VENV)/ready
-	$(VENV)/bin/pip install --quiet -e ".[lint,postgres,dask,s3]"
+	$(VENV)/bin/pip install --quiet -e ".[lint,all]"
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
 bench: $(VENV)/ready .venv-peers/ready
-	$(VENV)/bin/pip install --quiet -e ".[postgres,dask]"
+	$(VENV)/bin/pip install --quiet -e ".[all]"
 	$(VENV)/bin/python3 -m tests.benchmarks --peers .venv-peers/bin/python $(ONLY:%=--only %) $(CORPUS)
 
 $(VENV)/ready: pyproject.toml
