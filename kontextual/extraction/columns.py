@@ -47,6 +47,7 @@ _PATTERNS: dict[ColumnType, str] = {
 }
 _WIDER: dict[ColumnType, ColumnType] = {"integer": "number", "date": "datetime"}
 _BATCH = 4096
+_ONES = str.maketrans("23456789", "11111111")
 
 
 def column_type(cells: Iterable[str]) -> ColumnType:
@@ -69,8 +70,10 @@ def column_type(cells: Iterable[str]) -> ColumnType:
 
 def _narrow(kinds: list[ColumnType], values: set[str]) -> list[ColumnType]:
     """The first of the types that the values fit, and the wider type that holds it."""
+    # To a number's pattern all digits but zero are alike, so many values have a few shapes.
+    shapes = set("\0".join(values).translate(_ONES).split("\0"))
     for kind in kinds:
-        if all(map(_pattern(kind).fullmatch, values)):
+        if all(map(_pattern(kind).fullmatch, shapes if kind in ("integer", "number") else values)):
             return [kind, _WIDER[kind]] if kind in _WIDER else [kind]
     return []
 

@@ -94,6 +94,40 @@ def test_files_that_mislead_a_guess(text, expected):
     assert (grid(result), result.warnings) == (expected, [])
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["hh:mm:ss"], ["08:30:00"], ["17:05:10"]],
+        [["Start (h:m:s)"], ["2025-01-31T08:30:00Z"], ["2025-01-31T17:05:10Z"]],
+        [None, ["31/01/2025 08:30:00 +0100"], ["31/01/2025 17:05:10 +0100"]],
+        [["id", "tags"], ["1", "red;tall;old;dry"], ["2", "green;low;new;wet"]],
+        [["tags", "id"], ["red|tall|old", "1"], ["green", "2"], ["low|new|wet", "3"]],
+        [["id", "log"], ["1", "\n".join(["a;b;c"] * 300)], ["2", "d\te"]],
+        [["id", "log"], ["1", "\n".join(["a|b|c"] * 30_000)]],
+    ],
+    ids=["times", "moments", "zones", "lists", "ragged lists", "lines", "lines past the sample"],
+)
+def test_marks_inside_cells_are_no_delimiter(rows):
+    result = read(written(list(filter(None, rows))))
+    assert (grid(result), result.warnings) == (rows, [])
+
+
+@pytest.mark.parametrize(("delimiter", "end"), [",;", ",|", ",\t", ";,", (",", ";;;")])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_mark_that_only_ends_each_line_is_no_delimiter(delimiter, end, quoting):
+    text = written([["a", "b"], ["1", "x"], ["2", "y"]], delimiter=delimiter, quoting=quoting)
+    result = read(text.replace("\r\n", f"{end}\n"))
+    assert grid(result) == [["a", f"b{end}".strip()], ["1", f"x{end}"], ["2", f"y{end}"]]
+    assert result.warnings == []
+
+
+def test_two_close_readings_are_both_named():
+    assert warning("ash,red;tall\noak,green;low\n") == (
+        "extraction.dialect_guessed",
+        "It was read with ',' between cells, but could also be read with ';' between cells.",
+    )
+
+
 def test_a_sep_line_decides_and_is_not_content():
     result = read("sep=;\na,b;c,d\n1,2;3,4\n")
     assert grid(result) == [["a,b", "c,d"], ["1,2", "3,4"]]
@@ -128,6 +162,7 @@ def test_an_unquoted_delimiter_in_a_value_is_pointed_out():
     [
         ("Price\n3,75\n12,5\n", "could also be read with ','"),
         ("Name\nSmith, Ann\nLee, Bo\n", "could also be read with ','"),
+        ("Tags\nred; tall\ngreen; low\n", "could also be read with ';'"),
         ('"a,b"\n"1,2"\n"3,4"\n', "each line holds ','"),
     ],
 )

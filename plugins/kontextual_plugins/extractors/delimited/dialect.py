@@ -14,14 +14,33 @@ ONE_COLUMN = "\x1e"  # The delimiter of a file that needs none: no cleaned text 
 
 # Of two delimiters that fit equally well, the one that is rarer in ordinary text is meant.
 _USUAL = {"\t": 1.0, ";": 0.98, "|": 0.97, ",": 0.96}
+MARKS = "".join(_USUAL)
+# What a reading loses if every row has a leftover. Lists such as `red;green` are common in the
+# cells of a comma file, and a tab is rarely anything but a delimiter.
+_UNCLEAN = {"\t": 0.4, ";": 0.5, "|": 0.5, ",": 0.475}
 _UNUSUAL = " :^~"
-_SAMPLE_SIZE = 32_768
+_SAMPLE_SIZE = 65_536  # characters
 _SAMPLE_LINES = 150
-_CLOSE_CALL = 0.95
+_CLOSE_CALL = 0.88  # of the best fit: a second reading that comes this near is named in a warning
 
-# What a wrong delimiter leaves in cells: the right one, and the quotes that stood beside it.
-_LEFTOVER = re.compile(r'[\t|]|;(?! )|,(?![ \d])|(?<!\d),\d|\.\d+,\d|^"|"$|"[,;]|[,;] ?"')
-_DECIMAL_COMMA = re.compile(r"[-+]?\d+(?:\.\d{3})*,\d+ ?[%€]?")
+# A whole cell in quotes, whichever the delimiter. The sample may end inside one.
+_QUOTED = re.compile(r'"(?<![^\n\t;|, ]")(?:[^"]++|"")*+(?:"(?![^\n\t;|, ])|(?<!\n)\Z)')
+# What a wrong delimiter leaves in cells: the right one, unless it reads as punctuation or as part
+# of a number, and the quotes that stood beside it.
+_LEFTOVER = re.compile(
+    r'[\t|]|;(?! )|,(?![ \d])|(?<!\d),\d|\.\d+,\d|,\d+[.,]\d|^"|"$|"[,;]|[,;] ?"'
+)
+_GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+)(?![\d.,])")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+(?:\.\d{3})*|\d\d:\d\d:\d\d),\d+ ?[%€]?")
+_TIME = r"(?<![\d:])\d\d?(?::\d\d){1,3}(?![\d:])"
+# What holds colons or spaces of its own: a time, an address, a date with its time, a phone number.
+_ONE_VALUE = {
+    ":": re.compile(rf"{_TIME}|\w://|(?:[\da-fA-F]{{2}}:){{5}}"),
+    " ": re.compile(
+        rf"^(?:(?:[A-Z][a-z]{{2}} |\d\d? |\d{{4}} ){{3}}|\d+[-/.]\w+[-/.]\d+ )?{_TIME}(?:\.\d+)?"
+        r"(?: [A-Z]{2,4}| [-+]\d\d:?\d\d| (?:19|20)\d\d){0,3}$|^(?:\+\d|0\d|\(\d)[-\d ()]{6,18}$"
+    ),
+}
 
 
 class Dialect(NamedTuple):
@@ -51,28 +70,33 @@ class Guess(NamedTuple):
 
 
 def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
-    """The dialect that makes the most regular table of the file's first lines."""
-    lines = _sample(text)
+    """The dialect that makes the most regular table of the file's first records."""
+    end = text.find("\n", _SAMPLE_SIZE)
+    sample = text[:end] if end > 0 else f"{text}\n"
+    lines = _lines(sample)
     if delimiter:
         return Guess(_quoting(lines, delimiter))
-    sample = "".join(lines)
-    dialects = [_quoting(lines, found) for found in _USUAL if found in sample]
-    scores = {dialect: _fit(lines, dialect) for dialect in dialects}
+    # No mark inside a quoted cell is a delimiter, and no line break there ends a record.
+    records = _lines(_QUOTED.sub('"x"', sample)) if '"' in sample else lines
+    present = set(MARKS).intersection("".join(records))
+    dialects = [_quoting(lines, mark) for mark in _USUAL if mark in present]
+    scores = {dialect: _fit(records, dialect) for dialect in dialects}
     ranked = sorted(filter(scores.get, dialects), key=scores.__getitem__, reverse=True)
     if not ranked:
-        return Guess(_unusual(lines) or Dialect(ONE_COLUMN))
-    close = [dialect for dialect in ranked if scores[dialect] >= _CLOSE_CALL * scores[ranked[0]]]
+        return Guess(_unusual(records) or Dialect(ONE_COLUMN))
     if prefer_tab and (tabbed := [d for d in ranked if d.delimiter == "\t"]):
         return Guess(tabbed[0])
-    if ranked[0].delimiter == "," and _commas_are_content(lines):
-        return Guess(Dialect(ONE_COLUMN), ",")
-    return Guess(ranked[0], close[1].delimiter if len(close) > 1 else None)
+    best, *others = ranked
+    if _is_content(records, best.delimiter):
+        ending = (d for d in others if all(r.endswith(f"{d.delimiter}\n") for r in records))
+        return Guess(next(ending, Dialect(ONE_COLUMN)), best.delimiter)
+    close = others and scores[others[0]] >= _CLOSE_CALL * scores[best]
+    return Guess(best, others[0].delimiter if close else None)
 
 
-def _sample(text: str) -> list[str]:
+def _lines(sample: str) -> list[str]:
     """The first lines, without comments unless there is little else."""
-    end = text.find("\n", _SAMPLE_SIZE)
-    lines = [line + "\n" for line in text[: end if end > 0 else None].split("\n") if line.strip()]
+    lines = [line + "\n" for line in sample.split("\n") if line.strip()]
     content = [line for line in lines if not line.startswith("#")]
     return (content if len(content) > 1 else lines)[:_SAMPLE_LINES]
 
@@ -107,6 +131,10 @@ def _faults(lines: list[str], dialect: Dialect) -> int:
 
 def _fit(lines: list[str], dialect: Dialect) -> float:
     """From 0, for a delimiter that does not divide the file, to 1 for a clean, regular table."""
+    # Another mark that ends each line is some program's habit, and says nothing against this one.
+    ending = next((m for m in MARKS if all(line.endswith(f"{m}\n") for line in lines)), None)
+    if ending and ending != dialect.delimiter:
+        lines = [line.rstrip(f"{ending}\n") + "\n" for line in lines]
     rows = list(dialect.reader(lines))
     body = list(dropwhile(lambda row: len(row) < 2, rows))
     widths = Counter(len(row) for row in body if len(row) > 1)
@@ -117,37 +145,53 @@ def _fit(lines: list[str], dialect: Dialect) -> float:
     if 2 * divided < len(rows) and (regular < 2 or regular < len(body) or width < 3):
         return 0.0
     regularity = (2 * regular + divided) / (3 * len(body)) * math.pow(len(body) / len(rows), 0.25)
-    cells = [cell for row in rows[:10] + body[10:30] for cell in row[:20] if cell]
-    leftovers = sum(dialect.delimiter not in c and bool(_LEFTOVER.search(c)) for c in cells)
-    cleanness = 1 - 0.6 * leftovers / max(len(cells), 1)
+    # By rows and not by cells, or the reading that cuts a list into most pieces would be cleanest.
+    judged = rows[:10] + body[10:30]
+    unclean = sum(_has_leftover(row, dialect.delimiter) for row in judged)
+    cleanness = 1 - _UNCLEAN[dialect.delimiter] * unclean / len(judged)
     headed = 1.0 if len(rows[0]) == width else 0.85
-    return regularity * cleanness * headed * _USUAL[dialect.delimiter]
+    # A mark with nothing behind it ends lines, and parts no cells.
+    parted = [any(row[1:]) for row in body]
+    parting = 1.0 if parted[0] or 2 * sum(parted) > len(parted) else 0.3
+    # Between unclean readings, the one that sets a column of numbers or dates free is likelier.
+    columns = zip(*body[-8:], strict=False) if unclean else ()
+    typed = 0.94 if unclean and not any(all(map(is_value, column)) for column in columns) else 1.0
+    return regularity * cleanness * headed * parting * typed * _USUAL[dialect.delimiter]
 
 
-def _commas_are_content(lines: list[str]) -> bool:
-    """Whether one name heads a column of values such as `3,75` or `Smith, Ann`."""
-    head, *rest = (line.strip() for line in lines)
-    if "," in head or not rest or is_value(head) or any('"' in line for line in rest):
+def _has_leftover(row: Row, delimiter: str) -> bool:
+    cells = (cell for cell in row[:30] if delimiter not in cell and _LEFTOVER.search(cell))
+    return any(_LEFTOVER.search(_GROUPED.sub("0", cell)) for cell in cells)
+
+
+def _is_content(lines: list[str], mark: str) -> bool:
+    """Whether one name heads a column of values such as `3,75`, `Smith, Ann` or `red;green`."""
+    head, *rest = (line.strip().rstrip(MARKS.replace(mark, "")) for line in lines)
+    if mark == "\t" or mark in head or not rest or is_value(head) or '"' in "".join(rest):
         return False
-    divided = [line for line in rest if "," in line]
+    divided = [line for line in rest if mark in line]
     if all(map(_DECIMAL_COMMA.fullmatch, divided)):
         return True
-    return all(
-        line.count(",") == line.count(", ") and not any(map(is_value, line.split(",")))
-        for line in divided
-    ) and (len(divided) < len(rest) or max(line.count(",") for line in divided) == 1)
+    counts = [line.count(mark) for line in rest]
+    if any(is_value(cell) for line in divided for cell in line.split(mark)):
+        return False
+    if all(line.count(mark) == line.count(f"{mark} ") for line in divided):
+        return min(counts) == 0 or max(counts) == 1 or len(set(counts)) > 2
+    # Under a title the rows would be about equally long, and none longer than their header.
+    return len(set(counts)) > 2 and max(counts) > next(filter(None, counts))
 
 
 def _unusual(lines: list[str]) -> Dialect | None:
     """A rare delimiter, which must divide every line alike and into more than mere words."""
+    lines = [line.strip() + "\n" for line in lines]
     for delimiter in _UNUSUAL:
-        if len(lines) < 2 or delimiter not in lines[0].strip():
+        if len(lines) < 2 or delimiter not in lines[0]:
+            continue
+        if delimiter in _ONE_VALUE and all(map(_ONE_VALUE[delimiter].search, lines[1:])):
             continue
         dialect = Dialect(delimiter, padded=delimiter == " ")
-        rows = list(dialect.reader(line.strip() + "\n" for line in lines))
+        rows = list(dialect.reader(lines))
         if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
-            continue
-        if all(map(is_value, lines)) and delimiter == ":":  # times, or web addresses
             continue
         cells = [cell for row in rows[1:10] for cell in row]
         quoted = f'"{delimiter}"' in lines[-1]

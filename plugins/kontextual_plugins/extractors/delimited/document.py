@@ -17,7 +17,14 @@ from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Dialect,
 from kontextual_plugins.extractors.delimited.doubts import find_doubts
 from kontextual_plugins.extractors.delimited.records import Records, read_records
 from kontextual_plugins.reading.fences import unfenced
-from kontextual_plugins.reading.grid.cells import CONTROLS, Padding, Row, are_labels, is_lone
+from kontextual_plugins.reading.grid.cells import (
+    CONTROL_CHARACTERS,
+    CONTROLS,
+    Padding,
+    Row,
+    are_labels,
+    is_lone,
+)
 from kontextual_plugins.reading.grid.layout import Part, find_parts, find_sections, whole_table
 from kontextual_plugins.reading.grid.links import typed_links
 
@@ -43,12 +50,14 @@ def read_delimited(source: Source, info: ExtractorInfo) -> NormalizedDocument:
         text, delimiter = text[declared.end() - 1 :], delimiter or declared[1]
     guess = find_dialect(text, delimiter, prefer_tab=source.media_type != "text/csv")
     records = read_records(text, guess.dialect)
+    has_links = "://" in text or "mailto:" in text
+    del text  # A large file is in memory often enough.
     parts = _find_parts(records)
 
     document = DocumentBuilder(source, info)
     document.metadata["dialect"] = _describe(guess.dialect)
     doubts = list(find_doubts(records, parts, guess))
-    _add_parts(document, records, parts, header)
+    _add_parts(document, records, parts, header, has_links)
     for doubt in doubts:
         document.warn(*doubt)
     return document.build(confidence=DOUBTFUL if doubts else 1.0)
@@ -75,6 +84,8 @@ def _clean(text: str, delimiter: str | None) -> str:
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     kept = None if delimiter == ONE_COLUMN else delimiter
     text = text.replace("\v", " ").replace("\f", " ")
+    if not any(control in text for control in CONTROL_CHARACTERS):  # Far quicker than a pattern.
+        return text
     return CONTROLS.sub(lambda found: kept if found[0] == kept else "", text)
 
 
@@ -118,7 +129,11 @@ def _as_lists(parts: list[Part]) -> Iterator[Part]:
 
 
 def _add_parts(
-    document: DocumentBuilder, records: Records, parts: list[Part], header: bool | None
+    document: DocumentBuilder,
+    records: Records,
+    parts: list[Part],
+    header: bool | None,
+    has_links: bool,
 ) -> None:
     padding, title, counts = Padding(), None, []
     main = max(parts, key=lambda part: (part.kind == "table", part.stop - part.start), default=None)
@@ -146,17 +161,19 @@ def _add_parts(
         else:
             text = "".join(rows[0])
             block = document.block("comment" if text[0] == "#" else "paragraph", text, locator)
-        for target in typed_links(rows):
+        for target in typed_links(rows) if has_links else ():
             document.link(target, block=block)
     document.fields.update(zip(("row_count", "column_count"), counts, strict=False))
 
 
 def _trim(rows: list[Row]) -> list[Row]:
     """Drop the empty columns that trailing delimiters leave."""
-    width = 0
+    width, longest = 0, max(map(len, rows))
     for row in rows:
         if len(row) > width and any(map(str.strip, row[width:])):
             width = max(index for index, cell in enumerate(row) if cell.strip()) + 1
+            if width == longest:
+                return rows
     for row in rows:
         del row[width:]
     return rows

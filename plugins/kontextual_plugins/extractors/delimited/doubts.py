@@ -61,6 +61,8 @@ def _overlong(records: Records, table: Part) -> list[int]:
         return []
     rows, body = records.rows, table.start + table.header_lines
     width = max(map(len, rows[table.start : body]))
+    if max(map(len, rows[table.start : table.stop])) <= width:
+        return []
     return [
         records.first_lines[index]
         for index in range(body, table.stop)

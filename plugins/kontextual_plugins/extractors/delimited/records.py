@@ -2,18 +2,18 @@
 
 import csv
 import re
+from array import array
 from collections import Counter
 from dataclasses import dataclass, field
 
-from kontextual_plugins.extractors.delimited.dialect import Dialect
+from kontextual_plugins.extractors.delimited.dialect import MARKS, Dialect
 from kontextual_plugins.reading.grid.cells import Row
 
 # Looking for the end of an open quote can take the whole file, so it is not done without end.
 _MOST_OPEN_QUOTES = 100
 _LONGEST_PREAMBLE = 200
 _LONGEST_NOTE = 10
-_POOL_SIZE = 100_000
-_LARGE_FILE = 20_000  # lines
+_STRIDE = 1000  # lines that are split in one go, if none needs a closer look
 
 
 @dataclass
@@ -21,8 +21,8 @@ class Records:
     """The rows that hold something, and the first and last line of each, counted from 1."""
 
     rows: list[Row] = field(default_factory=list)
-    first_lines: list[int] = field(default_factory=list)
-    last_lines: list[int] = field(default_factory=list)
+    first_lines: "array[int]" = field(default_factory=lambda: array("L"))
+    last_lines: "array[int]" = field(default_factory=lambda: array("L"))
     gaps: list[int] = field(default_factory=list)  # the rows that follow an empty one
     misquoted: list[int] = field(default_factory=list)  # line numbers
 
@@ -48,34 +48,41 @@ def read_records(text: str, dialect: Dialect) -> Records:
     """Every row of a text whose lines end in line feeds."""
     records, lines = Records(), _Lines(text)
     reader = dialect.reader(lines, strict=True)
-    plain = not (dialect.padded or dialect.escape)
-    pool: dict[str, str] | None = {} if len(lines.all) > _LARGE_FILE else None
     open_quotes = 0
-    while (start := lines.position) < len(lines.all):
-        line = lines.all[start]
-        if plain and dialect.quote not in line:
-            row = line.split(dialect.delimiter)
-            lines.position += 1
-        else:
+    while lines.position < len(lines.all):
+        stop = min(lines.position + _STRIDE, len(lines.all))
+        if _add_regular(records, lines, stop, dialect):
+            lines.position = stop
+        while (start := lines.position) < stop:
             try:
                 row = next(reader)
             except csv.Error:
                 open_quotes += lines.position > start + 1
                 lines.position = start
                 row = _reread(lines, dialect, records, open_quotes > _MOST_OPEN_QUOTES)
-        if not any(map(str.strip, row)):
-            records.gaps.append(len(records.rows))
-            continue
-        if pool is not None:
-            # Equal cells share one string, which halves the memory of a typical large file.
-            row = list(map(pool.setdefault, row, row))
-            if len(pool) > _POOL_SIZE:
-                pool.clear()
-        records.rows.append(row)
-        records.first_lines.append(start + 1)
-        records.last_lines.append(lines.position)
+            if not "".join(row).strip():
+                records.gaps.append(len(records.rows))
+                continue
+            records.rows.append(row)
+            records.first_lines.append(start + 1)
+            records.last_lines.append(lines.position)
     _rejoin_prose(records, lines.all, dialect)
     return records
+
+
+def _add_regular(records: Records, lines: _Lines, stop: int, dialect: Dialect) -> bool:
+    """Add the lines up to `stop` at once, if each is a sound row that holds something."""
+    start = lines.position
+    try:
+        rows = list(dialect.reader(lines.all[start:stop], strict=True))
+    except csv.Error:
+        return False
+    if len(rows) < stop - start or not all(map(str.strip, map("".join, rows))):
+        return False
+    records.rows += rows
+    records.first_lines.extend(range(start + 1, stop + 1))
+    records.last_lines.extend(range(start + 1, stop + 1))
+    return True
 
 
 def _rejoin_prose(records: Records, lines: list[str], dialect: Dialect) -> None:
@@ -112,6 +119,9 @@ def _reread(lines: _Lines, dialect: Dialect, records: Records, give_up: bool) ->
     start = lines.position
     row = next(dialect.reader(lines))
     taken = lines.all[start : lines.position]
+    bare = taken[0].rstrip(MARKS.replace(dialect.delimiter, ""))
+    if len(taken) == 1 and bare != taken[0] and bare.endswith(dialect.quote):
+        return row  # Some programs end each line with a mark that is not their delimiter.
     width = len(records.rows[-1]) if records.rows else taken[0].count(dialect.delimiter) + 1
     swallows_rows = len(taken) > 1 and taken[1].count(dialect.delimiter) >= width - 1
     if give_up or (len(taken) > 1 and not swallows_rows):

@@ -7,7 +7,10 @@ from kontextual import ExtractionError
 Row = list[str]
 
 MAX_EMPTY_CELLS = 20_000_000
-CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff\ufffe\uffff]")
+CONTROL_CHARACTERS = "".join(
+    map(chr, [*range(9), 11, 12, *range(14, 32), 127, 0xFEFF, 0xFFFE, 0xFFFF])
+)
+CONTROLS = re.compile(f"[{CONTROL_CHARACTERS}]")
 
 _VALUE = re.compile(
     r"""[-+−(#]?\s?[$£¥€₹]?\s?[-+]?\.?\d[-+\d\s.,:/'’]*(?:[eET][-+\d:.]+Z?)?\s?(?:[%$£¥€₹)]|[AP]M)?
