@@ -1,7 +1,6 @@
 """One file's bytes and settings, as an extractor sees them."""
 
 import hashlib
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -11,15 +10,15 @@ from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.errors import ExtractionError
 from kontextual.model.limits import Limits
 
-# The candidates when nothing declares an encoding; the `encodings` option replaces them.
-# Of two that fit equally well the earlier wins. cp1250 is not among them because Western text
-# often looks a little more like Central European to the library.
+# The candidates when nothing declares an encoding; the `encodings` option replaces them. The
+# library knows more, but takes the lone `£` or `°` of a short Western text for a letter of those.
 ENCODINGS = (
-    *("ascii", "utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "koi8_r", "cp866"),
-    *("cp932", "gb18030", "cp950", "cp949", "utf_16_le", "utf_16_be"),
+    *("utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"),
+    *("koi8_r", "cp866", "cp932", "euc_jp", "gb18030", "cp950", "cp949"),
 )
-_PLAIN = ("ascii", "utf_8")
-_SAMPLE = 2048
+# The library names these only on proof: valid bytes, or a byte order mark.
+_CERTAIN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
 # What a user may turn on for the files that need it.
@@ -84,51 +83,39 @@ class Source:
 
     def decode(self, data: bytes, encoding: str | None = None) -> str:
         """A part of the file, such as a mail's body, as text."""
-        if encoding := encoding or self.options.get("encoding"):
-            try:
-                return data.decode(encoding).removeprefix("\ufeff")
-            except (UnicodeError, LookupError) as error:
-                raise ExtractionError(
-                    "extraction.encoding",
-                    f"The text is not {encoding}: {error}.",
-                    "Set the right `encoding` in kontextual.toml, or save the file as UTF-8.",
-                ) from error
-
-        from charset_normalizer import from_bytes
-
-        encodings = list(self.options.get("encodings", ENCODINGS))
-        has_zeros = b"\0" in data[:_SAMPLE].strip(b"\0")
-        matches = from_bytes(
-            data,
-            cp_isolation=encodings,
-            # One long sample costs less than several short ones, and a table or a row of symbols
-            # weighs less in it. ASCII has nothing to weigh.
-            steps=1,
-            chunk_size=_SAMPLE if has_zeros or not data.isascii() else 1,
-            preemptive_behaviour=False,  # To mention a charset is not to declare it.
-            threshold=math.inf,  # Symbols are no reason to rule an encoding out.
-        )
-        # The library ranks by how much the text looks like prose, but UTF-8 is never valid by luck.
-        # ASCII is, where zeros that are no padding show the text to be UTF-16.
-        sure = ("utf_8",) if has_zeros else _PLAIN
-        # Its own ties go to multi-byte encodings, which read a lone `£` or `°` as Japanese.
-        match = next((m for m in matches if m.encoding in sure), None) or min(
-            matches,
-            key=lambda m: (m.chaos, -m.coherence, _place(m.could_be_from_charset, encodings)),
-            default=None,
-        )
-        if match is None:
+        encoding = encoding or self.options.get("encoding") or self._guess(data)
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (UnicodeError, LookupError) as error:
             raise ExtractionError(
                 "extraction.encoding",
-                f"The text is in none of the encodings {', '.join(encodings)}.",
-                "Set `encoding` or `encodings` in kontextual.toml, or save the file as UTF-8.",
+                f"The text is not {encoding}: {error}.",
+                "Set the right `encoding` in kontextual.toml, or save the file as UTF-8.",
+            ) from error
+
+    def _guess(self, data: bytes) -> str:
+        import chardet
+
+        try:
+            found = chardet.detect(
+                data,
+                max_bytes=len(data) + 1,
+                include_encodings=["ascii", *self.options.get("encodings", ENCODINGS)],
+                compat_names=False,
+                no_match_encoding=None,
+                empty_input_encoding=None,
             )
-        if not (match.bom or match.encoding in _PLAIN):
-            message = f"No encoding is declared; the text was read as {match.encoding}."
+        except ValueError as error:
+            message, hint = f"`encodings` is wrong: {error}.", "Correct it in kontextual.toml."
+            raise ExtractionError("config.invalid", message, hint) from error
+        # It names none for an empty text, or one as full of control characters as a terminal's log.
+        encoding = found["encoding"] or "utf-8"
+        if encoding not in _CERTAIN:
+            message = f"No encoding is declared; the text was read as {encoding}."
             hint = "If that is wrong, name the right one with --encoding."
             warning = diagnose("extraction.encoding_guessed", message, hint, "warning")
             self._findings.warnings.append(warning)
-        return str(match)
+        return encoding
 
     def ocr_language(self) -> str | None:
         """The language to recognise, or None when OCR is off.
@@ -151,10 +138,3 @@ class Source:
         """Whether the user allows it. The files that asked are read again when they do."""
         self._findings.asked_for.add("libreoffice")
         return self._libreoffice
-
-
-def _place(names: list[str], encodings: list[str]) -> list[bool]:
-    """Sorts first for the names that stand first among the encodings, however those are spelled."""
-    from charset_normalizer.utils import iana_name
-
-    return [iana_name(encoding, False) not in names for encoding in encodings]

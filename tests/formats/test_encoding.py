@@ -42,7 +42,10 @@ def test_zeros_left_by_a_crash_do_not_change_the_encoding(text, before):
     [
         ("Le dépôt ferme à midi et coûte 15 €.", "cp1252"),
         ("Mañana empieza la cosecha.", "cp1252"),
-        ("item,price\napple,£3.50\npear,£2.00", "cp1252"),
+        ("item,supplier,price\napple,Quay Field,£3.50\npear,Harbour Orchard,£2.00", "cp1252"),
+        (CZECH, "cp1250"),
+        ("Η συγκομιδή των μήλων αρχίζει τον Σεπτέμβριο.", "cp1253"),
+        ("Elma hasadı eylülde başlar, kasımda biter.", "cp1254"),
         ("© 2024 Harbour Orchard. All rights reserved.", "cp1252"),
         pytest.param("All is well.\n" * 600 + "We don’t pick in rain.", "cp1252", id="late quote"),
         pytest.param("All is well.\n" * 600 + "Keep at 4°C.", "cp1252", id="late degree"),
@@ -59,17 +62,24 @@ def test_a_guess_comes_with_a_warning(text, encoding):
     assert (result.document.text, result.warnings) == (text, ["extraction.encoding_guessed"])
 
 
-@pytest.mark.parametrize("options", [{"encoding": "cp1250"}, {"encodings": ["utf_8", "cp1250"]}])
+@pytest.mark.parametrize("options", [{"encoding": "latin2"}, {"encodings": ["utf_8", "latin2"]}])
 def test_the_user_can_name_other_encodings(options):
-    assert extract(Text(), CZECH.encode("cp1250"), options=options).document.text == CZECH
+    assert extract(Text(), CZECH.encode("latin2"), options=options).document.text == CZECH
+
+
+@pytest.mark.parametrize("data", [b"Cox", "Äpfel".encode("utf-8-sig")])
+def test_utf8_in_the_list_covers_ascii_and_a_byte_order_mark(data):
+    result = extract(Text(), data, options={"encodings": ["utf_8", "cp1250"]})
+    assert (result.document.text, result.warnings) == (data.decode("utf-8-sig"), [])
 
 
 @pytest.mark.parametrize(
-    ("encodings", "last"), [(["cp1250", "windows-1252"], "č"), (["windows-1252", "cp1250"], "è")]
+    ("encodings", "code"), [(["utf_8"], "extraction.encoding"), (["czech"], "config.invalid")]
 )
-def test_the_order_of_the_list_breaks_ties(encodings, last):
-    data = b"All is well.\n" * 600 + b"\xe8"
-    assert extract(Text(), data, options={"encodings": encodings}).document.text[-1] == last
+def test_a_list_that_does_not_fit_fails(encodings, code):
+    with pytest.raises(ExtractionError) as refusal:
+        extract(Text(), CZECH.encode("cp1250"), options={"encodings": encodings})
+    assert refusal.value.diagnostic.code == code
 
 
 def test_a_wrong_setting_fails():
