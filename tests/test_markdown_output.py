@@ -189,3 +189,19 @@ def test_text_outside_blocks_is_kept():
 
 def test_no_text_gives_no_markdown():
     assert to_markdown(builder().build()) == ""
+
+
+def test_a_table_has_its_cells_as_they_are_shown():
+    document = builder()
+    header, name = ["Item", "Millions"], "Rope\tand\nnails"
+    document.table([[name, "48200000"]], header, shown=[header, [name, "48.2"]])
+    assert [words(cell) for cell in parsed(document).iter("td")] == ["Rope and nails", "48.2"]
+
+
+def test_a_sparse_table_costs_only_its_filled_cells():
+    document = builder()
+    document.table([[""] * n + [f"*{n}*"] for n in range(400)], ["Item"])
+    assert len(to_markdown(document.build())) < 15_000
+    items = [words(item) for item in parsed(document).iter("li")]
+    assert items[:2] == ["Row 1. Column 1: Item", "Row 2. Item: *0*"]
+    assert items[-1] == "Row 401. Column 400: *399*"

@@ -6,6 +6,7 @@ from typing import Any
 
 from kontextual.extraction.columns import column_type
 from kontextual.extraction.source import Attachment, Source
+from kontextual.extraction.totals import total_rows
 from kontextual.model.diagnostic import diagnose
 from kontextual.model.document import (
     Block,
@@ -84,17 +85,27 @@ class DocumentBuilder:
         header_rows: int = 0,
         spans: Iterable[Span] = (),
         locator: Locator | None = None,
+        shown: Iterable[list[str]] | None = None,
+        hidden_rows: Iterable[int] = (),
+        hidden_columns: Iterable[int] = (),
     ) -> int | None:
-        """Add a table. Short rows are padded; the first `header_rows` continue the header."""
+        """Add a table. Short rows are padded; the first `header_rows` continue the header.
+
+        `shown` is the header and the rows for the text, where cells show other than they hold.
+        """
         grid = [*rows] if header is None else [list(header), *rows]
-        width = max(map(len, grid), default=0)
-        grid = [row if len(row) == width else row + [""] * (width - len(row)) for row in grid]
-        text = "\n".join(["\t".join(row).rstrip("\t") for row in grid])
-        index = self._add("table", text, locator)
+        lines = map("\t".join, grid if shown is None else shown)
+        index = self._add("table", "\n".join([line.rstrip("\t") for line in lines]), locator)
         if index is None:
             return None
+        width = max(map(len, grid))
+        if min(map(len, grid)) < width:
+            grid = [row if len(row) == width else row + [""] * (width - len(row)) for row in grid]
         names = [""] * width if header is None else grid.pop(0)
         data = grid[header_rows:]
+        totals = total_rows(data)
+        for position in reversed(totals):
+            del data[position]
         columns = [Column(n, column_type(map(itemgetter(i), data))) for i, n in enumerate(names)]
         self._tables.append(
             Table(
@@ -106,6 +117,9 @@ class DocumentBuilder:
                 columns=tuple(columns),
                 row_count=len(grid),
                 spans=tuple(spans),
+                total_rows=tuple(header_rows + position for position in totals),
+                hidden_rows=tuple(hidden_rows),
+                hidden_columns=tuple(hidden_columns),
             )
         )
         return index

@@ -78,7 +78,11 @@ class Span(Struct, frozen=True, gc=False):
 
 
 class Table(Struct, frozen=True, kw_only=True):
-    """The cells of a table block. The first `header_rows` of `rows` continue the header."""
+    """The cells of a table block. The first `header_rows` of `rows` continue the header.
+
+    `total_rows` and `hidden_rows` are positions in `rows`; a column's type ignores the totals. A
+    spreadsheet's number stands in `rows` in full, and in the block's text as its cell shows it.
+    """
 
     block: Index
     name: str | None = None
@@ -88,6 +92,9 @@ class Table(Struct, frozen=True, kw_only=True):
     columns: tuple[Column, ...]
     row_count: Index
     spans: tuple[Span, ...] = ()
+    total_rows: tuple[Index, ...] = ()
+    hidden_rows: tuple[Index, ...] = ()
+    hidden_columns: tuple[Index, ...] = ()
 
     def sample(self, count: int = 5) -> list[list[str]]:
         """The first rows of data."""

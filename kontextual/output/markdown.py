@@ -4,11 +4,12 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from kontextual.model.document import Block, Link, NormalizedDocument, Table
 from kontextual.output.blocks import all_blocks
+from kontextual.output.shown import shown_grid
 
 _QUOTE_LABELS = {"quote": "", "note": "**Note:** ", "comment": "**Comment:** "}
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
@@ -34,6 +35,9 @@ _NUMBER = re.compile(r"(0|[1-9][0-9]{0,8})([.)])")
 _SCRIPT = re.compile(r"(?:javascript|vbscript|data):", re.IGNORECASE)
 # Each link that is not found costs a scan of the rest of its block.
 _MAX_MISSED_LINKS = 100
+# A table of this many cells, of which at most this share is filled, would be little but bars.
+_LARGE_TABLE, _SPARSE = 10_000, 0.1
+_LONGEST_REPEATED_NAME = 60  # characters
 
 
 class _Placed(NamedTuple):
@@ -71,7 +75,7 @@ def to_markdown(document: NormalizedDocument) -> str:
             continue
         lists.clear()
         if index in tables:
-            output.append("\n\n" + _table(tables[index], own_links))
+            output.append("\n\n" + _table(tables[index], text, own_links))
         else:
             output.append("\n\n" + _block(block, text, own_links))
     return "".join(output).lstrip("\n") + "\n" if output else ""
@@ -118,11 +122,13 @@ def _list_item(block: Block, text: str, links: list[Link], lists: list[_OpenList
     return "\n".join([f"{gap}{indent}{bullet} {head}", *(line and inner + line for line in rest)])
 
 
-def _table(table: Table, links: list[Link]) -> str:
-    grid = table.rows if table.header is None else [table.header, *table.rows]
-    width = len(table.columns)
+def _table(table: Table, text: str, links: list[Link]) -> str:
+    grid, width = shown_grid(table, text), len(table.columns)
     if not width:
         return ""
+    size = width * len(grid)
+    if size >= _LARGE_TABLE and size - sum(row.count("") for row in grid) <= _SPARSE * size:
+        return _sparse_table(table, grid, links)
     texts = [cell for row in grid for cell in row]
     placed = _place(texts, links)
     cells = [
@@ -138,6 +144,25 @@ def _table(table: Table, links: list[Link]) -> str:
             row[span.column : span.column + span.columns] = [row[span.column]] * span.columns
     names = ["<br>".join(row[i] for row in rows[:head] if row[i]) for i in range(width)]
     return "\n".join(f"| {' | '.join(row)} |" for row in [names, ["---"] * width, *rows[head:]])
+
+
+def _sparse_table(table: Table, grid: list[list[str]], links: list[Link]) -> str:
+    """A list of the rows, in which each filled cell follows its column's name or number."""
+    places = [list(compress(range(len(row)), row)) for row in grid]
+    texts = [row[i] for row, filled in zip(grid, places, strict=True) for i in filled]
+    placed = _place(texts, links)
+    cells = (_cell(text, placed.get(i, ())) for i, text in enumerate(texts))
+    numbers = [f"Column {i + 1}" for i in range(len(table.columns))]
+    names = [
+        _cell(column.name, ()) if 0 < len(column.name) <= _LONGEST_REPEATED_NAME else number
+        for column, number in zip(table.columns, numbers, strict=True)
+    ]
+    lines = []
+    for index, filled in enumerate(places):
+        labels = numbers if index == 0 and table.header is not None else names
+        row = "; ".join(f"{labels[i]}: {next(cells)}" for i in filled)
+        lines.append(f"- Row {index + 1}. {row}")
+    return "\n".join(lines)
 
 
 def _cell(text: str, links: Sequence[_Placed]) -> str:

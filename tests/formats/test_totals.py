@@ -1,6 +1,8 @@
 import pytest
 
 from kontextual.extraction.totals import total_rows
+from kontextual_plugins.extractors.delimited import Delimited
+from tests.formats.support import extract
 
 
 def rows(text):
@@ -30,3 +32,10 @@ def test_a_total_is_told_from_data(table, totals):
 
 def test_a_long_table_has_its_total_at_the_end():
     assert total_rows([["a", "1"]] * 9000 + [["Total of all", "9,000"]]) == [9000]
+
+
+def test_a_total_is_marked_and_does_not_change_the_type_of_a_column():
+    text = "Day,Bins\n2025-01-30,4\n2025-01-31,90\nTotal,94\n"
+    (table,) = extract(Delimited(), text).document.tables
+    assert (table.total_rows, table.rows[2]) == ((2,), ["Total", "94"])
+    assert [column.type for column in table.columns] == ["date", "integer"]

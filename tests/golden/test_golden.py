@@ -46,7 +46,7 @@ def readable(document):
 
 
 def one_line(entry):
-    return ", ".join(f"{key}={value!r}" for key, value in entry.items() if value is not None)
+    return ", ".join(f"{key}={value!r}" for key, value in entry.items() if value not in (None, []))
 
 
 def recorded(reader):

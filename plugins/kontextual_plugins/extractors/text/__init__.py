@@ -22,7 +22,7 @@ _LANGUAGES = {
 class Text:
     info = ExtractorInfo(
         name="text",
-        version="1",
+        version="2",
         media_types=("text/plain", "text/*"),
         extensions=(".txt", ".text", ".log"),
         priority=-10,
