@@ -16,7 +16,7 @@ from kontextual.ledger.queries.search import Phrase
 from kontextual.model.asset import Hit
 from kontextual.model.document import NormalizedDocument
 from kontextual.model.uri import MEMBER, decode_path, is_within
-from kontextual.output.chunks import Passage, split
+from kontextual.output.chunks import Excerpt, split
 
 PASSAGE = 1500
 PART = 12_000  # Characters in one row of the index; PostgreSQL counts places only to 16,383.
@@ -61,7 +61,7 @@ def find(db: Database, query: str, path: str | None, kind: str | None, limit: in
         rows = search.find(db, wanted, path, _patterns(kind) if kind else None, asked)
         for score, asset_id, copies, media_type, content in rows:
             if asset_id not in hits and len(hits) < limit:
-                part = json.decode(zstandard.decompress(content), type=list[Passage])
+                part = json.decode(zstandard.decompress(content), type=list[Excerpt])
                 best = max(part, key=lambda passage: _fit(passage, wanted))
                 copy = max(decode_copies(copies), key=lambda c: _lies_in(c.uri, path))
                 hits[asset_id] = Hit(
@@ -83,17 +83,17 @@ def _lies_in(uri: str, path: str | None) -> bool:
     return path is not None and (is_within(uri, path) or uri.startswith(path + MEMBER))
 
 
-def _parts(document: NormalizedDocument) -> Iterator[list[Passage]]:
+def _parts(document: NormalizedDocument) -> Iterator[list[Excerpt]]:
     """Runs of passages. A document with no text has one, so that its name can be found."""
-    part: list[Passage] = []
+    part: list[Excerpt] = []
     size = 0
     for passage in split(document, PASSAGE):
         if size + len(passage.text) > PART:
             yield part
             part, size = [], 0
-        part.append(Passage("", passage.text, passage.headings, passage.locator))
+        part.append(Excerpt("", passage.text, passage.headings, passage.locator))
         size += len(passage.text)
-    yield part or [Passage("", document.title or "", (), None)]
+    yield part or [Excerpt("", document.title or "", (), None)]
 
 
 def _patterns(kind: str) -> tuple[str, str]:
@@ -105,7 +105,7 @@ def _patterns(kind: str) -> tuple[str, str]:
     return BY_EXTENSION.get(extension, ""), "%" + extension
 
 
-def _fit(passage: Passage, wanted: list[Phrase]) -> tuple[int, int]:
+def _fit(passage: Excerpt, wanted: list[Phrase]) -> tuple[int, int]:
     text = f" {' '.join(words(passage.text))} "
     counts = [text.count(f" {' '.join(phrase)} ") for phrase in wanted]
     return sum(map(bool, counts)), sum(counts)
