@@ -58,6 +58,16 @@ class SinkInfo(Struct, frozen=True, kw_only=True):
     retention_days: float | None = None
 
 
+class EmbedderInfo(Struct, frozen=True, kw_only=True):
+    """An embedder's name, with which its models are named: `NAME:MODEL`.
+
+    A new `version` has every passage embedded again.
+    """
+
+    name: str
+    version: str
+
+
 class Plugin(Struct, frozen=True, kw_only=True):
     """A line of `plugins list`. One that failed to load has the kind `plugin`."""
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
-    from kontextual.plugin.ports import Connector, Extractor, Sink, Validator
+    from kontextual.plugin.ports import Connector, Embedder, Extractor, Sink, Validator
 
 hookspec = pluggy.HookspecMarker("kontextual")
 hookimpl = pluggy.HookimplMarker("kontextual")
@@ -32,4 +32,10 @@ def kontextual_validators() -> "list[Validator]":
 @hookspec
 def kontextual_sinks() -> "list[Sink]":
     """Offer sinks, to which flows deliver."""
+    return []
+
+
+@hookspec
+def kontextual_embedders() -> "list[Embedder]":
+    """Offer embedders, which turn passages and questions into vectors."""
     return []

@@ -13,7 +13,13 @@ from kontextual.model.document import NormalizedDocument
 from kontextual.model.extraction import Reading, Task
 from kontextual.model.item import Gap, Item, Mount, Scan
 from kontextual.model.options import Options
-from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
+from kontextual.model.plugin import (
+    ConnectorInfo,
+    EmbedderInfo,
+    ExtractorInfo,
+    SinkInfo,
+    ValidatorInfo,
+)
 from kontextual.model.publication import Publication, Receipt
 from kontextual.model.rendition import Rendition
 
@@ -61,6 +67,18 @@ class Subscription(Protocol):
         """Called several times a second, to mend a subscription that has died."""
 
     def close(self) -> None: ...
+
+
+class Embedder(Protocol):
+    """One with `prepare(model) -> str` is asked first to fetch the model and to name its weights.
+
+    Vectors that were made under another such name are never mixed with the new ones.
+    """
+
+    info: EmbedderInfo
+
+    def embed(self, model: str, texts: Sequence[str], question: bool) -> Sequence[Sequence[float]]:
+        """A vector for each passage or question, in order. Several threads may call at once."""
 
 
 class Sink(Protocol):
