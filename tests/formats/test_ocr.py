@@ -1,14 +1,29 @@
 """Scans and images, with OCR off and with the real Tesseract."""
 
+import io
 import os
 import shutil
+import sys
 
 import pytest
+from PIL import Image as Pillow
+from pypdfium2 import PdfDocument
 
 from kontextual import AdapterUnavailableError, ExtractionError, Source
 from kontextual_plugins.extractors.image import Image
 from kontextual_plugins.extractors.pdf import Pdf
-from tests.formats.fixtures.pdf.drawing import FIXTURES, lines, pdf, picture, read, text
+from kontextual_plugins.reading.ocr import picture_text
+from tests.formats.fixtures.pdf.drawing import (
+    FIXTURES,
+    across,
+    down,
+    lines,
+    pdf,
+    picture,
+    read,
+    rows,
+    text,
+)
 from tests.formats.support import extract
 
 needs_tesseract = pytest.mark.skipif(
@@ -35,9 +50,10 @@ def test_an_image_without_ocr_is_an_asset_that_says_so():
     assert (document.depth, codes(document)) == ("metadata", [("extraction.needs_ocr", None)])
 
 
-def test_an_image_that_ocr_cannot_open_says_so():
-    document = extract(Image(), b"\0\0\0\x18ftypheic", "image/heic", ocr="eng").document
-    assert codes(document) == [("extraction.depth_unsupported", None)]
+def test_a_heic_picture_names_the_extra_that_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    with pytest.raises(AdapterUnavailableError, match="`formats` extra"):
+        extract(Image(), b"\0\0\0\x18ftypheic", "image/heic", ocr="eng")
 
 
 @pytest.mark.parametrize("language", [None, "eng"])
@@ -65,7 +81,13 @@ def test_a_scan_with_a_text_layer_needs_no_ocr():
 
 
 @pytest.mark.parametrize(
-    ("content", "asked"), [(TYPED + picture(50, 400, 250, 500), False), (picture(), True)]
+    ("content", "asked"),
+    [
+        (TYPED + picture(50, 400, 80, 430), False),
+        (TYPED + picture(50, 400, 250, 500), True),
+        (picture(), True),
+    ],
+    ids=["icon", "picture", "scan"],
 )
 def test_only_a_file_that_needs_ocr_asks_for_it(content, asked):
     source = Source(pdf(content), "application/pdf")
@@ -94,7 +116,7 @@ def test_an_image_is_read_whichever_way_it_lies(name):
     document = image(name, ocr="eng")
     assert document.text.startswith(OPENING)
     assert 0.8 < document.confidence < 1
-    assert (document.depth, document.unsupported) == ("text", ())
+    assert (document.depth, document.unsupported) == ("structure", ())
 
 
 @needs_tesseract
@@ -112,7 +134,7 @@ def test_an_image_with_no_text_stays_an_asset():
 
 @needs_tesseract
 def test_a_truncated_image_is_corrupt():
-    with pytest.raises(ExtractionError, match="could not read the image"):
+    with pytest.raises(ExtractionError, match="damaged or cut short"):
         extract(Image(), NOTE[:500], ocr="eng")
 
 
@@ -134,3 +156,61 @@ def test_ocr_reads_just_the_scans_and_does_not_double_a_stamp():
     assert OPENING in document.text
     assert document.text.endswith("Received")
     assert document.text.count("Received") == 1
+
+
+def saved(picture, kind="PNG", **options):
+    file = io.BytesIO()
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
+@needs_tesseract
+@pytest.mark.parametrize("lean", [0, 1])
+def test_a_scan_has_headings_and_tables(lean):
+    table = [["Variety", "Trees", "Yield"], ["Dabinett", "240", "1440"], ["Bramley", "170", "7350"]]
+    content = text(20, 40, "Harvest report", 18) + lines(20, 70, [OPENING] * 3)
+    content += text(20, 130, "Yield by variety", font="bold") + text(20, 146, OPENING)
+    content += across(20, 290, range(167, 228, 20)) + down(167, 227, [20, 110, 200, 290])
+    data = pdf(content + rows([25, 115, 205], 181, table), page="/CropBox[0 560 324 842]")
+    scan = PdfDocument(data)[0].render(3).to_pil().rotate(lean, Pillow.BICUBIC, fillcolor="white")
+    result = extract(Image(), saved(scan), ocr="eng")
+    assert result.texts("heading") == ["Harvest report", "Yield by variety"]
+    assert [[found.header, *found.rows] for found in result.document.tables] == [table]
+
+
+@needs_tesseract
+def test_a_picture_on_a_typed_page_is_read_in_its_place():
+    data = pdf(TYPED + picture(50, 400, 374, 580) + text(50, 620, "That was the note."))
+    document = read(data, ocr="eng").document
+    assert 0 < document.text.index(OPENING) < document.text.index("That was the note.")
+    assert document.unsupported == ()
+
+
+@needs_tesseract
+@pytest.mark.parametrize(("kept", "compression"), [(0.7, "raw"), (0.7, "group4"), (0.97, "group4")])
+def test_a_tiff_that_is_cut_in_its_second_page_says_so(kept, compression):
+    note = Pillow.open(io.BytesIO(NOTE))
+    whole = saved(note, "TIFF", save_all=True, append_images=[note], compression=compression)
+    result = extract(Image(), whole[: int(kept * len(whole))], ocr="eng")
+    assert result.document.text.startswith(OPENING)
+    assert (codes(result.document), result.warnings) == (
+        [("extraction.corrupt", 2)],
+        ["extraction.corrupt"],
+    )
+    assert result.document.confidence <= 0.5
+
+
+@needs_tesseract
+def test_dark_text_on_a_clear_ground_is_read():
+    note = Pillow.open(io.BytesIO(NOTE)).convert("L")
+    clear = Pillow.merge("LA", [note.point(lambda _: 0), note.point(lambda shade: 255 - shade)])
+    assert extract(Image(), saved(clear), ocr="eng").document.text.startswith(OPENING)
+
+
+@needs_tesseract
+def test_other_readers_get_the_text_of_a_picture_but_not_of_an_icon():
+    source = Source(b"", "text/html", ocr="eng")
+    icon = saved(Pillow.open(io.BytesIO(NOTE)).resize((48, 48)))
+    assert [picture_text(data, source) for data in (icon, NOTE[:500], b"<svg/>")] == ["", "", ""]
+    assert picture_text(NOTE, source).startswith(OPENING)
+    assert picture_text(NOTE, Source(b"", "text/html")) == ""

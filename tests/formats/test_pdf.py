@@ -4,10 +4,13 @@ import base64
 import zlib
 
 import pytest
+from click.testing import CliRunner
+from PIL import Image
 from pypdf.annotations import Link, Text
 
 from kontextual import ExtractionError
 from kontextual.model.limits import Limits
+from kontextual_plugins.extractors.pdf import draw
 from kontextual_plugins.extractors.pdf.facts import iso_date
 from tests.formats.fixtures.pdf.drawing import (
     FIXTURES,
@@ -183,6 +186,18 @@ def test_a_password_is_named_as_the_cause():
     assert refusal(data).code == "extraction.encrypted"
 
 
+@pytest.mark.parametrize("algorithm", ["RC4-128", "AES-256"])
+def test_the_passwords_of_the_user_are_tried(algorithm):
+    def lock(writer):
+        writer.add_attachment("yield.csv", b"a,b")
+        writer.encrypt("Süßmost", algorithm=algorithm)
+
+    data = edited(PLAIN, lock)
+    result = read(data, passwords=["perry", "Süßmost"])
+    assert (result.document.text, result.attachments[0].data) == (SENTENCE, b"a,b")
+    assert "perry" not in repr(refusal(data, passwords=["perry"]))
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -270,6 +285,24 @@ def test_more_than_a_thousand_pages_are_read():
     document = read(pdf(*(text(50, 300, f"Crate {n} weighed.") for n in range(1, 1051)))).document
     assert [block.locator.page for block in document.blocks] == list(range(1, 1051))
     assert document.text.endswith("Crate 1050 weighed.")
+
+
+def test_confidence_falls_on_the_page_whose_picture_may_hide_text():
+    document = read(
+        pdf(text(50, 300, SENTENCE), lines(50, 100, [SENTENCE] * 9) + picture(50, 300, 450, 600))
+    ).document
+    ((page, confidence),) = document.extractor.metadata["page_confidence"].items()
+    assert (page, 0.5 < confidence < document.confidence < 1) == ("2", True)
+
+
+@pytest.mark.parametrize("stage", draw.STAGES)
+def test_each_stage_can_be_drawn_over_its_page(stage, tmp_path):
+    (tmp_path / "a.pdf").write_bytes(PLAIN)
+    arguments = [str(tmp_path / "a.pdf"), "--stage", stage, "--output", str(tmp_path / "a.png")]
+    assert CliRunner().invoke(draw.main, arguments).exit_code == 0
+    with Image.open(tmp_path / "a.png") as drawn:
+        assert (0, 0, 255) in [colour for _, colour in drawn.getcolors(1 << 16)]
+    assert "no page 2" in CliRunner().invoke(draw.main, [*arguments, "--page", "2"]).output
 
 
 def test_arabic_ligatures_are_spelled_in_order():

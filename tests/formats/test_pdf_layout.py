@@ -1,16 +1,15 @@
 """Reading order, paragraphs, headings, lists and page furniture."""
 
 from collections import Counter
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kontextual_plugins.extractors.pdf.geometry import Box, Piece, Rules
-from kontextual_plugins.extractors.pdf.layout import lay_out, texts_of
-from kontextual_plugins.extractors.pdf.pages import Page
-from kontextual_plugins.extractors.pdf.pieces import with_exponent
+from kontextual_plugins.reading.layout.blocks import lay_out
+from kontextual_plugins.reading.layout.geometry import Box, Piece, Rules
+from kontextual_plugins.reading.layout.page import Drawing, Page
+from kontextual_plugins.reading.layout.parts import texts_of
 from tests.formats.fixtures.pdf.drawing import lines, pdf, read, text
 
 PICKING = [
@@ -74,20 +73,53 @@ def test_an_indent_starts_a_paragraph_and_an_address_keeps_its_lines():
     ]
 
 
-def test_broken_words_are_joined_and_compounds_are_not():
-    broken = [
-        "A well-kept cellar helps the fer-",
-        "mentation along, and a well-",
-        "kept press too.",
-    ]
-    assert read(pdf(lines(50, 300, broken))).document.text == (
-        "A well-kept cellar helps the fermentation along, and a well-kept press too."
+def test_a_paragraph_that_runs_over_a_column_is_one_block_with_both_places():
+    result = read(
+        pdf(lines(50, 300, PRESSING + PICKING[:2]) + lines(320, 300, PICKING[2:] + PRESSING))
     )
+    (block,) = [block for block in result.document.blocks if block.locator.continued]
+    assert " ".join(PICKING) in result.document.text_of(block)
+    assert [round(place.box[0]) for place in (block.locator, *block.locator.continued)] == [50, 320]
+
+
+def test_nothing_at_the_foot_or_head_of_a_page_lands_in_a_sentence():
+    note = text(50, 770, "1 Bruised fruit is pressed on the same day.", 8)
+    first = lines(50, 700, PICKING[:2]) + note + text(50, 810, "For staff only", 9)
+    result = read(pdf(first, text(50, 40, "Orchard handbook") + lines(50, 90, PICKING[2:])))
+    document = result.document
+    assert [block.kind for block in document.blocks] == ["paragraph", "note", "footer", "header"]
+    assert result.texts("paragraph") == [" ".join(PICKING)]
+    locator = document.blocks[0].locator
+    assert [place.page for place in (locator, *locator.continued)] == [1, 2]
 
 
 def test_a_word_broken_between_pages_is_whole():
-    result = read(pdf(text(50, 300, "Then comes the fer-"), text(50, 300, "mentation in oak.")))
-    assert result.texts("paragraph") == ["Then comes the fermentation", "in oak."]
+    first = lines(50, 300, [PICKING[0], "drop, and after that there comes the fer-"])
+    assert read(pdf(first, text(50, 300, "mentation in oak."))).document.text.endswith(
+        "the fermentation in oak."
+    )
+
+
+def test_a_finished_paragraph_does_not_run_on():
+    result = read(pdf(lines(50, 700, PICKING), lines(50, 90, PRESSING)))
+    assert result.texts("paragraph") == [" ".join(PICKING), " ".join(PRESSING)]
+
+
+@pytest.mark.parametrize("x", [25, 330], ids=["left", "right"])
+def test_line_numbers_stay_out_of_the_sentences(x):
+    numbers = lines(x, 300, map(str, range(1, 7)))
+    text = read(pdf(numbers + lines(50, 300, PICKING + PRESSING))).document.text
+    assert text.split() == " ".join(PICKING + PRESSING).split()
+
+
+def test_a_sidebar_of_short_lines_is_read_on_its_own():
+    sidebar = "".join(
+        text(330, 304 + 11 * i, word, 8)
+        for i, word in enumerate(["Open", "daily", "until", "dusk"])
+    )
+    assert read(pdf(lines(50, 300, PICKING + PRESSING) + sidebar)).document.text.endswith(
+        "Open daily until dusk"
+    )
 
 
 def test_all_that_a_page_says_is_not_its_header():
@@ -111,6 +143,53 @@ def test_headings_rank_by_size_and_weight():
         ("Picking", 3),
         ("Winter", 2),
     ]
+
+
+def headings(content):
+    return [(section.heading, section.level) for section in read(pdf(content)).document.sections]
+
+
+def test_numbering_gives_levels_where_the_style_does_not():
+    titles = ["1 Autumn", "1.1 Picking", "1.1.1 Ladders", "2 Winter", "2.1 Pruning"]
+    content = "".join(
+        text(50, 150 + 90 * i, title, font="bold") + lines(50, 170 + 90 * i, PICKING)
+        for i, title in enumerate(titles)
+    )
+    assert headings(content) == list(zip(titles, [1, 2, 3, 1, 2], strict=True))
+
+
+def test_capitals_in_another_colour_head_a_section():
+    title = f"q 0 0.3 0.8 rg {text(50, 280, 'LATE APPLES')} Q "
+    assert headings(lines(50, 200, PICKING) + title + lines(50, 300, PRESSING)) == [
+        ("LATE APPLES", 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Figure 2. Yield by year",
+        "Never leave the ladders out at night.",
+        "Date: 1 May",
+        "yield = trees x crop",
+    ],
+)
+def test_not_every_bold_line_is_a_heading(line):
+    assert (
+        headings(
+            lines(50, 200, PICKING) + text(50, 280, line, font="bold") + lines(50, 300, PRESSING)
+        )
+        == []
+    )
+
+
+def test_a_lone_page_has_a_header_and_keeps_its_title():
+    content = text(50, 40, "Harbour Orchard", font="bold") + text(480, 40, "Autumn")
+    result = read(pdf(content + text(50, 100, "Picking", 16) + lines(50, 130, PICKING)))
+    assert (result.texts("header"), result.texts("heading")) == (
+        ["Harbour Orchard Autumn"],
+        ["Picking"],
+    )
 
 
 def test_lists_keep_their_numbers_and_nesting():
@@ -147,58 +226,6 @@ def test_running_headers_and_page_numbers_are_furniture():
     assert "Crates today: 75" in result.texts("paragraph")
 
 
-def page_with(pieces, plain="", rules=None):
-    box = Box(0, 0, 600, 800)
-    return Page(1, 0, box, plain, pieces, rules or Rules(), 0, [], [], box, [], [], [], 0)
-
-
-def test_a_footnote_mark_is_not_one_more_digit():
-    pieces = [Piece(50, 300, 67, 312, "450", 10), Piece(67, 299, 70, 306, "2", 6)]
-    assert [part.text for part in lay_out(page_with(pieces))] == ["450²"]
-
-
-@pytest.mark.parametrize(("y", "height", "expected"), [(299, 7, "450²"), (300, 12, "4502")])
-def test_nor_is_a_mark_that_liteparse_gives_as_a_word_of_the_number(y, height, expected):
-    words = [
-        SimpleNamespace(text="450", y=300, height=12),
-        SimpleNamespace(text="2", y=y, height=height),
-    ]
-    assert (
-        with_exponent(Piece(50, 299, 70, 312, "4502", 10), SimpleNamespace(words=words)).text
-        == expected
-    )
-
-
-@pytest.mark.parametrize(
-    ("before", "mark", "rise", "after", "expected"),
-    [
-        ("450", "2", 4, "", "450²"),
-        ("It is 450", "2", 3.3, " in all.", "It is 450² in all."),
-        ("It is 10", "-3", 3.3, ", or less.", "It is 10⁻³, or less."),
-        ("It rose in 2019.", "12", 3.3, " Then it fell.", "It rose in 2019.¹² Then it fell."),
-        ("Not 4502 or 4503 but 450", "2", 3.3, " it is.", "Not 4502 or 4503 but 450² it is."),
-        ("It is 101", "2", -1.5, " in all.", "It is 1012 in all."),
-    ],
-)
-def test_nor_is_one_that_liteparse_runs_into_the_number(before, mark, rise, after, expected):
-    content = (
-        f"BT /plain 10 Tf 50 500 Td ({before}) Tj /plain 6.5 Tf {rise} Ts ({mark}) Tj "
-        f"0 Ts /plain 10 Tf ({after}) Tj ET"
-    )
-    assert read(pdf(content)).document.text == expected
-
-
-def test_nor_is_one_that_is_placed_and_scaled_by_its_own_matrix():
-    mark = text(66.7, 296.5, "2", size=1, matrix="6.5 0 0 6.5")
-    number = text(50, 300, "450", size=1, matrix="10 0 0 10")
-    assert read(pdf(number + mark)).document.text == "450²"
-
-
-def test_words_that_only_the_plain_text_has_are_kept():
-    page = page_with([Piece(50, 300, 90, 310, "Placed", 10)], plain="Placed unplaced")
-    assert [part.text for part in lay_out(page)] == ["Placed", "unplaced"]
-
-
 WORDS = ["12", "3.5", "Total", "and so", "Table 1.", "A line of prose that is long enough", "(a)"]
 places = st.integers(1, 12)
 
@@ -215,7 +242,8 @@ def test_layout_neither_loses_nor_doubles_text(words, level, upright):
         [Box(45 * (a // 4), 14 * y - 2, 600 - 45 * (b // 4), 14 * y - 2) for y, a, b in level],
         [Box(45 * x - 3, 14 * (a // 3), 45 * x - 3, 190 - 14 * (b // 3)) for x, a, b in upright],
     )
-    laid = [text for part in lay_out(page_with(pieces, rules=rules)) for text in texts_of(part)]
+    sheet = lay_out(Page(1, Box(0, 0, 600, 800), pieces, Drawing(rules)))
+    laid = [text for part in sheet.parts for text in texts_of(part)]
     assert Counter("".join(laid).replace("\n", "").replace(" ", "")) == Counter(
         "".join(word for *_, word in words).replace(" ", "")
     )

@@ -128,3 +128,90 @@ def test_a_bar_chart_is_no_table():
     bars = [(100, 330), (170, 355), (240, 310), (310, 380)]
     frame += "".join(fill(x, y, x + 40, 400) + text(x + 14, y - 3, str(400 - y)) for x, y in bars)
     assert tables(frame) == []
+
+
+def test_a_chart_whose_labels_line_up_is_no_table():
+    scale = "".join(text(50, 303 + 25 * i, f"{50 - 10 * i}") for i in range(5))
+    values = rows([100, 170, 240, 310], 315, [["41", "38", "44", "40"]] * 3, pitch=30)
+    grid = across(70, 380, range(300, 401, 25)) + down(300, 400, range(70, 381, 77))
+    document = read(pdf(scale + grid + values)).document
+    assert (document.tables, document.text.count("44")) == ((), 3)
+
+
+ENTRIES = [["Planting", "3"], ["Pruning", "11"], ["Picking", "12"], ["Pressing", "40"]]
+
+
+@pytest.mark.parametrize("drawing", ["", across(50, 400, LEVELS) + down(287, 359, [300])])
+def test_a_table_of_contents_is_a_list(drawing):
+    result = read(pdf(drawing + rows([55, 380], 300, ENTRIES)))
+    assert result.texts("list_item") == [" ".join(entry) for entry in ENTRIES]
+
+
+def test_sorted_amounts_under_a_heading_are_no_contents():
+    table = [["Task", "Days"], *ENTRIES]
+    assert tables(rows([55, 380], 300, table)) == [table]
+
+
+def test_a_worksheet_is_a_table_though_it_is_not_filled_in():
+    sheet = [YIELD[0], *([row[0], "", ""] for row in YIELD[1:])]
+    assert tables(DRAWINGS["grid"] + rows(XS, 300, sheet)) == [sheet]
+
+
+def test_cells_of_long_sentences_need_no_rules():
+    table = [
+        [f"{task} is done by the whole crew", "and takes most of a working week"]
+        for task in ("Planting", "Pruning", "Picking", "Pressing")
+    ]
+    content = "".join(
+        lines(x, 300 + 40 * i, cell) for i, cell in enumerate(table) for x in (50, 300)
+    )
+    assert tables(content) == [[[" ".join(cell)] * 2 for cell in table]]
+
+
+def test_a_watermark_lands_in_no_cell():
+    mark = text(190, 350, "DRAFT", 30, matrix="0.8 0.6 -0.6 0.8")
+    assert tables(DRAWINGS["grid"] + rows(XS, 300, YIELD) + mark) == [YIELD]
+
+
+@pytest.mark.parametrize(
+    "drawing", ["", across(50, 400, [240, *LEVELS[1:]]) + down(240, 359, [50, 200, 300, 400])]
+)
+def test_turned_column_headings_head_their_columns(drawing):
+    turned = "".join(
+        text(x + 10, 301, name, matrix="0 1 -1 0")
+        for x, name in zip(XS[1:], YIELD[0][1:], strict=True)
+    )
+    assert tables(drawing + text(55, 275, "Variety") + turned + rows(XS, 318, YIELD[1:])) == [YIELD]
+
+
+def test_the_last_row_keeps_its_second_line():
+    table = [
+        ["Day", "Paid to", "Sum"],
+        ["Mon", "Cooper", "12"],
+        ["Tue", "Smith", "8"],
+        ["Wed", "Harbour", "30"],
+    ]
+    (found,) = tables(rows(XS, 300, table) + text(205, 366, "Rope Works"))
+    assert found[-1] == ["Wed", "Harbour Rope Works", "30"]
+
+
+@pytest.mark.parametrize("ruled", [True, False])
+@pytest.mark.parametrize("repeated", [True, False])
+def test_a_table_and_its_row_run_over_a_page(ruled, repeated):
+    def part(top, table, number):
+        levels = [top - 13 + 18 * i for i in range(len(table) + 1)]
+        grid = across(50, 400, levels) + down(levels[0], levels[-1], [50, 150, 300, 400])
+        return grid * ruled + rows([55, 155, 305], top, table) + text(295, 815, number)
+
+    head = ["Tree", "Finding", "Days"]
+    first = [head, ["A1", "Sound", "0"], ["A2", "Canker", "2"], ["A3", "The lowest bough has", "5"]]
+    second = [head] * repeated + [["", "split in the gale", ""], ["A4", "Sound", "0"]]
+    document = read(pdf(part(700, first, "1"), part(100, second, "2"))).document
+    (table,) = document.tables
+    assert table.rows[2:] == [["A3", "The lowest bough has split in the gale", "5"], second[-1]]
+    assert [place.page for place in document.blocks[table.block].locator.continued] == [2]
+
+
+def test_a_table_with_its_own_caption_starts_anew_on_the_next_page():
+    second = text(55, 80, "Table 2. Last year") + rows(XS, 100, YIELD)
+    assert len(read(pdf(rows(XS, 700, YIELD), second)).document.tables) == 2

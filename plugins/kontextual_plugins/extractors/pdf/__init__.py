@@ -1,4 +1,4 @@
-"""PDF. liteparse places the text and lines on each page, and pypdf reads the file's own facts."""
+"""PDF. PDFium places the glyphs and lines on each page, and pypdf reads the file's own facts."""
 
 from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 
@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Pdf:
     info = ExtractorInfo(
         name="pdf",
-        version="1",
+        version="2",
         media_types=("application/pdf",),
         extensions=(".pdf",),
         depth="structure",

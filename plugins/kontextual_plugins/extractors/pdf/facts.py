@@ -4,48 +4,61 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from pypdf import PdfReader, PdfWriter
+from pypdf import PdfReader
+from pypdfium2 import PdfDocument, raw
 
 from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.extractors.pdf.baselines import with_raised_digits
-from kontextual_plugins.extractors.pdf.pieces import clean
+from kontextual_plugins.extractors.pdf import pdfium
+from kontextual_plugins.extractors.pdf.pdfium import clean
 from kontextual_plugins.extractors.pdf.streams import is_intact
 
 # pypdf logs each flaw that it repairs. What it cannot read is noted in the document.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
-PASSWORD_FIELD = 1 << 13
+PASSWORD_FIELD, PUSH_BUTTON = 1 << 13, 1 << 16
 _PROPERTIES = ("Title", "Author", "Subject", "Keywords")
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)?(\d\d)?(\d\d)?(\d\d)?(\d\d)?(?:(Z)|([-+]\d\d)'?(\d\d)?)?")
 
 
-class Facts:
-    """Where pypdf cannot open what liteparse can, the pages are still read."""
+class Field(NamedTuple):
+    """A form field's value as it reads on the page, and its rectangle in the PDF's own terms."""
 
-    def __init__(self, data: bytes, document: DocumentBuilder) -> None:
+    text: str
+    place: tuple[float, float, float, float]
+    is_box: bool
+
+
+class Facts:
+    """Where pypdf cannot open what PDFium can, the pages are still read."""
+
+    def __init__(self, data: bytes, password: str | None, document: DocumentBuilder) -> None:
         self._data = data
+        self._password = password
         self._document = document
 
     @cached_property
     def _reader(self) -> PdfReader:
-        # It tries the empty password, which opens a file that only its owner has locked.
-        return PdfReader(io.BytesIO(self._data))
+        # With none it tries the empty password, which opens a file that only its owner has locked.
+        return PdfReader(io.BytesIO(self._data), password=self._password)
 
-    def record(self, result: Any, pinned_files: list[int]) -> None:
-        """Fill in the document. `result` is liteparse's; files are pinned to the given pages."""
-        document, meta = self._document, result.doc_meta
+    def record(self, file: PdfDocument, pinned_files: list[int]) -> None:
+        """Fill in the document. Files are pinned to the given pages."""
+        document = self._document
+
+        def entry(key: bytes) -> str:
+            return pdfium.string(partial(raw.FPDF_GetMetaText, file, key))
+
         found = {
-            "creator": clean(result.creator or ""),
-            "producer": clean(result.producer or ""),
-            "created": iso_date(meta.creation_date or ""),
-            "modified": iso_date(meta.mod_date or ""),
-            "pages": result.total_pages,
-            "encrypted": meta.is_encrypted,
-            "signatures": meta.signature_count,
+            "creator": entry(b"Creator"),
+            "producer": entry(b"Producer"),
+            "created": iso_date(entry(b"CreationDate")),
+            "modified": iso_date(entry(b"ModDate")),
+            "pages": len(file),
+            "encrypted": raw.FPDF_GetSecurityHandlerRevision(file) >= 0,
+            "signatures": max(raw.FPDF_GetSignatureCount(file), 0),
         }
         document.fields.update({key: value for key, value in found.items() if value})
         self._attempt("properties", self._properties)
@@ -54,38 +67,36 @@ class Facts:
         self._attempt("scripts", self._scripts)
         self._attempt("attachments", lambda: self._attachments(pinned_files))
 
-    def with_sized_pages(self) -> bytes:
-        """The file, or if it is a form whose pages inherit their size, a copy in which they don't.
-
-        To read a form PDFium flattens it, and crops such a page to US Letter as it does.
-        """
-        copy = io.BytesIO()
-        with suppress(Exception):  # liteparse names what is wrong with the file.
-            root: Any = self._reader.root_object
-            if "/AcroForm" in root and "/MediaBox" in root["/Pages"]:
-                PdfWriter(clone_from=self._reader).write(copy)
-                return copy.getvalue()
-        return self._data
-
     def page_text(self, number: int) -> str:
-        """A second opinion on a page that liteparse got wrong; empty if pypdf has none."""
+        """A second opinion on a page; empty if pypdf has none, or only glyph numbers."""
         try:
-            return self._reader.pages[number - 1].extract_text()
-        except Exception:  # The page stays as liteparse read it, with its own diagnostic.
+            text = self._reader.pages[number - 1].extract_text()
+        except Exception:  # The page stays as PDFium read it, with its own diagnostic.
             return ""
+        lines = "\n".join(filter(None, map(clean, text.splitlines())))
+        return lines if len(lines) > 0.7 * len(" ".join(text.split())) else ""
 
-    def drawn_text(self, number: int) -> str:
-        """A page's text with its raised digits; empty if pypdf cannot tell."""
-        try:
-            return with_raised_digits(self._reader.pages[number - 1])
-        except Exception:  # The numbers stay as liteparse read them.
-            return ""
+    def fields_on(self, number: int) -> list[Field]:
+        """The form fields of a page that have something to show."""
+        fields: list[Field] = []
+
+        def read() -> None:
+            for note in self._reader.pages[number - 1].annotations or []:
+                widget = note.get_object()
+                if widget.get("/Subtype") == "/Widget" and (text := _shown(widget)):
+                    left, bottom, right, top = (
+                        float(side.get_object()) for side in widget["/Rect"]
+                    )
+                    fields.append(Field(text, (left, bottom, right, top), text in "☒☐"))
+
+        self._attempt("form", read)
+        return fields
 
     def is_damaged(self, number: int) -> bool:
         """Whether a part of what draws the page is lost."""
         try:
             return not is_intact(self._reader.pages[number - 1])
-        except Exception:  # That pypdf stumbles says nothing of what liteparse has read.
+        except Exception:  # That pypdf stumbles says nothing of what PDFium has read.
             return False
 
     def _attempt(self, kind: str, read: Callable[[], None]) -> None:
@@ -156,6 +167,28 @@ class Facts:
         name = _string(file.get("/UF")) or _string(file.get("/F")) or _string(key)
         streams = file["/EF"]
         self._document.attach(name, streams["/F" if "/F" in streams else "/UF"].get_data())
+
+
+def has_no_pages(data: bytes) -> bool:
+    """Whether a file is sound and says that it has none. PDFium refuses it like a damaged one."""
+    try:
+        root: Any = PdfReader(io.BytesIO(data), strict=True).root_object
+        return bool(root["/Pages"]["/Count"] == 0)
+    except Exception:  # PDFium's refusal stands.
+        return False
+
+
+def _shown(widget: Any) -> str:
+    kind, flags, value = (widget.get_inherited(key) for key in ("/FT", "/Ff", "/V"))
+    if (flags or 0) & (PUSH_BUTTON if kind == "/Btn" else PASSWORD_FIELD):
+        return ""
+    if kind == "/Btn":
+        return "☐" if widget.get("/AS", value) in (None, "/Off", "") else "☒"
+    # A choice is stored by its code, and shown by its name.
+    options = [option.get_object() for option in widget.get_inherited("/Opt") or []]
+    names = {_string(o[0]): _string(o[-1]) for o in options if isinstance(o, list) and o}
+    values = map(_string, value if isinstance(value, list) else [value])
+    return ", ".join(names.get(text, text) for text in values)
 
 
 def _string(value: Any) -> str:

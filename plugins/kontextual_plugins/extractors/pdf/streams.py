@@ -5,7 +5,7 @@ import zlib
 from typing import Any
 
 from pypdf.filters import ASCII85Decode
-from pypdf.generic import ArrayObject
+from pypdf.generic import ArrayObject, StreamObject
 
 _DRAWN = re.compile(rb"(/[^\s/]+)\s+Do\b")
 _INLINE_IMAGE = re.compile(rb"\bID\s")
@@ -50,11 +50,12 @@ def _unpacked(stream: Any) -> bytes | None:
         return None
     named = stream.get("/Filter", ArrayObject()).get_object()
     filters = named if isinstance(named, list) else [named]
+    # The base class gives the bytes as they are stored.
     if filters == ["/FlateDecode"]:
-        return _inflated(stream._data)
+        return _inflated(StreamObject.get_data(stream))
     if filters == ["/ASCII85Decode", "/FlateDecode"]:
         try:
-            return _inflated(ASCII85Decode.decode(stream._data))
+            return _inflated(ASCII85Decode.decode(StreamObject.get_data(stream)))
         except ValueError:
             return None
     return bytes(stream.get_data())

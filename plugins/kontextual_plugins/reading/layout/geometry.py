@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from operator import attrgetter
-from typing import Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 from msgspec import Struct, structs
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]")  # Thai, Lao, Chinese, Japanese
-RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+ASCENT, DESCENT = 0.85, 0.22  # How far text reaches above and below its baseline, in ems.
 
 
 class Box(Struct, gc=False):
@@ -20,12 +19,20 @@ class Box(Struct, gc=False):
     bottom: float
 
     @property
+    def sides(self) -> tuple[float, float, float, float]:
+        return self.left, self.top, self.right, self.bottom
+
+    @property
     def width(self) -> float:
         return self.right - self.left
 
     @property
     def height(self) -> float:
         return self.bottom - self.top
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
 
     @property
     def x(self) -> float:
@@ -50,6 +57,17 @@ class Box(Struct, gc=False):
             and other.left - slack <= self.right
         )
 
+    def move(self, right: float, down: float) -> None:
+        self.left, self.right = self.left + right, self.right + right
+        self.top, self.bottom = self.top + down, self.bottom + down
+
+    def grown(self, margin: float) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def shares_width(self, other: "Box") -> bool:
+        """Whether one stands above the other, if only in part."""
+        return self.left < other.right and other.left < self.right
+
     def turned(self, quarters: int) -> Self:
         """This box turned anticlockwise about the origin; a negative count undoes it."""
         left, top, right, bottom = self.left, self.top, self.right, self.bottom
@@ -65,14 +83,51 @@ class Box(Struct, gc=False):
         return box
 
 
+class Face(Struct, frozen=True, gc=False):
+    """How text is set, its size aside. `colour` is 0xRRGGBB."""
+
+    family: str = ""
+    bold: bool = False
+    italic: bool = False
+    mono: bool = False
+    colour: int = 0
+
+
+class Tag(Struct, eq=False, gc=False):
+    """What a tagged PDF says that some text is. The text of one element shares one tag."""
+
+    role: Literal["heading", "item", "cell", "caption", "note", "artifact", "text"]
+    level: int = 0
+    cell: tuple[int, int, int, int, int] | None = None  # Table, row, column, rows and columns.
+    heads: bool = False  # Whether the cell is a header cell.
+
+
 class Piece(Box, gc=False):
-    """Text on one line with no wide gap in it. `angle` is in degrees, clockwise."""
+    """A word, or words on one line with no wide gap between them.
+
+    `angle` is in degrees, clockwise. `order` counts through the page as it is drawn.
+    """
 
     text: str
     size: float
-    bold: bool = False
-    mono: bool = False
+    face: Face = Face()
     angle: int = 0
+    order: int = 0
+    tag: Tag | None = None
+    spaced: bool = False  # Whether the file has a space before it.
+    leader: bool = False  # Whether a row of dots leads up to it.
+
+    @property
+    def bold(self) -> bool:
+        return self.face.bold
+
+    @property
+    def mono(self) -> bool:
+        return self.face.mono
+
+    @property
+    def baseline(self) -> float:
+        return self.bottom - DESCENT * self.size
 
 
 class Rules(Struct):
@@ -134,24 +189,3 @@ def lines_of(boxes: Iterable[B]) -> list[list[B]]:
 
 def reads_leftward(text: str) -> bool:
     return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
-
-
-def joined(line: Line) -> Piece:
-    """Neighbours on a line as one piece, in the style of the longest."""
-    if len(line) == 1:
-        return line[0]
-    parts = [line[0].text]
-    for before, piece in pairwise(line):
-        apart = not -0.3 < (piece.left - before.right) / piece.size <= 0.12
-        raised = piece.height < 0.8 * before.height and piece.y < before.y - 1
-        mark = raised and before.text[-1].isdigit()  # It would read as one more digit.
-        parts += (
-            [" ", piece.text] if apart else [piece.text.translate(RAISED) if mark else piece.text]
-        )
-    text = "".join(parts)
-    if reads_leftward(text):
-        text = "".join(reversed(parts))
-    box, main = around(line), max(line, key=lambda piece: len(piece.text))
-    bold = all(piece.bold for piece in line if len(piece.text) > 2 or piece is main)
-    mono = all(piece.mono for piece in line)
-    return Piece(box.left, box.top, box.right, box.bottom, text, main.size, bold, mono)

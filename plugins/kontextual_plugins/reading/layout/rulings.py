@@ -3,57 +3,62 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
-from kontextual_plugins.extractors.pdf.geometry import Box, Rules, around, by_left
+from kontextual_plugins.reading.layout.geometry import Box, Rules, around, by_left
+from kontextual_plugins.reading.layout.page import Fill
 
 SLACK = 2.5  # Lines this close are one line: a double rule, or the two edges of a thick one.
-MAX_LINES = 20_000  # More than any table has: a map or a plan.
 MAX_FILLS = 1_000
-WHITE = "ffffffff"
+WHITE = 0xFFFFFF
 
 
-def visible_rules(lines: list[Any], shapes: list[Any]) -> Rules:
-    """Strokes, and those edges of filled shapes at which the colour changes."""
-    if len(lines) > MAX_LINES:
-        return Rules()
-    fills: dict[str, list[Box]] = defaultdict(list)
-    for shape in shapes[:MAX_FILLS]:
-        if shape.fill and (box := shape.bbox).height > SLACK < box.width:
-            fills[shape.fill_color].append(box_of(box))
-    coloured = [box for colour, boxes in fills.items() if colour != WHITE for box in boxes]
+def visible_rules(strokes: list[Fill], fills: list[Fill]) -> Rules:
+    """Thin shapes, and those edges of filled ones at which the colour changes."""
+    fills = fills[:MAX_FILLS]
+    by_colour: dict[int, list[Fill]] = defaultdict(list)
+    for fill in fills:
+        by_colour[fill.colour].append(fill)
+    coloured = [fill for fill in fills if fill.colour != WHITE]
     across, down = [], []
-    for line in lines:
-        left, top, right, bottom = line.x1, line.y1, line.x2, line.y2
-        if right < left:
-            left, right = right, left
-        if bottom < top:
-            top, bottom = bottom, top
-        x, y = (left + right) / 2, (top + bottom) / 2
-        flat = right - left > bottom - top
-        if not line.stroke and (colour := line.fill_color or WHITE) != "ff000000":
-            sides = [(x, y - 1.5), (x, y + 1.5)] if flat else [(x - 1.5, y), (x + 1.5, y)]
-            # Word shades each line of a cell on its own, which leaves edges that nobody sees.
-            if all(_covered(side, fills[colour]) for side in sides):
-                continue
-            if colour == WHITE and not any(_covered(side, coloured) for side in sides):
-                continue
-        if flat:
-            across.append(Box(left, y, right, y))
+    for line in strokes:
+        x, y = line.x, line.y
+        if line.colour == WHITE and not _covered((x, y), coloured, 1.5):
+            continue
+        if line.right - line.left > line.bottom - line.top:
+            across.append(Box(line.left, y, line.right, y))
         else:
-            down.append(Box(x, top, x, bottom).turned(1))
+            down.append(Box(line.top, -x, line.bottom, -x))
+    for fill in fills:
+        left, top, right, bottom, x, y = (
+            fill.left,
+            fill.top,
+            fill.right,
+            fill.bottom,
+            fill.x,
+            fill.y,
+        )
+        # Word shades each line of a cell on its own, which leaves edges that nobody sees.
+        near = [other for other in by_colour[fill.colour] if other.touches(fill, 1.5)]
+        for side, outside, edge in (
+            (across, (x, top - 1.5), Box(left, top, right, top)),
+            (across, (x, bottom + 1.5), Box(left, bottom, right, bottom)),
+            (down, (left - 1.5, y), Box(top, -left, bottom, -left)),
+            (down, (right + 1.5, y), Box(top, -right, bottom, -right)),
+        ):
+            if not _covered(outside, near) and (
+                fill.colour != WHITE or _covered(outside, coloured)
+            ):
+                side.append(edge)
     return Rules(merged(across), [rule.turned(-1) for rule in merged(down)])
 
 
-def box_of(rect: Any) -> Box:
-    """A rectangle of liteparse's as a box."""
-    x, y = rect.x, rect.y
-    return Box(x, y, x + rect.width, y + rect.height)
-
-
-def _covered(point: tuple[float, float], boxes: list[Box]) -> bool:
+def _covered(point: tuple[float, float], fills: list[Fill], slack: float = 0) -> bool:
     x, y = point
-    return any(box.top <= y <= box.bottom and box.left <= x <= box.right for box in boxes)
+    return any(
+        fill.top - slack <= y <= fill.bottom + slack
+        and fill.left - slack <= x <= fill.right + slack
+        for fill in fills
+    )
 
 
 def merged(across: list[Box]) -> list[Box]:

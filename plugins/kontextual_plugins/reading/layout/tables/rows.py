@@ -5,8 +5,9 @@ from itertools import groupby, pairwise
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, around, joined, middle
-from kontextual_plugins.extractors.pdf.wording import is_figure, runs_on, would_fit
+from kontextual_plugins.reading.layout.geometry import Box, Line, Piece, around, middle
+from kontextual_plugins.reading.layout.lines import joined
+from kontextual_plugins.reading.layout.wording import is_figure, runs_on, would_fit
 
 
 class Entry(Struct):
@@ -88,6 +89,19 @@ def _records(band: Row, edges: list[float]) -> list[Row]:
     return rows
 
 
+def _starts_cells(row: Row, entry: Entry) -> bool:
+    """Whether several cells of a line begin anew, further below their column than lines wrap."""
+    steps = [b.cells[c].y - a.cells[c].y for a, b in pairwise(row) for c in a.cells if c in b.cells]
+    fresh = 0
+    for column, piece in entry.cells.items():
+        above = next(
+            (other.cells[column] for other in reversed(row) if column in other.cells), None
+        )
+        if above and steps and piece.text[0].isupper():
+            fresh += piece.y - above.y > middle(steps) + 0.3 * piece.size
+    return fresh > 1
+
+
 def _continues(row: Row, entry: Entry, pitch: float, edge: float) -> bool:
     """Whether a line is more of the row above. `pitch` is the usual step from row to row."""
     last = row[-1].box
@@ -97,6 +111,8 @@ def _continues(row: Row, entry: Entry, pitch: float, edge: float) -> bool:
     if entry.box.top < last.bottom - 0.3 * last.height:  # Cells that are centred in their row.
         return True
     if entry.box.top - last.bottom > 0.7 * last.height:
+        return False
+    if _starts_cells(row, entry):
         return False
     labels = [above.cells[0] for above in row if 0 in above.cells]
     if 0 not in entry.cells or not labels:

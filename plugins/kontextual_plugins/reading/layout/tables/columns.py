@@ -3,8 +3,9 @@
 from bisect import bisect
 from itertools import pairwise
 
-from kontextual_plugins.extractors.pdf.geometry import Box, Line, Piece, by_left, joined, middle
-from kontextual_plugins.extractors.pdf.wording import BULLETS, is_figure, is_marker
+from kontextual_plugins.reading.layout.geometry import Box, Line, Piece, by_left, middle
+from kontextual_plugins.reading.layout.lines import joined
+from kontextual_plugins.reading.layout.wording import BULLETS, is_figure, is_marker, is_prose
 
 _PREFIXES = {*BULLETS, *"$€£¥<>"}  # Often set far from what they belong to.
 
@@ -79,7 +80,10 @@ def stacked(lines: list[Line]) -> list[slice]:
         apart = [len(_gaps(lines[part], ruled=False)) for part in (above, below)]
         together = len(_gaps(lines[above] + lines[below], ruled=False))
         headed = not any(is_figure(piece.text) for piece in lines[below.start])
-        if together != max(apart) or (headed and apart[0] != apart[1]):
+        wordy = any(map(is_prose, lines[below.start]))
+        if together < max(apart) or (
+            not wordy and (together > max(apart) or (headed and apart[0] != apart[1]))
+        ):
             tables.append(slice(start, above.stop))
             start = next(i for i in range(above.stop, below.stop) if len(lines[i]) > 1)
     return [*tables, slice(start, len(lines))]

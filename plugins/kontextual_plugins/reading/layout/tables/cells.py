@@ -2,30 +2,25 @@
 
 from bisect import bisect
 from collections import defaultdict
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
 from kontextual import Span
-from kontextual_plugins.extractors.pdf.columns import column_edges, phrases
-from kontextual_plugins.extractors.pdf.geometry import Box, Piece, Rules, around, lines_of
-from kontextual_plugins.extractors.pdf.hyphens import unwrap
-from kontextual_plugins.extractors.pdf.rows import Row, entry_of, rows_of
-from kontextual_plugins.extractors.pdf.wording import is_figure, runs_on
+from kontextual_plugins.reading.layout.geometry import Box, Piece, Rules, around, lines_of, middle
+from kontextual_plugins.reading.layout.hyphens import unwrap
+from kontextual_plugins.reading.layout.parts import Grid
+from kontextual_plugins.reading.layout.tables.columns import column_edges, phrases
+from kontextual_plugins.reading.layout.tables.rows import Entry, Row, entry_of, rows_of
+from kontextual_plugins.reading.layout.wording import is_figure, is_prose, runs_on
 
 MAX_HEADER_LINES = 8
 
 
-class Grid(Box):
-    """A table. `head` counts its header's rows; `walled` says that rules part its columns."""
+class Cell(Struct):
+    """The first and last row and column of a cell, and its lines."""
 
-    rows: list[list[str]]
-    spans: list[Span]
-    head: int
-    walled: bool
-
-
-class _Cell(Struct):
     top: int
     left: int
     bottom: int
@@ -33,8 +28,11 @@ class _Cell(Struct):
     pieces: list[Piece]
 
 
-def grid_of(pieces: list[Piece], rules: Rules) -> Grid | None:
-    """The pieces as a table, or None if they make no two rows and two columns."""
+def grid_of(pieces: list[Piece], rules: Rules, above: Grid | None = None) -> Grid | None:
+    """The pieces as a table, or None if they make no two rows and two columns.
+
+    As the rest of the table `above`, they have its columns, and one row is enough.
+    """
     area = around(pieces)
     rules = rules.within(area)
     across = [rule for rule in rules.across if not _underlines(rule, pieces)]
@@ -44,12 +42,15 @@ def grid_of(pieces: list[Piece], rules: Rules) -> Grid | None:
         strips[bisect(levels, piece.y)].append(piece)
     banded = [[phrases(line, rules.down) for line in lines_of(strips[i])] for i in sorted(strips)]
     edges, walls = column_edges([line for band in banded for line in band], rules.down)
+    if above:
+        edges, walls = above.edges, above.edges if above.walled else []
     if not edges:
         return None
     walled = 2 * len(walls) > len(edges)
-    bands, head = _headed([[entry_of(line, edges) for line in b] for b in banded], across, area)
+    bands = [[entry_of(line, edges) for line in band] for band in banded]
+    bands, head = _headed_as(above, bands) if above else _headed(bands, across, area)
     rows = rows_of(bands, edges, head, walled)
-    if len(rows) < 2:
+    if len(rows) < 2 and not above:
         return None
     header_lines = sum(map(len, bands[:head]))
     head = sum(sum(map(len, rows[:i])) < header_lines for i in range(min(len(rows), 9)))
@@ -59,7 +60,23 @@ def grid_of(pieces: list[Piece], rules: Rules) -> Grid | None:
     floors = [[rule for rule in across if a.y < rule.top < b.y] for a, b in pairwise(boxes)]
     _widen(cells, bounds, floors, head, rules.down if walled else [])
     cells = _deepen(cells, bounds, floors, head, walled)
-    return _grid(area, cells, head, walled)
+    grid = assembled(area, cells, head, walled, range(len(edges) + 1) if above else ())
+    lefts = sorted({cell.left for cell in cells})
+    grid.edges = edges if above else [edges[left - 1] for left in lefts[1:]]
+    return grid
+
+
+def _headed_as(above: Grid, bands: list[Row]) -> tuple[list[Row], int]:
+    """Set apart the lines that repeat the header of the table's first part, if any do."""
+    header = " ".join(cell for row in above.rows[: max(above.head, 1)] for cell in row)
+
+    def repeats(entry: Entry) -> bool:
+        return all(piece.text in header for piece in entry.cells.values())
+
+    head = len(list(takewhile(lambda band: all(map(repeats, band)), bands)))
+    if not head and (end := len(list(takewhile(repeats, bands[0])))):
+        return [bands[0][:end], bands[0][end:], *bands[1:]], 1
+    return bands, head
 
 
 def _underlines(rule: Box, pieces: list[Piece]) -> bool:
@@ -96,22 +113,31 @@ def _headed(bands: list[Row], across: list[Box], area: Box) -> tuple[list[Row], 
         end -= 1
     if end > MAX_HEADER_LINES // 2:
         end = 1
+    while end < min(len(first), MAX_HEADER_LINES) and _wraps(first[end - 1], first[end]):
+        end += 1
     return [band for band in (first[:end], first[end:], *bands[1:]) if band], 1
 
 
-def _cells(index: int, row: Row) -> list[_Cell]:
-    cells: list[_Cell] = []
+def _wraps(before: Entry, entry: Entry) -> bool:
+    return entry.box.top - before.box.bottom < entry.box.height / 2 and all(
+        column in before.cells and is_prose(before.cells[column]) and piece.text[0].islower()
+        for column, piece in entry.cells.items()
+    )
+
+
+def _cells(index: int, row: Row) -> list[Cell]:
+    cells: list[Cell] = []
     for column in sorted({column for entry in row for column in entry.cells}):
         entries = [entry for entry in row if column in entry.cells]
         if cells:
             cells[-1].right = min(cells[-1].right, column - 1)
         right = max(entry.reach[column] for entry in entries)
-        cells.append(_Cell(index, column, index, right, [e.cells[column] for e in entries]))
+        cells.append(Cell(index, column, index, right, [e.cells[column] for e in entries]))
     return cells
 
 
 def _widen(
-    cells: list[_Cell], bounds: list[float], floors: list[list[Box]], head: int, down: list[Box]
+    cells: list[Cell], bounds: list[float], floors: list[list[Box]], head: int, down: list[Box]
 ) -> None:
     """Spread cells over empty neighbours: as far as the next wall, or a heading's underline."""
     taken = {(cell.top, i) for cell in cells for i in range(cell.left, cell.right + 1)}
@@ -133,7 +159,7 @@ def _widen(
                 column += step
 
 
-def _underlined(cell: _Cell, cells: list[_Cell], rules: list[Box]) -> tuple[float, float]:
+def _underlined(cell: Cell, cells: list[Cell], rules: list[Box]) -> tuple[float, float]:
     """How far the rule under a heading reaches. Headings that share one part it halfway."""
     x = cell.pieces[0].x
     rule = next((rule for rule in rules if rule.left < x < rule.right), None)
@@ -146,12 +172,12 @@ def _underlined(cell: _Cell, cells: list[_Cell], rules: list[Box]) -> tuple[floa
 
 
 def _deepen(
-    cells: list[_Cell], bounds: list[float], floors: list[list[Box]], head: int, walled: bool
-) -> list[_Cell]:
+    cells: list[Cell], bounds: list[float], floors: list[list[Box]], head: int, walled: bool
+) -> list[Cell]:
     """Merge cells downward where a rule that parts their rows leaves their column open."""
     owners = {(cell.top, i): cell for cell in cells for i in range(cell.left, cell.right + 1)}
 
-    def is_open(row: int, cell: _Cell) -> bool:
+    def is_open(row: int, cell: Cell) -> bool:
         if not 0 <= row < len(floors) or not (row < head - 1 or (walled and floors[row])):
             return False
         x = (bounds[cell.left] + bounds[cell.right + 1]) / 2
@@ -176,7 +202,7 @@ def _deepen(
     return [cell for cell in cells if cell.pieces]
 
 
-def _is_rest(cell: _Cell, below: _Cell, beside: _Cell | None, in_header: bool) -> bool:
+def _is_rest(cell: Cell, below: Cell, beside: Cell | None, in_header: bool) -> bool:
     """Whether text under a cell is more of it, and not the label of the row that it stands in."""
     before, piece = cell.pieces[-1], below.pieces[0]
     if (cell.left, cell.right) != (below.left, below.right) or is_figure(piece.text):
@@ -186,10 +212,12 @@ def _is_rest(cell: _Cell, below: _Cell, beside: _Cell | None, in_header: bool) -
     return in_header or (close and not level) or runs_on(before.text, piece.text)
 
 
-def _grid(area: Box, cells: list[_Cell], head: int, walled: bool) -> Grid:
-    """Rows and columns in which no cell starts are left out."""
+def assembled(
+    area: Box, cells: list[Cell], head: int, walled: bool, kept: Iterable[int] = ()
+) -> Grid:
+    """Rows and columns in which no cell starts are left out, but for the columns `kept`."""
     tops = sorted({cell.top for cell in cells})
-    lefts = sorted({cell.left for cell in cells})
+    lefts = sorted({cell.left for cell in cells}.union(kept))
     rows = [[""] * len(lefts) for _ in tops]
     spans = []
     for cell in cells:
@@ -202,4 +230,5 @@ def _grid(area: Box, cells: list[_Cell], head: int, walled: bool) -> Grid:
     deepest = max((span.row + span.rows for span in spans if span.row < head), default=0)
     if head < deepest < len(rows):
         head = deepest
-    return Grid(area.left, area.top, area.right, area.bottom, rows, spans, head, walled)
+    size = middle(cell.pieces[0].size for cell in cells)
+    return Grid(*area.sides, rows, spans, head, walled, size=size)

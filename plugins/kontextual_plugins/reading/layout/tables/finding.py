@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from kontextual_plugins.extractors.pdf.cells import Grid, grid_of
-from kontextual_plugins.extractors.pdf.columns import phrases, stacked
-from kontextual_plugins.extractors.pdf.geometry import (
+from kontextual_plugins.reading.layout.geometry import (
     Box,
     Line,
     Piece,
@@ -14,28 +12,37 @@ from kontextual_plugins.extractors.pdf.geometry import (
     lines_of,
     middle,
 )
-from kontextual_plugins.extractors.pdf.rulings import ladders, lattices
-from kontextual_plugins.extractors.pdf.wording import CAPTION, NOTE, is_figure, is_marker, is_prose
+from kontextual_plugins.reading.layout.parts import Grid
+from kontextual_plugins.reading.layout.rulings import ladders, lattices
+from kontextual_plugins.reading.layout.tables.cells import grid_of
+from kontextual_plugins.reading.layout.tables.columns import phrases, stacked
+from kontextual_plugins.reading.layout.tables.contents import contents
+from kontextual_plugins.reading.layout.wording import CAPTION, NOTE, is_figure, is_marker, is_prose
 
 
-def ruled_tables(
-    pieces: list[Piece], rules: Rules, curves: list[Box]
-) -> tuple[list[Grid], list[Piece]]:
+def ruled_tables(pieces: list[Piece], rules: Rules) -> tuple[list[Grid], list[Piece]]:
     """The tables that rules mark out, and the pieces that are left."""
     grids = []
     for area in _ruled_areas(pieces, rules):
         inside = _without_captions([piece for piece in pieces if area.holds(piece)], rules, area)
-        if len(inside) < 3 or _is_chart(area, inside, rules.within(area), curves):
+        if len(inside) < 3 or _is_chart(inside, rules.within(area)):
             continue
         grid = grid_of(inside, rules)
         if grid and (more := _overhang(grid, area, pieces)):
             inside += more
             grid = grid_of(inside, rules)
-        if grid and _is_table(grid, ruled=True):
+        if grid and _is_table(grid, ruled=True) and not _is_contents(grid, inside):
             grids.append(grid)
             used = set(map(id, inside))
             pieces = [piece for piece in pieces if id(piece) not in used]
     return grids, pieces
+
+
+def _is_contents(grid: Grid, pieces: list[Piece]) -> bool:
+    if len(grid.rows[0]) > 3:
+        return False
+    lines = [phrases(line, []) for line in lines_of(pieces)]
+    return any(len(lines[entries]) > 0.7 * len(lines) for entries in contents(lines))
 
 
 def _ruled_areas(pieces: list[Piece], rules: Rules) -> list[Box]:
@@ -114,10 +121,8 @@ def _without_captions(pieces: list[Piece], rules: Rules, area: Box) -> list[Piec
     return pieces
 
 
-def _is_chart(area: Box, pieces: list[Piece], rules: Rules, curves: list[Box]) -> bool:
-    """A chart has curves, or bars and grid lines that enclose no text."""
-    if any(area.holds(c) and 25 < c.height < 0.9 * area.height and c.width > 25 for c in curves):
-        return True
+def _is_chart(pieces: list[Piece], rules: Rules) -> bool:
+    """Bars and grid lines enclose no text, or run through it."""
     size = middle(piece.size for piece in pieces)
     uprights = sorted({rule.left for rule in rules.down})
     strips = [(a, b) for a, b in pairwise(uprights) if b - a > 0.7 * size]
@@ -170,9 +175,11 @@ def _is_row(parts: Line) -> bool:
     )
 
 
-def aligned_tables(lines: list[Line], rules: Rules) -> Iterator[Line | Grid]:
-    """The lines of one column of text, with each run that lines up in columns as a table."""
-    parts = [phrases(line, []) for line in lines]
+def aligned_tables(lines: list[Line], parts: list[Line], rules: Rules) -> Iterator[Line | Grid]:
+    """The lines of one column of text, with each run that lines up in columns as a table.
+
+    `parts` has the phrases of each line.
+    """
     start = 0
     while start < len(lines):
         end = _run_end(parts, start)
@@ -209,9 +216,16 @@ def _run_end(lines: list[Line], start: int) -> int:
             break
         elif at_margin or index > end + 12:
             labels += 1
-        elif index == end and first.text[0].islower():  # The rest of a wrapped cell.
+        elif index == end and _is_rest_of_cell(first, lines[index - 1]):
             end += 1
     return end
+
+
+def _is_rest_of_cell(piece: Piece, above: Line) -> bool:
+    return piece.text[0].islower() or any(
+        abs(cell.left - piece.left) < 1 and piece.top - cell.bottom < 0.5 * piece.size
+        for cell in above
+    )
 
 
 def _share_of_figures(grid: Grid) -> float:
@@ -228,7 +242,11 @@ def _is_table(grid: Grid, ruled: bool) -> bool:
     if grid.walled:
         # Between the bars of a chart, and in the boxes of a form, most text spans several columns.
         wide = sum(span.columns > 1 for span in grid.spans if span.row >= grid.head)
-        return full >= max(2, 0.25 * len(rows)) and filled > 0.2 and wide < 0.35 * sum(counts)
+        # A worksheet has a header and the labels of its rows, and leaves the rest to be filled in.
+        blank = counts[0] >= max(2, width - 1) and all(row[0] for row in rows[1:])
+        return (blank or (full >= max(2, 0.25 * len(rows)) and filled > 0.2)) and wide < 0.35 * sum(
+            counts
+        )
     if width == 2 and all(is_marker(row[0]) or len(row[0]) < 3 for row in rows):
         return ruled and _share_of_figures(grid) > 0.5
     if ruled:

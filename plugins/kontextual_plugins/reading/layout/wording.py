@@ -2,25 +2,39 @@
 
 import re
 
-from kontextual_plugins.extractors.pdf.geometry import UNSPACED, Piece
+from kontextual_plugins.reading.layout.geometry import UNSPACED, Piece
 
-BULLETS = "•◦▪▫■□●○‣⁃∙·➢➤►▶✓✔❖◆◇"
+BULLETS = "•◦▪▫■□●○‣⁃∙·➢➤⮚►▶✓✔❖◆◇"
 MARKER = re.compile(
     rf"[{BULLETS}]\s*|[-*–]\s+|(?P<number>\(?(?:\d{{1,3}}|[a-z]|[ivx]{{2,4}})\)"
     r"|(?:\d{1,3}|[a-z]|[ivx]{2,4})\.)\s+"
 )
 CAPTION = re.compile(
-    r"(?i:table(?:au)?|tabelle|tab[e]?l+a|tab\.|fig(?:ure|ura|\.)|abb(?:ildung|\.)|exhibit|chart)"
-    r"\s*(?:[A-Z]{0,3}[-.]?\d+(?:[-.]\d+)*[a-z]?|[IVX]+)(?:[.:]?$|[.:]\s|\s+[-A-Z])"
+    r"(?i:table(?:au)?|tabelle|tab[e]?l+a|tab\.|fig(?:ure|ura|\.)|abb(?:ildung|\.)|exhibit|chart"
+    r"|diagram|graph|map|photo|plate|illustration|listing|gráfico|cuadro)"
+    r"\s*(?:[A-Z]{0,3}[-.]?\d+(?:[-.]\d+)*[a-z]?|[IVX]+)(?:[.:]?$|[.:]\s|[.:]?\s*[-–—|A-Z])"
+    r"|(?:Table|Figure|TABLE|FIGURE): |[图圖図表] ?\d"
 )
+SECTION = re.compile(
+    r"(?:\d{1,2}(?:\.\d{1,2})*\.?|[A-Z](?:\.\d{1,2})+\.?|[A-Z]\.|[IVX]+\.)(?=\s+[^\W\d_a-z])"
+    r"|(?i:chapter|section|part|appendix|annex|article|kapitel|chapitre) (?:\d+|[IVX]+|[A-Z])\b"
+)
+CONTINUED = re.compile(
+    r"(?i)\b(?:continued|cont(?:'?d|\.)|fortsetzung|suite)\W*(?:on next page\W*)?$"
+)
+_SENTENCE_END = re.compile(r"""[.!?:。！？।]["'”’)\]»]*[⁰¹²³⁴-⁹]*$""")
 NOTE = re.compile(r"(?i:sources?|notes?|quelle|fuente)\s*:")
-_FIGURE = re.compile(r"[-+−±<>≤≥~$€£¥(\[*#. ]*\d[-−+±\d⁰¹²³⁴-⁹.,:/%$€£*†‡()\[\] ]*[a-zA-Z]?")
-_NO_FIGURE = re.compile(r"[-−*†‡#.:…]{1,3}|\(?(?i:n[./]?a\.?|x)\)?")
+_FIGURE = re.compile(r"[-+−–±<>≤≥~$€£¥(\[*#. ]*\d[-−–+±\d⁰¹²³⁴-⁹.,:/%$€£*†‡()\[\] ]*[a-zA-Z]?")
+_NO_FIGURE = re.compile(r"[-−–—*†‡#.:…]{1,3}|\(?(?i:n[./]?a\.?|x)\)?")
 
 
 def is_figure(text: str) -> bool:
     """A number in any usual dress, or a mark that stands in for one."""
     return bool(_FIGURE.fullmatch(text) or _NO_FIGURE.fullmatch(text))
+
+
+def ends_sentence(text: str) -> bool:
+    return bool(_SENTENCE_END.search(text, max(len(text) - 8, 0)))
 
 
 def is_marker(text: str) -> bool:

@@ -1,0 +1,111 @@
+"""Open a PDF with PDFium, and read each page's words, drawing and annotations."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+from pypdfium2 import PdfDocument, PdfiumError, raw
+
+from kontextual import ExtractionError, Source
+from kontextual_plugins.extractors.pdf import pdfium
+from kontextual_plugins.extractors.pdf.annotations import Annotations, annotations_of
+from kontextual_plugins.extractors.pdf.glyphs import Glyphs
+from kontextual_plugins.extractors.pdf.shapes import Shapes
+from kontextual_plugins.extractors.pdf.tags import Tags, drop_unsound
+from kontextual_plugins.reading.layout.geometry import Box
+from kontextual_plugins.reading.layout.page import Page
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class Content(Struct):
+    """A page, and what PDFium saw on it besides. `frame` takes the PDF's places to the page's."""
+
+    page: Page
+    frame: pdfium.Matrix
+    annotations: Annotations
+    shapes: Shapes
+    lost: int  # Glyphs whose font does not say which letters they are.
+    guessed: int  # Glyphs of such a font that read as ASCII.
+
+
+class File:
+    """An open PDF. `password` is the one that opened it."""
+
+    def __init__(self, data: bytes, source: Source) -> None:
+        self.password: str | None = None
+        try:
+            self.document = PdfDocument(data)
+        except PdfiumError as error:
+            if error.err_code != raw.FPDF_ERR_PASSWORD:
+                raise _refusal(data, error.err_code) from error
+            self._unlock(data, source)
+        self._tagged = bool(raw.FPDFCatalog_IsTagged(self.document))
+
+    def _unlock(self, data: bytes, source: Source) -> None:
+        passwords = source.passwords()
+        for password in passwords:
+            try:
+                self.document, self.password = PdfDocument(data, password=password), password
+            except (PdfiumError, UnicodeError):
+                continue
+            return
+        message = "The PDF needs a password to open."
+        if passwords:
+            message = "The PDF needs a password, and none of the given ones opens it."
+        raise ExtractionError("extraction.encrypted", message, "List it in a --password-file.")
+
+    def close(self) -> None:
+        self.document.close()
+
+    def content(self, number: int) -> Content | None:
+        """What a page holds, or None if it cannot be loaded."""
+        try:
+            with self._page(number) as page, closing(page.get_textpage()) as text:
+                return self._content(number, page, text)
+        except PdfiumError:
+            return None
+
+    def _content(self, number: int, page: Any, text: Any) -> Content:
+        glyphs = Glyphs(pdfium.address(text.raw), text.count_chars())
+        rotation = page.get_rotation() // 90
+        turn = glyphs.main_turn(default=-rotation % 4)
+        frame, box = pdfium.frame_of(page.get_bbox(), turn)
+        tags = Tags(page) if self._tagged else None
+        count = raw.FPDFPage_CountObjects(page)
+        shapes = Shapes(pdfium.address(page.raw), count, frame, box, self._tagged)
+        words = glyphs.words(frame, turn, box, tags.of if tags else None)
+        found = Page(number, box, words, shapes.drawing, (turn + rotation) % 4)
+        if tags:
+            drop_unsound(words)
+            found.descriptions = list(tags.descriptions(shapes.marked))
+        notes = annotations_of(self.document, page, frame)
+        return Content(found, frame, notes, shapes, glyphs.lost, glyphs.guessed)
+
+    def picture(self, page: Page, area: Box, dpi: float) -> "Image":
+        """An area of the upright page, in shades of grey."""
+        margins = area.left, page.box.bottom - area.bottom, page.box.right - area.right, area.top
+        with self._page(page.number) as loaded:
+            bitmap = loaded.render(dpi / 72, -90 * page.turn % 360, margins, grayscale=True)
+            picture: Image = bitmap.to_pil().copy()
+            return picture
+
+    @contextmanager
+    def _page(self, number: int) -> Iterator[Any]:
+        with closing(self.document[number - 1]) as page:
+            yield page
+
+
+def is_cut_short(data: bytes) -> bool:
+    return data.rfind(b"%%EOF") < data.rfind(b" obj")
+
+
+def _refusal(data: bytes, code: int | None) -> ExtractionError:
+    if code == raw.FPDF_ERR_SECURITY:
+        message = "The PDF is encrypted for a certificate or a rights management system."
+        return ExtractionError("extraction.encrypted", message, "Save an unprotected copy.")
+    if is_cut_short(data):
+        return ExtractionError("extraction.corrupt", "The PDF is cut short: its end is missing.")
+    return ExtractionError("extraction.corrupt", "The PDF is damaged: its pages cannot be found.")

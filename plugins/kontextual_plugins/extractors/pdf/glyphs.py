@@ -1,0 +1,246 @@
+"""Read a page's glyphs with PDFium, and gather them into words with a place and a style."""
+
+import ctypes
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from itertools import groupby, repeat
+
+from msgspec import Struct, structs
+
+from kontextual_plugins.extractors.pdf import pdfium
+from kontextual_plugins.extractors.pdf.fonts import face_of, reads_as_text
+from kontextual_plugins.extractors.pdf.pdfium import Matrix
+from kontextual_plugins.extractors.pdf.spelling import respell
+from kontextual_plugins.reading.layout.geometry import (
+    ASCENT,
+    DESCENT,
+    UNSPACED,
+    Box,
+    Face,
+    Piece,
+    Tag,
+)
+from kontextual_plugins.reading.symbols import symbol_text, visible
+
+ASKEW = 5  # Degrees. The text layer of a scan leans by less, and counts as level.
+WIDEST_LETTER = 0.75  # Ems. A word that is wider for each letter may have gaps in it.
+
+_WORD = re.compile(r"[^ \r\n\t\xa0\u2000-\u200a\u202f\u3000]+")
+_SPACES = frozenset(" \t\xa0")
+_UNUSUAL = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]"
+)
+_PRIVATE = re.compile("[\ue000-\uf8ff]")
+_DOUBLED_SYMBOL = re.compile("([\U0001d400-\U0001d7ff])\\1")  # Word names each of these twice.
+_HYPHENS = "\x02\xad\ufffe"  # PDFium's marks for one at a line's end, and a soft one that is drawn.
+_TEX_LIGATURES = dict(
+    zip(
+        "\x0b\x0c\x0e\x0f\x1b\x1c\x1d\x1e\x1f",
+        ("ff", "fi", "ffi", "ffl", "ff", "fi", "fl", "ffi", "ffl"),
+        strict=True,
+    )
+)
+_FILLED_AND_STROKED = 2  # How programs embolden a font that has no bold.
+
+
+class _Run(Struct, gc=False):
+    """The characters `start` to `end`, which one operation draws. `angle` is clockwise."""
+
+    start: int
+    end: int
+    drawn_by: int
+    font: str
+    face: Face
+    size: float
+    angle: int
+
+
+class Glyphs:
+    """The text of one page. `lost` counts the glyphs whose font does not say what they are, and
+    `guessed` those that were taken for ASCII without the font saying so."""
+
+    def __init__(self, text_page: int, count: int) -> None:
+        self._page = text_page
+        self._numbers, self._places = pdfium.slots(ctypes.c_float, 6)
+        self._origin, self._origin_places = pdfium.slots(ctypes.c_double, 2)
+        codes = list(map(pdfium.char_code, repeat(text_page), range(count)))
+        if codes and not 0 <= min(codes) <= max(codes) <= 0x10FFFF:
+            codes = [code if 0 <= code <= 0x10FFFF else 0xFFFD for code in codes]
+        self._chars = list(map(chr, codes))
+        self._text = "".join(self._chars)
+        self._runs = list(self._find_runs())
+        self.lost = self.guessed = 0
+        self._name_glyphs()
+
+    def main_turn(self, default: int) -> int:
+        """The quarter turns anticlockwise that set most of the text upright."""
+        letters: Counter[int] = Counter()
+        for run in self._runs:
+            letters[0 if run.angle % 90 else run.angle // 90] += run.end - run.start
+        return max(letters, key=letters.__getitem__, default=default)
+
+    def words(
+        self, frame: Matrix, turn: int, page: Box, tag_of: Callable[[int], Tag | None] | None
+    ) -> list[Piece]:
+        """The words that lie on the page, once it is turned so and `frame` has placed them."""
+        respell(self._chars, self._text, lambda index: self._box(index, frame))
+        words: list[Piece] = []
+        frames = {0: frame}
+        shown = page.grown(2)
+        for run in self._runs:
+            angle = (run.angle - 90 * turn) % 360
+            if angle not in frames:
+                frames[angle] = frame.turned(angle)
+            found = self._words(run, frames[angle], angle, tag_of and tag_of(run.drawn_by))
+            if angle:
+                words += found if shown.touches(self._box(run.start, frame)) else []
+            elif found and found[0].bottom > 0 and found[0].top < page.bottom:
+                words += [word for word in found if word.right > 0 and word.left < page.right]
+        return words
+
+    def _find_runs(self) -> Iterator[_Run]:
+        page, text, matrix, place = self._page, self._text, self._numbers, self._places[0]
+        colour, colour_places = pdfium.slots(ctypes.c_uint, 4)
+        styles: dict[tuple[int, bytes, bool], tuple[str, Face]] = {}
+        end = 0
+        for drawn_by, group in groupby(map(pdfium.char_object, repeat(page), range(len(text)))):
+            start, end = end, end + len(list(group))
+            if not drawn_by or not (first := _WORD.search(text, start, end)):
+                continue
+            start = first.start()
+            pdfium.fill_colour(drawn_by, *colour_places)
+            stroked = pdfium.text_mode(drawn_by) == _FILLED_AND_STROKED
+            key = pdfium.text_font(drawn_by), bytes(colour), stroked
+            if key not in styles:
+                name, face = face_of(key[0])
+                shade = colour[0] << 16 | colour[1] << 8 | colour[2]
+                styles[key] = name, structs.replace(face, colour=shade, bold=face.bold or stroked)
+            pdfium.char_matrix(page, start, place)
+            a, b, c, d = matrix[:4]
+            size = pdfium.char_size(page, start)
+            if b == 0 and a > 0 and size > 0:
+                angle, size = 0, size * abs(d)
+            else:
+                angle = _angle(math.copysign(1, size) * a, math.copysign(1, size) * b)
+                size = abs(size * (a * d - b * c)) / (math.hypot(a, b) or 1)
+            if text[start] > "\u3000" and self._runs_down(start, first.end() - 1, size):
+                angle = 90
+            yield _Run(start, end, drawn_by, *styles[key], round(size, 2), angle)
+
+    def _runs_down(self, first: int, last: int, size: float) -> bool:
+        """Chinese and Japanese may be written in columns of upright letters."""
+        (left, top), (right, bottom) = self._origin_of(first), self._origin_of(last)
+        return abs(right - left) < size / 2 < top - bottom
+
+    def _name_glyphs(self) -> None:
+        """Give the characters that are only codes their meaning, or else leave them out."""
+        text, chars = self._text, self._chars
+        unmapped: dict[str, list[int]] = defaultdict(list)
+        for run in self._runs:
+            unusual = _UNUSUAL.search(text, run.start, run.end)
+            if unusual or pdfium.char_is_unmapped(self._page, run.start):
+                for index in range(run.start, run.end):
+                    if pdfium.char_is_unmapped(self._page, index) and text[index] != " ":
+                        unmapped[run.font].append(index)
+                    elif text[index] in _HYPHENS:
+                        chars[index] = "-"
+                    elif _PRIVATE.match(text[index]) or text[index] in "\0\ufffd":
+                        chars[index] = _symbol(text, index, run.font)
+                        self.lost += not chars[index]
+        for font, indexes in unmapped.items():
+            legible = reads_as_text("".join(text[index] for index in indexes))
+            runs = [run for run in self._runs if run.font == font]
+            every = [i for run in runs for i in range(run.start, run.end) if text[i] != " "]
+            if not legible and font and len(indexes) > 0.8 * len(every):
+                indexes = every  # The few codes that such a font seems to name are chance.
+            for index in indexes:
+                char = "-" if text[index] in _HYPHENS else text[index]
+                chars[index] = _TEX_LIGATURES.get(char, char) if legible else ""
+            self.guessed += legible * len(indexes)
+            self.lost += (not legible) * len(indexes)
+
+    def _words(self, run: _Run, frame: Matrix, angle: int, tag: Tag | None) -> list[Piece]:
+        """The run's words, in the frame in which they are level."""
+        page, text, chars = self._page, self._text, self._chars
+        rect, place, char_box = self._numbers, self._places[0], pdfium.char_box
+        x, y = self._origin_of(run.start)
+        baseline = frame.b * x + frame.d * y + frame.f
+        size, face, shift = run.size, run.face, frame.e
+        if size < 2 or not run.font:  # A Type 3 font has no name, and a scale of its own.
+            size = self._measured(run, frame)
+        top, bottom = baseline - ASCENT * size, baseline + DESCENT * size
+        level, widest = frame.a == 1, WIDEST_LETTER * size
+        words = []
+        for found in _WORD.finditer(text, run.start, run.end):
+            start, end = found.span()
+            if level:  # As nearly all text is, and this takes half the time.
+                char_box(page, start, place)
+                left, right = rect[0] + shift, rect[2] + shift
+                if end - start > 1:
+                    char_box(page, end - 1, place)
+                    if rect[0] + shift < left:
+                        left = rect[0] + shift
+                    else:
+                        right = rect[2] + shift
+            else:
+                ends = self._box(start, frame), self._box(end - 1, frame)
+                left, right = min(box.left for box in ends), max(box.right for box in ends)
+            word = "".join(chars[start:end])
+            if not word.isprintable():
+                word = _DOUBLED_SYMBOL.sub(r"\1", visible(word))
+            if not word:
+                continue
+            spaced = chars[start - 1] in _SPACES
+            piece = Piece(left, top, right, bottom, word, size, face, angle, start, tag, spaced)
+            if (
+                right - left > widest * (end - start)
+                and end - start > 1
+                and not UNSPACED.match(word)
+            ):
+                words += self._parts(piece, end, frame)
+            else:
+                words.append(piece)
+        return words
+
+    def _measured(self, run: _Run, frame: Matrix) -> float:
+        height = max(self._box(index, frame).height for index in range(run.start, run.end)[:12])
+        return run.size if 0.5 * height < run.size < 2.5 * height else max(round(height), 1)
+
+    def _parts(self, word: Piece, end: int, frame: Matrix) -> list[Piece]:
+        """Some programs step from one cell of a table to the next by spacing two letters apart."""
+        parts: list[Piece] = []
+        for index in range(word.order, end):
+            box, char = self._box(index, frame), self._chars[index]
+            if not char.isprintable():
+                return [word]
+            if parts and box.left - parts[-1].right < word.size / 2:
+                parts[-1].text, parts[-1].right = parts[-1].text + char, box.right
+            elif char:
+                parts.append(structs.replace(word, left=box.left, right=box.right, text=char))
+        return parts if len(parts) > 1 else [word]
+
+    def _box(self, index: int, frame: Matrix) -> Box:
+        pdfium.char_box(self._page, index, self._places[0])
+        left, top, right, bottom = self._numbers[:4]
+        return frame.box(left, bottom, right, top)
+
+    def _origin_of(self, index: int) -> list[float]:
+        pdfium.char_origin(self._page, index, *self._origin_places)
+        origin: list[float] = self._origin[:]
+        return origin
+
+
+def _angle(x: float, y: float) -> int:
+    angle = -math.degrees(math.atan2(y, x))
+    square = round(angle / 90) * 90 if math.isfinite(angle) else 0
+    return (round(angle) if abs(angle - square) > ASKEW else square) % 360
+
+
+def _symbol(text: str, index: int, font: str) -> str:
+    """What a private-use character stands for. One that opens a line on its own is a bullet."""
+    family = "symbol" if "symbol" in font.lower() else font.partition("-")[0]
+    known = symbol_text(text[index], family)
+    opens_line = text[max(index - 1, 0) : index] in "\n" and text[index + 1 : index + 2].isspace()
+    return known if known != text[index] else "•" if opens_line else ""

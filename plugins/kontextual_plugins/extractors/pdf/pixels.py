@@ -1,0 +1,83 @@
+"""Read with OCR what a PDF has only as pixels or shapes: whole pages, and pictures on others."""
+
+from kontextual import DocumentBuilder, Locator, Source
+from kontextual_plugins.extractors.pdf.file import File
+from kontextual_plugins.reading import ocr
+from kontextual_plugins.reading.layout.geometry import Box
+from kontextual_plugins.reading.layout.page import Page
+from kontextual_plugins.reading.layout.parts import Sheet
+from kontextual_plugins.reading.tesseract import DOUBTFUL
+
+DPI = 300
+MAX_SIDE = 7_000  # Pixels. A poster is rendered more coarsely, not at any cost.
+ICON = 72  # Points. A picture that is no wider, or not half as high, holds nothing to read.
+MAX_PICTURES = 12  # The most that OCR reads on one page.
+# The letters that a square point of picture is taken to hide: a tenth of what it holds of prose.
+HIDDEN_LETTERS = 0.0015
+
+
+class Pixels:
+    def __init__(self, file: File, source: Source, document: DocumentBuilder) -> None:
+        self._file, self._source, self._document = file, source, document
+
+    def read_page(self, page: Page, reason: str) -> float:
+        """Add what OCR reads beyond the text that the page has already, and say how sure it is."""
+        locator = Locator(page=page.number)
+        if not (language := self._source.ocr_language()):
+            self._document.unsupported("page", f"{reason} It needs OCR.", locator, ocr.NEEDS_OCR)
+            return 0
+        scan, confidence = self._scan(page, page.box, language)
+        if scan.words or not page.words:
+            ocr.note_doubts(self._document, confidence if scan.words else None, locator)
+        if scan.turn:  # What little text the page has of its own, OCR has read as well.
+            page.words, page.box, page.turn = [], scan.box, (page.turn + scan.turn) % 4
+        own = page.words
+        page.words = [
+            word
+            for word in scan.words
+            if not any(o.touches(word) and o.grown(2).holds(word) for o in own)
+        ] + own
+        page.drawing, page.scanned = scan.drawing, True
+        # A picture with no words on it says nothing against the text that the page has of its own.
+        return confidence if scan.words or not own else 1
+
+    def read_pictures(self, page: Page) -> float:
+        """Add the words in a page's pictures, and give the share of its text that is then read."""
+        pictures = page.drawing.pictures
+        # Text that lies on a picture is its text layer, or has it for a background.
+        large = [p for p in pictures if p.width > ICON and p.height > ICON / 2]
+        large = [p for p in large if sum(map(p.holds, page.words)) < 10][:MAX_PICTURES]
+        language = self._source.ocr_language() if large else None
+        read = [picture for picture in large if language and self._read(page, picture, language)]
+        sheet = Sheet(page.number, page.box, turn=page.turn)
+        for picture in pictures:
+            if picture not in read:
+                self._document.unsupported("image", "An image was not read.", sheet.locate(picture))
+        page.drawing.pictures = [picture for picture in pictures if picture not in read]
+        if language or not large:
+            return 1
+        letters = sum(len(word.text) for word in page.words)
+        return letters / (letters + HIDDEN_LETTERS * sum(picture.area for picture in large))
+
+    def _read(self, page: Page, picture: Box, language: str) -> bool:
+        scan, confidence = self._scan(page, picture, language)
+        if scan.turn or confidence < DOUBTFUL:  # OCR finds stray letters in any photograph.
+            return False
+        drawing, own = scan.drawing, list(filter(picture.holds, page.words))
+        for box in (*scan.words, *drawing.rules.across, *drawing.rules.down, *drawing.fills):
+            box.move(picture.left, picture.top)
+        page.words += [w for w in scan.words if not w.angle and not any(o.holds(w) for o in own)]
+        page.drawing.rules.across += drawing.rules.across
+        page.drawing.rules.down += drawing.rules.down
+        page.drawing.fills += drawing.fills
+        return True
+
+    def _scan(self, page: Page, area: Box, language: str) -> tuple[Page, float]:
+        from kontextual_plugins.reading.layout.scans import scanned_page
+
+        dpi = min(DPI, 72 * MAX_SIDE / max(area.width, area.height))
+        picture = self._file.picture(page, area, dpi)
+        fresh = {"engine": "tesseract", "language": language, "pages": []}
+        pages = self._document.metadata.setdefault("ocr", fresh)["pages"]
+        pages += [] if pages[-1:] == [page.number] else [page.number]
+        return scanned_page(picture, page.number, dpi, language, self._source.limits.timeout)

@@ -1,0 +1,1 @@
+"""Find tables, and part them into rows, columns and cells."""

@@ -1,0 +1,109 @@
+"""Words come out as they read, however their glyphs are drawn."""
+
+import io
+import re
+from pathlib import Path
+
+import pytest
+from pypdf import PdfReader
+
+from tests.formats.fixtures.pdf.drawing import FIXTURES, lines, pdf, read, text
+
+REPORT = Path(__file__).parents[2] / "sample_corpus/reports/harvest-report-2024.pdf"
+
+
+def shown(operations):
+    return read(pdf(f"BT /plain 10 Tf 50 500 Td {operations} ET")).document.text
+
+
+def test_no_word_of_a_second_reading_is_lost():
+    data = REPORT.read_bytes()
+    second = " ".join(page.extract_text() for page in PdfReader(io.BytesIO(data)).pages)
+    words = set(re.findall(r"\w+", second))
+    assert len(words) > 50
+    assert words <= set(re.findall(r"\w+", read(data).document.text))
+
+
+@pytest.mark.parametrize(
+    ("before", "mark", "rise", "after", "expected"),
+    [
+        ("450", "2", 4, "", "450²"),
+        ("It is 10", "-3", 3.3, ", or less.", "It is 10⁻³, or less."),
+        ("It rose in 2019.", "12", 3.3, " Then it fell.", "It rose in 2019.¹² Then it fell."),
+        ("Not 4502 but 450", "2", 3.3, " it is.", "Not 4502 but 450² it is."),
+        ("It favours mosses", "12", 3.3, " and ferns.", "It favours mosses¹² and ferns."),
+        ("Bramley", "a", 3.3, " keeps.", "Bramleyᵃ keeps."),
+        ("On the 4", "th", 3.3, " day.", "On the 4th day."),
+        ("Add H", "2", -1.5, "O.", "Add H₂O."),
+    ],
+)
+def test_a_raised_or_lowered_mark_does_not_fuse(before, mark, rise, after, expected):
+    small = f"/plain 6.5 Tf {rise} Ts ({mark}) Tj 0 Ts /plain 10 Tf"
+    assert shown(f"({before}) Tj {small} ({after}) Tj") == expected
+
+
+def test_nor_does_one_that_is_placed_and_scaled_by_its_own_matrix():
+    mark = text(66.7, 296.5, "2", size=1, matrix="6.5 0 0 6.5")
+    number = text(50, 300, "450", size=1, matrix="10 0 0 10")
+    assert read(pdf(number + mark)).document.text == "450²"
+
+
+@pytest.mark.parametrize(
+    "operations",
+    [
+        "3 Tc (LATE APPLES) Tj",
+        "[" + " -300 ".join(f"({letter})" for letter in "LATE APPLES") + "] TJ",
+        "(L A T E   A P P L E S) Tj",
+    ],
+    ids=["spacing", "kerning", "typed"],
+)
+def test_letter_spaced_text_keeps_its_words(operations):
+    assert shown(operations) == "LATE APPLES"
+
+
+@pytest.mark.parametrize("line", ["A B C D", "so I go to a b c"])
+def test_single_letters_may_be_words(line):
+    assert shown(f"({line}) Tj") == line
+
+
+def test_words_that_are_drawn_in_several_goes_keep_their_spaces():
+    assert shown("(I w) Tj (an) Tj (t t) Tj (o c) Tj (a) Tj (t) Tj (ch) Tj") == "I want to catch"
+
+
+def test_accents_that_are_drawn_apart_join_their_letters():
+    assert shown(r"[(d) -110 (\264) 443 (ep) -110 (\210) 443 (ot, it`s)] TJ") == "dépôt, it`s"
+
+
+def test_devanagari_vowel_signs_follow_their_consonants():
+    text = " ".join(read((FIXTURES / "hindi.pdf").read_bytes()).document.text.split())
+    assert text.startswith("किसान ने पिछले महीने बिजली का बिल")
+    assert text.endswith("शुक्रवार तक खुला रहता है")
+
+
+def test_a_drop_cap_begins_its_word():
+    beside = ["icking starts when the first sound", "apples drop, and goes on for as"]
+    content = lines(73, 300, beside) + text(50, 326, "long as the ground is dry enough.")
+    assert read(pdf(content + text(50, 313, "P", 30))).texts("paragraph") == [
+        f"P{beside[0]} {beside[1]} long as the ground is dry enough."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "context", "expected"),
+    [
+        ("fer", "mentation", "", "fermentation"),
+        ("self", "employed", "", "self-employed"),
+        ("e", "mail", "", "e-mail"),
+        ("frost", "hardy", "", "frost-hardy"),
+        ("wind", "fall", "A windfall is sweet.", "windfall"),
+        ("co", "op", "Our co-op is near.", "co-op"),
+        ("pre", "and post-harvest", "", "pre- and post-harvest"),
+    ],
+)
+def test_a_hyphen_at_the_end_of_a_line_stays_if_it_belongs(start, end, context, expected):
+    broken = [f"What matters most is the {start}-", f"{end} part. {context}"]
+    assert f"the {expected} part" in read(pdf(lines(50, 300, broken))).document.text
+
+
+def test_text_beyond_the_edge_of_the_page_is_no_part_of_it():
+    assert read(pdf(text(50, 300, "Shown") + text(700, 300, "Cut off"))).document.text == "Shown"
