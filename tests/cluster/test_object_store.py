@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kontextual import Workspace
+from kontextual import Scan, Workspace
 from kontextual.testing import check_connector
 from kontextual_plugins.connectors.object_store import ObjectStore
 from tests.support import background, cli, codes, counts, until
@@ -33,6 +33,40 @@ def test_a_listing_of_several_pages_is_followed_through_its_changes(bucket, work
     assert workspace.explain(f"{bucket.url}/1.txt").on_disk == "unchanged"
     for path in Path(".kontextual").iterdir():
         assert b"s3cr3t" not in path.read_bytes()
+
+
+def test_a_listing_is_fetched_only_as_it_is_used(bucket, relay):
+    bucket.write({f"{number}.txt": "Text" for number in range(3)})
+    requests = []
+    relay.intercept = lambda data: requests.append(data) if b"list-type" in data else None
+    connector = ObjectStore()
+    connector.configure({"s3": {"s3_additional_kwargs": {"MaxKeys": 1}}})
+    seen = [len(requests) for _ in connector.list(Scan(bucket.url, lambda *_: None))]
+    assert seen == [seen[0], seen[0] + 1, seen[0] + 2]
+
+
+@pytest.mark.parametrize("content", [b"", b"A file named like the folder"])
+def test_an_object_named_like_the_prefix_hides_nothing(bucket, workspace, content):
+    bucket.write({"a.txt": "Apples", "b.txt": "Pears", "c.txt": "Plums"})
+    bucket.store.pipe(bucket.url, content)
+    assert counts(workspace.ingest(bucket.url)) == {"succeeded": 3 + bool(content)}
+
+
+def test_one_object_needs_no_right_to_list(bucket, relay, workspace):
+    bucket.write({"a.txt": "Apples"})
+    relay.intercept = lambda data: refusal(403, "AccessDenied") if b"list-type" in data else None
+    assert workspace.ingest(f"{bucket.url}/a.txt").state == "completed"
+    assert bucket.texts(workspace) == {"a.txt": "Apples"}
+
+
+def test_an_archived_object_is_called_so_and_is_read_once_restored(bucket, workspace):
+    place = {"Bucket": bucket.url.split("/")[2], "Key": "docs/old.txt"}
+    bucket.store.call_s3("put_object", Body=b"Apples", StorageClass="GLACIER", **place)
+    job = workspace.ingest(bucket.url)
+    assert codes(workspace, job) == {"old.txt": ("failed", "source.archived")}
+    bucket.store.call_s3("restore_object", RestoreRequest={"Days": 1}, **place)
+    workspace.ingest(bucket.url)
+    assert bucket.texts(workspace) == {"old.txt": "Apples"}
 
 
 def test_objects_are_read_concurrently(bucket, relay):
