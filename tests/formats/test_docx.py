@@ -135,7 +135,7 @@ def test_wrappers_are_looked_through():
         (
             f"<w:r><w:ruby><w:rt>{run('りんご')}</w:rt><w:rubyBase>{run('林檎')}</w:rubyBase>"
             "</w:ruby></w:r>",
-            "林檎(りんご)",
+            "林檎\n\n林檎 (りんご)",
         ),
     ],
 )

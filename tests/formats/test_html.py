@@ -137,9 +137,9 @@ def test_a_page_that_needs_scripts_says_so():
     ("markup", "expected"),
     [
         ("10<sup>3</sup> on the 2<sup>nd</sup>", "10³ on the 2nd"),
-        ("<del>20</del><ins>15</ins>", "20 15"),
+        ("<del>20</del><ins>15</ins>", "~~20~~15"),
         ("<a href=a>Home</a><a href=b>Shop</a>", "Home Shop"),
-        ("<ruby>林檎<rp>(</rp><rt>りんご</rt><rp>)</rp></ruby>", "林檎(りんご)"),
+        ("<ruby>林檎<rp>(</rp><rt>りんご</rt><rp>)</rp></ruby>", "林檎\n\n林檎 (りんご)"),
         ("<math><mi>x</mi><annotation encoding='application/x-tex'>x^2</annotation></math>", "x^2"),
         ("<p style='white-space:pre-wrap'>a\nb", "a\nb"),
         ("Name <input value=Press>", "Name Press"),

@@ -85,7 +85,7 @@ def test_footnotes_images_and_includes():
     assert (result.texts("note"), result.texts("image")) == (["[1] No sugar."], ["Press"])
     links = [(link.kind, link.target) for link in result.document.links]
     assert links == [("image", "p.png"), ("embedded", "b.md")]
-    assert [entry.kind for entry in result.document.unsupported] == ["include", "image"]
+    assert [entry.kind for entry in result.document.unsupported] == ["image", "include"]
 
 
 def test_cells_past_the_last_column_are_kept():

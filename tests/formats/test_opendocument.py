@@ -45,14 +45,16 @@ def frame(name):
 
 @pytest.mark.parametrize("media_type", Odt.info.media_types)
 def test_a_text_is_read_whole(media_type):
-    found = extract(Odt(), fixture("report.odt"), media_type)
+    found = extract(
+        Odt(), fixture("report.fodt" if "flat" in media_type else "report.odt"), media_type
+    )
     assert_report(found.document)
     assert found.texts("image") == ["A red apple"]
 
 
 @pytest.mark.parametrize("media_type", Odp.info.media_types)
 def test_slides_are_read_in_reading_order_with_their_own_notes(media_type):
-    found = extract(Odp(), fixture("talk.odp"), media_type)
+    found = extract(Odp(), fixture("talk.fodp" if "flat" in media_type else "talk.odp"), media_type)
     assert_talk(found.document)
     assert found.texts("image") == ["A red apple"]
 
@@ -110,8 +112,8 @@ def test_a_chart_gives_its_title_and_data():
 
 
 def test_a_formula_stands_in_its_sentence():
-    formula = f"""<math xmlns="{names.MATH[1:-1]}"><semantics><mi>r</mi>
-        <annotation>r^2</annotation></semantics></math>"""
+    formula = f"""<math xmlns="{names.MATH[1:-1]}"><semantics>
+        <msup><mi>r</mi><mn>2</mn></msup><annotation>r sup 2</annotation></semantics></math>"""
     found = read(f"<text:p>Take {frame('Formula')} here</text:p>", {"Formula/content.xml": formula})
     assert found.document.text == "Take r^2 here"
 
@@ -124,10 +126,11 @@ def test_form_controls_show_their_values():
     assert read(body).texts("paragraph") == ["Dabinett", "☒ Washed"]
 
 
-def test_objects_and_macros_are_listed():
+def test_an_object_becomes_a_member_and_macros_are_listed():
     members = {"Sheet/content.xml": part("", "spreadsheet"), "Basic/Standard/Module1.xml": "<m/>"}
-    document = read(f"<text:p>Costs{frame('Sheet')}</text:p>", members).document
-    assert [entry.kind for entry in document.unsupported] == ["macro", "object"]
+    found = read(f"<text:p>Costs{frame('Sheet')}{frame('Lost')}</text:p>", members)
+    assert [entry.kind for entry in found.document.unsupported] == ["object", "macro"]
+    assert [member.name for member in found.attachments] == ["Sheet.ods"]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,7 @@ def test_objects_and_macros_are_listed():
     [
         (zipped({"META-INF/manifest.xml": "<m><encryption-data/></m>"}), "password"),
         (fixture("report.odt")[:5000], "cut short"),
-        (zipped({"content.xml": part("")[:-9]}), "XML is damaged"),
+        (zipped({"content.xml": "noise"}), "content.xml is damaged"),
         (zipped({"content.xml": part("", "spreadsheet")}), "no OpenDocument text"),
         (zipped({"content.xml": '<!DOCTYPE d [<!ENTITY e "x">]>' + part("&e;")}), "entities"),
     ],

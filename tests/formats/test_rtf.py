@@ -90,8 +90,8 @@ def test_pictures_and_objects_are_listed_and_their_data_is_no_text():
     document = read(f"a{picture}b{picture}{preview}").document
     assert (document.text, document.confidence) == ("ab", 0.6)
     assert [entry.message for entry in document.unsupported] == [
-        "An image is not read. There are 2.",
-        "An embedded object (Excel.Sheet.8) is not read.",
+        "A picture was not read. There are 2.",
+        "The Excel.Sheet.8 object was not read.",
     ]
 
 

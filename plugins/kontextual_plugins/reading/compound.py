@@ -1,17 +1,14 @@
-"""Read and write the OLE compound file that holds an Outlook message.
+"""Write an OLE compound file.
 
-A forwarded message is a folder in that file. It becomes a child by being written as its own file.
+A forwarded message or an embedded object is a folder in such a file. It becomes a member by being
+written as a file of its own.
 """
 
-import io
 import struct
-from typing import Any, TypeAlias
 
-import olefile  # type: ignore[import-untyped]
+from kontextual_plugins.reading.ole import OLE_SIGNATURE, Container, Storage
 
-from kontextual import ExtractionError
-
-Storage: TypeAlias = "dict[str, bytes | Storage]"
+__all__ = ["Storage", "read_storage", "write_storage"]
 
 _SECTOR, _MINI_SECTOR = 4096, 64
 _FAT_SECTOR, _END, _NONE = 0xFFFFFFFD, 0xFFFFFFFE, 0xFFFFFFFF
@@ -19,33 +16,16 @@ _FOLDER, _STREAM, _ROOT = 1, 2, 5
 _HEADER_SLOTS = 109  # enough for 436 MiB
 
 
-def read_storage(data: bytes) -> Storage:
+def read_storage(data: bytes, losses: list[str] | None = None) -> Storage:
     """All streams and folders, by their names in lower case."""
-    if not data.startswith(olefile.MAGIC):
-        raise ExtractionError("extraction.corrupt", "It is not an Outlook message.")
-    try:
-        file = olefile.OleFileIO(io.BytesIO(data))
-        streams = (e.size for e in file.direntries if e and e.entry_type == _STREAM)
-        # olefile follows a chain of sectors, even in a circle, for as long as the size says.
-        if max(sum(streams), file.root.size) > len(data):
-            raise EOFError
-        return _read_folder(file, file.root, [])
-    except (OSError, EOFError, ValueError, IndexError, RecursionError, struct.error) as error:
-        message = "The message is cut short or damaged."
-        raise ExtractionError("extraction.corrupt", message) from error
+    return _in_lower_case(Container(data, losses).storage())
 
 
-def _read_folder(file: Any, folder: Any, path: list[str]) -> Storage:
-    storage: Storage = {}
-    for entry in folder.kids:
-        if entry.entry_type == _FOLDER:
-            storage[entry.name.lower()] = _read_folder(file, entry, [*path, entry.name])
-        elif entry.entry_type == _STREAM:
-            data = file.openstream([*path, entry.name]).read() if entry.size else b""
-            if len(data) != entry.size:
-                raise EOFError
-            storage[entry.name.lower()] = data
-    return storage
+def _in_lower_case(storage: Storage) -> Storage:
+    return {
+        name.lower(): _in_lower_case(value) if isinstance(value, dict) else value
+        for name, value in storage.items()
+    }
 
 
 class _Sectors:
@@ -91,7 +71,7 @@ def write_storage(root: Storage) -> bytes:
     directory_start, small_table_start = large.add(directory), large.add(small_table)
     count = -(-len(large.table) // (_SECTOR // 4 - 1))  # the table also lists its own sectors
     places = list(range(len(large.table), len(large.table) + count))
-    header = olefile.MAGIC + struct.pack(
+    header = OLE_SIGNATURE + struct.pack(
         "<16x5H6x9I",
         *(0x3E, 4, 0xFFFE, 12, 6),  # versions, byte order, and the two sector sizes as powers of 2
         *(-(-len(directory) // _SECTOR), count, directory_start, 0, _SECTOR),

@@ -4,18 +4,18 @@ import re
 
 from msgspec import Struct
 
-from kontextual_plugins.reading.passages import Link
-from kontextual_plugins.reading.symbols import symbol, visible
+from kontextual_plugins.reading.marks import Run
+from kontextual_plugins.reading.symbols import symbol, symbol_font, visible
 
 _ARGUMENT = re.compile(r'["“]([^"”]*)["”]?|(\S+)')
-_RUBY = re.compile(r"\\o(?:\\a\w)?\(\\s\\(?:up|do) ?\d+\([^()]*\)[,;]([^()]*)\)")
+_RUBY = re.compile(r"\\o(?:\\a\w)?\(\\s\\(?:up|do) ?\d+\(([^()]*)\)[,;]([^()]*)\)")
 
 
 class Field(Struct):
     """`result` is None while the instruction is being read. `value` is that of a form field."""
 
     instruction: list[str] = []
-    result: list[str] | None = None
+    result: list[Run] | None = None
     value: str = ""
 
     @property
@@ -26,26 +26,31 @@ class Field(Struct):
     def argument(self) -> str:
         return self._switches().get("", "")
 
-    def link(self) -> Link | None:
+    def target(self) -> str | None:
         """Where a hyperlink leads."""
         if self.name != "HYPERLINK":
             return None
-        address, anchor = self.argument.replace("\\\\", "\\"), self._switches().get("\\l")
-        return Link(f"{address}#{anchor}" if anchor else address, "".join(self.result or ()))
+        return with_anchor(self.argument.replace("\\\\", "\\"), self._switches().get("\\l"))
 
-    def shown(self) -> str:
-        """The text of the few fields that store no result and are drawn from the instruction."""
+    def shown(self) -> tuple[str, str]:
+        """The text of the few fields that store no result, and how it is spoken if it is ruby."""
         instruction = "".join(self.instruction)
         match self.name:
             case "MACROBUTTON" | "GOTOBUTTON":
-                return "".join(instruction.split(None, 2)[2:]).strip()
+                return "".join(instruction.split(None, 2)[2:]).strip(), ""
             case "SYMBOL" if re.fullmatch("[0-9]{1,4}", code := self.argument):
-                font = self._switches().get("\\f")
-                return symbol(font, int(code)) if font else chr(int(code))
+                font = symbol_font(self._switches().get("\\f"))
+                return symbol(font, int(code)) if font else chr(int(code)), ""
             case "EQ":
                 ruby = _RUBY.search(instruction)
-                return ruby[1] if ruby else instruction.strip()[2:].strip()
-        return self.value
+                return (ruby[2], ruby[1]) if ruby else (instruction.strip()[2:].strip(), "")
+        return self.value, ""
+
+    def end_paragraph(self) -> None:
+        if self.result is None:
+            self.instruction.append(" ")
+        else:
+            self.result.append(Run(" "))
 
     def _arguments(self) -> list[str]:
         found = _ARGUMENT.findall(visible("".join(self.instruction)))
@@ -61,3 +66,11 @@ class Field(Struct):
             elif not re.fullmatch(r"\\\w", argument):
                 found.setdefault("", argument)
         return found
+
+
+def with_anchor(address: str | None, anchor: str | None) -> str:
+    return (address or "") + (f"#{anchor}" if anchor else "")
+
+
+def check_box(is_checked: object) -> str:
+    return "☒" if is_checked else "☐"

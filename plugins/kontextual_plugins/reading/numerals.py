@@ -34,9 +34,9 @@ _BY_FIRST_NUMBER = {
 }
 
 
-def format_number(number: int, style: str) -> str:
-    """`style` is `a`, `A`, `i`, `I`, `01`, or empty for no number. Any other gives digits."""
-    return numeral(number, _BY_FIRST_NUMBER.get(style, "decimal"))
+def form_of(first: str) -> str:
+    """The form whose first number is `a`, `A`, `i`, `I`, `01` or nothing. Any other is digits."""
+    return _BY_FIRST_NUMBER.get(first, "decimal")
 
 
 def numeral(number: int, form: str) -> str:

@@ -1,4 +1,4 @@
-"""The OLE container of Word and PowerPoint files: its streams and document properties."""
+"""Read the OLE container of old Office files and Outlook messages: streams and properties."""
 
 import io
 import re
@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
 import olefile  # type: ignore[import-untyped]
 
@@ -14,6 +14,13 @@ from kontextual import DocumentBuilder, ExtractionError
 from kontextual_plugins.reading.code_pages import codec
 from kontextual_plugins.reading.symbols import visible
 
+Storage: TypeAlias = "dict[str, bytes | Storage]"
+
+OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+
+_DEEPEST_FOLDER = 100
+_LISTED_TABLE_SECTORS = 109  # The header names this many of the sectors that chain the others.
+_MOST_MISSING = 20  # times the file's size. Less is left of a file that lacks more.
 _SUMMARY = {2: "title", 3: "subject", 4: "author", 5: "keywords", 6: "description"} | {
     8: "modified_by",
     12: "created",
@@ -70,33 +77,73 @@ def reporting_damage() -> Iterator[None]:
 
 
 class Container:
-    def __init__(self, data: bytes) -> None:
-        if not data.startswith(olefile.MAGIC):
+    """Paths have `/` between their names, in any letter case.
+
+    Without `losses`, any damage is an error. With it, streams give what is left of them, and the
+    list gains a message for the user.
+    """
+
+    def __init__(self, data: bytes, losses: list[str] | None = None) -> None:
+        if not data.startswith(OLE_SIGNATURE):
             message = "The OLE structure that this format needs is missing."
             raise ExtractionError("extraction.corrupt", message)
+        self.data, self._losses = data, losses
+        if mended := _with_chains_mended(data):
+            self._lose("the map of its streams is incomplete")
+        self._size = self._allowance = len(mended or data)
+        self._entries: dict[str, Any] = {}
         try:
-            self._file = olefile.OleFileIO(io.BytesIO(data))
-        except (OSError, ValueError, struct.error, IndexError) as error:
+            self._file = olefile.OleFileIO(io.BytesIO(mended or data))
+        except (OSError, ValueError, struct.error, IndexError, RecursionError) as error:
             raise damaged("its list of streams cannot be read") from error
-        self._size = len(data)
+        self._list(self._file.root, "")
         if self.has("EncryptedPackage"):
             raise encrypted()
 
-    def has(self, name: str) -> bool:
-        return bool(self._file.exists(name))
+    def has(self, path: str) -> bool:
+        return path.lower() in self._entries
 
-    def stream(self, name: str) -> bytes:
-        """A whole stream, or nothing if there is none of that name."""
-        if self._file.get_type(name) != olefile.STGTY_STREAM:
+    def stream(self, path: str) -> bytes:
+        """A stream, or nothing if there is none of that name."""
+        entry = self._entries.get(path.lower())
+        if entry is None or entry.entry_type != olefile.STGTY_STREAM or not entry.size:
             return b""
-        size = self._file.get_size(name)
+        data = b""
         # olefile follows a chain of sectors, even in a circle, for as long as the size says.
-        if max(size, self._file.root.size) <= self._size:
+        if max(entry.size, self._file.root.size) <= _MOST_MISSING * self._size:
             with suppress(OSError, ValueError):
-                data: bytes = self._file.openstream(name).read()
-                if len(data) == size:
-                    return data
-        raise damaged(f"its stream {visible(name)} is incomplete")
+                data = self._file.openstream(path).read()
+        if len(data) != entry.size or len(data) > self._size:
+            self._lose(f"its stream {visible(path)} is incomplete")
+        return data[: self._size]
+
+    def storage(self, folder: str = "") -> Storage:
+        """All that a folder such as `ObjectPool/_12/` holds, or else the whole file."""
+        found: Storage = {}
+        for entry in self._entries[folder.lower().rstrip("/")].kids:
+            if entry.entry_type == olefile.STGTY_STORAGE:
+                found[entry.name] = self.storage(f"{folder}{entry.name}/")
+            elif entry.entry_type == olefile.STGTY_STREAM:
+                found[entry.name] = data = self.stream(folder + entry.name)
+                self._allowance -= len(data)
+                if self._allowance < 0:
+                    raise damaged("its streams overlap")
+        return found
+
+    def _list(self, folder: Any, path: str) -> None:
+        if path.count("/") > _DEEPEST_FOLDER:
+            raise damaged("its folders lie in each other without end")
+        self._entries[path.rstrip("/")] = folder
+        for entry in folder.kids:
+            if entry.name:
+                self._list(entry, f"{path}{entry.name.lower()}/")
+            else:
+                self._lose("its list of streams is incomplete")
+
+    def _lose(self, part: str) -> None:
+        if self._losses is None:
+            raise damaged(part)
+        self._losses.append(str(damaged(part)))
 
     def describe(self, document: DocumentBuilder) -> None:
         """Set the title and fields. Properties that a user added stand under `custom`."""
@@ -111,6 +158,27 @@ class Container:
         except (ExtractionError, OverflowError):
             document.unsupported("properties", "The document properties are damaged.")
         document.title = str(document.fields.get("title", ""))
+
+
+def _with_chains_mended(data: bytes) -> bytes | None:
+    """The file with the lost entries of its table of chains guessed; None if none is lost.
+
+    Each entry names the sector that follows its own, and programs write most streams in one piece.
+    """
+    size = 4096 if u16(data, 30) == 12 else 512
+    count, sectors = min(u32(data, 44), _LISTED_TABLE_SECTORS), len(data) // size - 1
+    mended = None
+    for number in range(count):
+        start, first = (u32(data, 76 + 4 * number) + 1) * size, number * size // 4
+        used = 4 * max(min(sectors - first, size // 4), 0)
+        stored = data[start : start + used].ljust(used, b"\0")
+        # Only one entry can name sector 0, so zeros in a row are a hole.
+        if (bytes(12) in stored or start + size > len(data)) and start < _MOST_MISSING * len(data):
+            entries = enumerate(struct.iter_unpack("<I", stored), first + 1)
+            guessed = b"".join(struct.pack("<I", entry or after) for after, (entry,) in entries)
+            mended = (mended or bytearray(data)).ljust(start + size, b"\0")
+            mended[start : start + size] = guessed.ljust(size, b"\xff")
+    return None if mended is None else bytes(mended)
 
 
 class _Properties:

@@ -1,6 +1,12 @@
-"""Open the zip and XML inside Office, OpenDocument and EPUB files, within the limits."""
+"""Open the zip and XML inside Office, OpenDocument and EPUB files, within the limits.
+
+Where a function takes `losses`, damage adds a message to that list and costs only what it hit.
+Without the list, damage is an error.
+"""
 
 import zipfile
+from contextlib import suppress
+from typing import Any
 
 from lxml import etree
 
@@ -8,6 +14,7 @@ from kontextual import ExtractionError, Source
 from kontextual_plugins.reading.zips import open_zip
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_ID_ERRORS = ("DTD_ID_REDEFINED", "DTD_XMLID_VALUE")
 
 
 def open_package(source: Source) -> zipfile.ZipFile:
@@ -26,15 +33,36 @@ def open_package(source: Source) -> zipfile.ZipFile:
     return package
 
 
-def parse_xml(data: bytes) -> etree._Element:
+def parse_xml(data: bytes, losses: list[str] | None = None, name: str = "XML") -> etree._Element:
     """Parse a part of a package. No entity is resolved, and nothing is fetched."""
-    parser = etree.XMLParser(
-        resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
-    )
+    parser = _parser(recover=False)
     try:
         return etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:
         if "Excessive depth" in str(error):
             message = "Its XML is nested more than 256 levels deep."
             raise ExtractionError("source.too_large", message, "Simplify the file.") from error
-        raise ExtractionError("extraction.corrupt", f"Its XML is damaged: {error}.") from error
+        failure = ExtractionError("extraction.corrupt", f"Its {name} is damaged: {error.msg}.")
+        # Programs repeat an `xml:id` or give it a wrong form, and no text depends on one.
+        log: Any = parser.error_log
+        is_whole = log and all(entry.type_name in _ID_ERRORS for entry in log)
+        root = None
+        if is_whole or losses is not None:
+            with suppress(etree.XMLSyntaxError):
+                root = etree.fromstring(data, _parser(recover=True))
+        if root is None:
+            raise failure from error
+        if losses is not None and not is_whole:
+            losses.append(str(failure))
+        return root
+
+
+def _parser(recover: bool) -> etree.XMLParser:
+    # `collect_ids=False` would pass over ids too, but it makes libxml2 load a DTD.
+    return etree.XMLParser(
+        resolve_entities=False,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        recover=recover,
+    )

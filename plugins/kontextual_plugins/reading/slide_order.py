@@ -1,9 +1,10 @@
 """The order in which a person reads the boxes on a slide: column by column, top to bottom."""
 
+from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from kontextual_plugins.reading.passages import Passage
+from kontextual_plugins.reading.content import Item, blocks, plain_text
 
 # Boxes are drawn larger than their text, so neighbours may overlap by this share of their size.
 _SLACK = 0.12
@@ -22,11 +23,24 @@ class Box(NamedTuple):
 
 class Placed(NamedTuple):
     box: Box
-    passages: list[Passage]
-    font_size: int
+    items: list[Item]
+    is_title: bool = False
 
 
-def reading_order(shapes: list[Placed], depth: int = 0) -> list[Placed]:
+def reading_order(shapes: Iterable[Placed]) -> list[Item]:
+    """Titles first, then the other shapes as they stand in columns and rows."""
+    titles, texts, others = [], [], []
+    for shape in shapes:
+        if shape.is_title:
+            titles.append(shape)
+        elif blocks(shape.items):
+            texts.append(shape)
+        else:  # A picture or a footer says nothing about the columns of the text.
+            others.append(shape)
+    return [item for shape in titles + _ordered(texts, 0) + others for item in shape.items]
+
+
+def _ordered(shapes: list[Placed], depth: int) -> list[Placed]:
     """Cut the slide along its empty strips, again and again."""
     shapes = sorted(shapes, key=lambda shape: (shape.box.top, shape.box.left))
     if len(shapes) < 2 or depth == _DEEPEST:
@@ -38,7 +52,7 @@ def reading_order(shapes: list[Placed], depth: int = 0) -> list[Placed]:
         pieces = _sections(rows)
     else:  # one lies across the others, as a backdrop does
         pieces = [shapes[:1], shapes[1:]]
-    return [shape for piece in pieces for shape in reading_order(piece, depth + 1)]
+    return [shape for piece in pieces for shape in _ordered(piece, depth + 1)]
 
 
 def _columns(shapes: list[Placed]) -> list[list[Placed]]:
@@ -87,7 +101,7 @@ def _are_labelled_rows(rows: list[list[Placed]], columns: list[list[Placed]]) ->
     labels = columns[0]
     if len(rows) < 2 or len(labels) != len(rows) or any(len(row) < 2 for row in rows):
         return False
-    if all(label.passages[-1].text.rstrip().endswith(":") for label in labels[1:]):
+    if all(plain_text(label.items).endswith(":") for label in labels[1:]):
         return True
     return _width(labels) <= _LABEL_WIDTH * max(map(_width, columns[1:]))
 

@@ -4,16 +4,17 @@ Binary Word files and RTF share this model: a mark ends a paragraph, cell or row
 says what it was. A story is one such stream: the body, a note, a header or a text box.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
 
-from kontextual_plugins.reading.content import Cell, Item, Paragraph, Role, Table
-from kontextual_plugins.reading.fields import Field
-from kontextual_plugins.reading.passages import Link
+from kontextual_plugins.reading.content import Item
+from kontextual_plugins.reading.line import Line
+from kontextual_plugins.reading.roles import BODY, Role, with_listings
+from kontextual_plugins.reading.tables import Cell, lay_out
 
-_MAX_NESTING = 20  # Tables and fields that lie deeper are read as part of the one around them.
+_MAX_NESTING = 20  # A table that lies deeper is read as part of the one around it.
 _MAX_COLUMNS = 63  # Word's own limit.
 _SAME_EDGE = 30  # In twentieths of a point.
 
@@ -37,73 +38,16 @@ class _OpenTable(Struct):
     items: list[Item] = []
 
 
-class Story:
+class Story(Line):
     """`depth` is the number of tables that a mark stands in."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._items: list[Item] = []
         self._tables: list[_OpenTable] = []
-        self._text: list[str] = []
-        self._hidden: list[str] = []
-        self._links: list[Link] = []
-        self._attached: list[Item] = []
-        self._fields: list[Field] = []
-        self._ignored_fields = 0
-
-    @property
-    def field(self) -> Field | None:
-        """The innermost open field."""
-        return self._fields[-1] if self._fields else None
-
-    @property
-    def is_blank(self) -> bool:
-        """Whether the current paragraph has no text yet."""
-        return not self._text
-
-    def add(self, text: str, is_hidden: bool = False) -> None:
-        if not text:
-            return
-        for field in reversed(self._fields):
-            if field.result is None:
-                field.instruction.append(text)
-                return
-            field.result.append(text)
-        (self._hidden if is_hidden else self._text).append(text)
-
-    def attach(self, items: Iterable[Item]) -> None:
-        """Add what is anchored here, such as a note or a text box, after this paragraph."""
-        self._attached += items
-
-    def begin_field(self) -> None:
-        if len(self._fields) < _MAX_NESTING:
-            self._fields.append(Field())
-        else:
-            self._ignored_fields += 1
-
-    def begin_result(self) -> None:
-        if self._fields and not self._ignored_fields:
-            self._fields[-1].result = []
-
-    def end_field(self) -> None:
-        if self._ignored_fields:
-            self._ignored_fields -= 1
-        elif self._fields:
-            field = self._fields.pop()
-            if link := field.link():
-                self._links.append(link)
-            if not field.result:
-                self.add(field.shown())
 
     def end_paragraph(self, role: Role, depth: int = 0) -> None:
-        items = self._enter(depth)
-        if self._text or self._links:
-            items.append(Paragraph("".join(self._text), role, self._links))
-        if self._hidden:
-            items.append(Paragraph("".join(self._hidden), is_hidden=True))
-        items += self._attached
-        self._text, self._hidden, self._links, self._attached = [], [], [], []
-        for field in self._fields:
-            (field.instruction if field.result is None else field.result).append(" ")
+        self._enter(depth).extend(self.end(role))
 
     def end_cell(self, role: Role, depth: int) -> None:
         self.end_paragraph(role, max(depth, 1))
@@ -117,13 +61,14 @@ class Story:
         table.rows.append(_Row(table.cells, shapes[: len(table.cells)], is_header))
         table.cells = []
 
-    def finish(self, role: Role | None = None) -> list[Item]:
+    def finish(self, role: Role = BODY) -> list[Item]:
         """All items. `role` is that of a last paragraph which has no mark."""
-        for field in self._fields:
+        fields, self._fields = self._fields, []
+        for field in fields:
             if field.result is None:  # Never closed, so it swallowed the text after it.
-                self._text += field.instruction
-        self.end_paragraph(role or Role())
-        return self._items
+                self.add("".join(field.instruction))
+        self.end_paragraph(role)
+        return with_listings(self._items)
 
     def _enter(self, depth: int) -> list[Item]:
         """Open or close tables to reach that depth, and give the list that content goes to."""
@@ -131,13 +76,13 @@ class Story:
         while len(self._tables) > depth:
             table = self._tables.pop()
             around = self._tables[-1].items if self._tables else self._items
-            around += [_lay_out([*table.rows, _Row(table.cells)]), *table.items]
+            around += [*_table([*table.rows, _Row(table.cells)]), *table.items]
         while len(self._tables) < depth:
             self._tables.append(_OpenTable())
         return self._tables[-1].items if self._tables else self._items
 
 
-def _lay_out(rows: list[_Row]) -> Table:
+def _table(rows: list[_Row]) -> list[Item]:
     """Word stores no grid: each row has its own cell edges, and a wide cell spans others'."""
     rows = [row for row in rows if row.cells]
     columns = _columns(rows)
@@ -156,11 +101,11 @@ def _lay_out(rows: list[_Row]) -> Table:
                 cells[-1].columns = end - cells[-1].column
                 cells[-1].items += items
             else:
-                placed[start] = Cell(number, start, items, 1, end - start)
+                placed[start] = Cell(number, start, items, 1, end - start, row.is_header)
                 cells.append(placed[start])
             start = end
         above = placed
-    return Table(cells, next((i for i, row in enumerate(rows) if not row.is_header), 1))
+    return lay_out(cells)
 
 
 def _columns(rows: list[_Row]) -> dict[int, int]:

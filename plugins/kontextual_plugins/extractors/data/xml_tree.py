@@ -77,13 +77,10 @@ class Tree:
 
     def _write_html(self, markup: str) -> None:
         """Feeds carry their articles as escaped HTML."""
-        from kontextual_plugins.reading.html.page import parse
-        from kontextual_plugins.reading.html.walker import Walker
-        from kontextual_plugins.reading.passages import write
+        from kontextual_plugins.reading.html.page import read_html
+        from kontextual_plugins.reading.writer import write
 
-        walker = Walker()
-        write(self._document, walker.read(parse(markup)))
-        walker.report(self._document)
+        write(self._document, read_html(markup))
 
     def _write_table(self, table: Element) -> bool:
         """Write a table of rows and cells; False if the element is something else."""

@@ -6,7 +6,7 @@ from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Sourc
 class Doc:
     info = ExtractorInfo(
         name="doc",
-        version="1",
+        version="2",
         media_types=("application/msword",),
         # A template comes by its media type: to claim `.dot` would be to claim Graphviz files.
         extensions=(".doc",),
@@ -16,13 +16,13 @@ class Doc:
     def extract(self, source: Source) -> NormalizedDocument:
         from kontextual_plugins.extractors.legacy.doc.reader import read_doc
 
-        return read_doc(source, DocumentBuilder(source, self.info))
+        return read_doc(DocumentBuilder(source, self.info))
 
 
 class Ppt:
     info = ExtractorInfo(
         name="ppt",
-        version="1",
+        version="2",
         media_types=("application/vnd.ms-powerpoint",),
         # A template comes by its media type: to claim `.pot` would be to claim gettext files.
         extensions=(".ppt", ".pps"),
@@ -32,13 +32,13 @@ class Ppt:
     def extract(self, source: Source) -> NormalizedDocument:
         from kontextual_plugins.extractors.legacy.ppt.reader import read_ppt
 
-        return read_ppt(source, DocumentBuilder(source, self.info))
+        return read_ppt(DocumentBuilder(source, self.info))
 
 
 class Rtf:
     info = ExtractorInfo(
         name="rtf",
-        version="1",
+        version="2",
         media_types=("application/rtf", "text/rtf"),
         extensions=(".rtf",),
         depth="structure",
@@ -47,7 +47,7 @@ class Rtf:
     def extract(self, source: Source) -> NormalizedDocument:
         from kontextual_plugins.reading.rtf.reader import read_rtf
 
-        return read_rtf(source, DocumentBuilder(source, self.info))
+        return read_rtf(DocumentBuilder(source, self.info))
 
 
 @hookimpl

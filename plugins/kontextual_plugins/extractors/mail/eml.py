@@ -7,7 +7,7 @@ from kontextual import DocumentBuilder, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
 from kontextual_plugins.extractors.mail.mime import Decoder, Entity, mail_bytes, parse_message
 from kontextual_plugins.extractors.mail.smime import signed_content
-from kontextual_plugins.reading.passages import Passage
+from kontextual_plugins.reading.content import Item
 
 _BODIES = ("text/plain", "text/html", "text/enriched", "text/rfc822-headers")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")
@@ -34,7 +34,7 @@ class MimeBody:
         self._letter = letter
         self._decoder = decoder
 
-    def read(self, part: Entity, related: bool = False) -> list[Passage]:
+    def read(self, part: Entity, related: bool = False) -> list[Item]:
         """What a part adds to the body. `related` marks a resource that the body refers to."""
         media_type, subtype = part.get_content_type(), part.get_content_subtype()
         if media_type == "multipart/encrypted":
@@ -54,7 +54,7 @@ class MimeBody:
             self._attach(part, name, inline=related and media_type.startswith("image/"))
         return []
 
-    def read_signed(self, pkcs7: bytes) -> list[Passage]:
+    def read_signed(self, pkcs7: bytes) -> list[Item]:
         """The body inside an S/MIME signature."""
         self._note_signature()
         return self.read(parse_message(signed_content(pkcs7)))
@@ -62,8 +62,8 @@ class MimeBody:
     def _note_signature(self) -> None:
         self._letter.document.unsupported("signature", "The signature is not checked.")
 
-    def _multipart(self, parts: list[Entity], subtype: str) -> list[Passage]:
-        body: list[Passage] = []
+    def _multipart(self, parts: list[Entity], subtype: str) -> list[Item]:
+        body: list[Item] = []
         if subtype == "alternative":
             # The standard puts the richest version last, but not every program does.
             for part in sorted(parts, key=lambda part: part.get_content_type() != "text/plain"):
@@ -73,7 +73,7 @@ class MimeBody:
                 body += self.read(part, related=subtype == "related")
         return body
 
-    def _text(self, part: Entity, subtype: str) -> list[Passage]:
+    def _text(self, part: Entity, subtype: str) -> list[Item]:
         text = self._decoder.body(part)
         if subtype == "html":
             return self._letter.html(text)

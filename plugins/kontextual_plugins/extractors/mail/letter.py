@@ -5,10 +5,11 @@ from itertools import groupby
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError
+from kontextual_plugins.reading.content import Item, Link, Paragraph, paragraphs, plain_text
 from kontextual_plugins.reading.html.flow import INVISIBLE
 from kontextual_plugins.reading.html.page import parse
 from kontextual_plugins.reading.html.walker import Walker
-from kontextual_plugins.reading.passages import Link, Passage, plain_text, write
+from kontextual_plugins.reading.writer import write
 
 # The fields that stand above the body, where a search finds them.
 _SHOWN = (
@@ -28,11 +29,11 @@ class Letter:
 
     def __init__(self, document: DocumentBuilder) -> None:
         self.document = document
-        self.body: list[Passage] = []
+        self.body: list[Item] = []
         self._attachments: list[str] = []
         self._walker = Walker()
 
-    def html(self, markup: str) -> list[Passage]:
+    def html(self, markup: str) -> list[Item]:
         return self._walker.read(parse(markup))
 
     def attach(self, name: str, data: bytes, media_type: str | None, inline: bool = False) -> None:
@@ -52,10 +53,9 @@ class Letter:
         lines = (f"{k}: {v if isinstance(v, str) else ', '.join(v)}" for k, v in shown.items())
         if document.title or self.body or set(shown) != {"Date"}:  # else a blank draft
             document.block("header", "\n".join(lines))
-        for part in self.body:
+        for part in paragraphs(self.body):
             part.level += part.kind == "heading"  # under the subject
         write(document, self.body)
-        self._walker.report(document)
 
 
 def one_line(text: str) -> str:
@@ -67,31 +67,31 @@ def encrypted(scheme: str) -> ExtractionError:
     return ExtractionError("extraction.encrypted", f"The mail is encrypted with {scheme}.", hint)
 
 
-def plain(text: str) -> list[Passage]:
+def plain(text: str) -> list[Item]:
     """The paragraphs and quotations of a plain text body."""
     if text.lstrip().startswith("-----BEGIN PGP MESSAGE-----"):
         raise encrypted("PGP")
     lines = (INVISIBLE.sub("", line).rstrip() for line in text.splitlines())
-    parts = []
+    parts: list[Item] = []
     for quoted, run in groupby(lines, lambda line: line.startswith(">")):
         for filled, group in groupby((_QUOTE_MARKS.sub("", line) for line in run), bool):
             if filled:
                 words = "\n".join(group)
                 links = [Link(url, url) for url in _URL.findall(words)]
-                parts.append(Passage("quote" if quoted else "paragraph", words, links))
+                parts.append(Paragraph("quote" if quoted else "paragraph", words, links))
     return parts
 
 
-def merge(rich: list[Passage], simple: list[Passage]) -> list[Passage]:
+def merge(rich: list[Item], simple: list[Item]) -> list[Item]:
     """The richer of a body's two versions, then any paragraph that only the other one holds."""
     shown = plain_text(rich)
     if not shown:
         return rich + simple
     known = set(_WORD.findall(shown.casefold()))
 
-    def is_new(part: Passage) -> bool:
+    def is_new(part: Item) -> bool:
         # Plain versions spell out the addresses behind links and the names of pictures.
-        text = re.sub(r"<[^<>]*>|\[[^][]*\]|&#?\w+;", " ", _URL.sub(" ", part.text))
+        text = re.sub(r"<[^<>]*>|\[[^][]*\]|&#?\w+;", " ", _URL.sub(" ", plain_text([part])))
         words = _WORD.findall(text.casefold())
         return sum(word not in known for word in words) > len(words) / 2
 

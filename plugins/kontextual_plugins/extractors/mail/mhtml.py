@@ -5,7 +5,7 @@ from kontextual_plugins.extractors.mail.eml import read_eml
 from kontextual_plugins.extractors.mail.mime import Decoder, mail_bytes, parse_message
 from kontextual_plugins.reading.html.page import parse, write_page
 from kontextual_plugins.reading.html.walker import Walker
-from kontextual_plugins.reading.passages import write
+from kontextual_plugins.reading.writer import write
 
 
 def read_mhtml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
@@ -19,5 +19,4 @@ def read_mhtml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
     write_page(document, walker, parse(decoder.body(pages[0])))
     for frame in pages[1:]:  # or a sheet, if Excel saved the file
         write(document, walker.read(parse(decoder.body(frame))))
-    walker.report(document)
     return document.build()

@@ -1,4 +1,4 @@
-"""Pass pyromark's events to the writer."""
+"""Pass on pyromark's events."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -8,7 +8,7 @@ import pyromark
 
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.markdown import front_matter
-from kontextual_plugins.extractors.markdown.writer import Lines, Writer
+from kontextual_plugins.extractors.markdown.events import Events, Lines
 from kontextual_plugins.reading.plain import clean
 
 _OPTIONS = (
@@ -34,7 +34,7 @@ _ELEMENTS = {
 def read_markdown(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     document = DocumentBuilder(source, info)
     document.fields, body = front_matter.split(clean(source.text()))
-    writer, data = Writer(document), body.encode()
+    events, data = Events(document), body.encode()
     # pyromark's offsets count UTF-8 bytes.
     starts = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
 
@@ -49,31 +49,31 @@ def read_markdown(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     for event, span in pyromark.events_with_range(body, options=_OPTIONS):
         kind, value = _parts(event)
         if kind in ("Text", "Code"):
-            writer.text(value)
+            events.text(value)
         elif kind in ("Start", "End"):
             name, detail = _parts(value)
             if name == "TableCell":
                 cell_end = span["end"]
             elif name == "TableRow" and kind == "End":
-                writer.overflow(data[cell_end : span["end"]].decode())
+                events.overflow(data[cell_end : span["end"]].decode())
             if name in _ELEMENTS and kind == "Start":
-                writer.begin(_ELEMENTS[name], _detail(name, detail), lines(span))
+                events.begin(_ELEMENTS[name], _detail(name, detail), lines(span))
             elif name in _ELEMENTS:
-                writer.end(_ELEMENTS[name])
+                events.end(_ELEMENTS[name])
             elif name == "HtmlBlock" and kind == "End":
-                writer.html("".join(html), lines(span))
+                events.html("".join(html), lines(span))
                 html.clear()
             if name == "BlockQuote" and kind == "Start" and detail:
-                writer.text(f"{detail}:")  # an alert, such as `[!WARNING]`
+                events.text(f"{detail}:")  # an alert, such as `[!WARNING]`
         elif kind in ("SoftBreak", "HardBreak"):
-            writer.text(" " if kind == "SoftBreak" else "\n")
+            events.text(" " if kind == "SoftBreak" else "\n")
         elif kind == "Html":
             html.append(value)
         elif kind == "InlineHtml":
-            writer.inline_html(value)
+            events.inline_html(value)
         elif kind == "FootnoteReference":
-            writer.text(f"[{value}]")
-    return writer.build()
+            events.text(f"[{value}]")
+    return events.build()
 
 
 def _parts(variant: Any) -> tuple[str, Any]:

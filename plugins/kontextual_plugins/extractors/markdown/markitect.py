@@ -1,4 +1,4 @@
-"""Pass the result of markitect-tool to the writer.
+"""Pass the result of markitect-tool on as events.
 
 Of that result this reads the front matter and the markdown-it tokens, whose shape markdown-it
 fixes. The probe confirms both before any file is entrusted to the library.
@@ -11,7 +11,7 @@ from typing import Any
 
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.markdown import front_matter
-from kontextual_plugins.extractors.markdown.writer import Lines, Writer
+from kontextual_plugins.extractors.markdown.events import Events, Lines
 from kontextual_plugins.reading.plain import clean
 
 PROBE = "---\ntitle: Probe\n---\n\n# Head\n\n- [link](target)\n\n| a |\n|---|\n| b |\n"
@@ -59,10 +59,10 @@ def read_markdown(library: ModuleType, source: Source, info: ExtractorInfo) -> N
     # A snapshot's id depends on the path, so it must stay out of the document.
     if snapshot := {key: value for key, value in result.items() if key.startswith("snapshot")}:
         document.provenance["markitect"] = front_matter.as_json(snapshot)
-    writer = Writer(document)
+    events = Events(document)
     skipped = front_matter.line_count(text) if _counts_from_body(library) else 0
-    _write(writer, result["tokens"], skipped, (1, 1))
-    return writer.build()
+    _write(events, result["tokens"], skipped, (1, 1))
+    return events.build()
 
 
 @cache
@@ -73,29 +73,31 @@ def _counts_from_body(library: ModuleType) -> bool:
     return _PROBE_HEADING_LINE not in first_lines
 
 
-def _write(writer: Writer, tokens: Iterable[Mapping[str, Any]], skipped: int, lines: Lines) -> None:
+def _write(events: Events, tokens: Iterable[Mapping[str, Any]], skipped: int, lines: Lines) -> None:
     for token in tokens:
         kind, content = token["type"], token.get("content", "")
         if span := token.get("map"):
             lines = (span[0] + skipped + 1, span[1] + skipped)
         name, _, side = kind.rpartition("_")
         if name in _ELEMENTS and side == "open":
-            writer.begin(_ELEMENTS[name], _detail(name, token), lines)
+            events.begin(_ELEMENTS[name], _detail(name, token), lines)
         elif name in _ELEMENTS:
-            writer.end(_ELEMENTS[name])
+            events.end(_ELEMENTS[name])
         elif kind == "inline":
-            _write(writer, token.get("children") or (), skipped, lines)
+            _write(events, token.get("children") or (), skipped, lines)
         elif kind in ("fence", "code_block", "image"):
             element = "image" if kind == "image" else "code"
-            writer.begin(element, _detail(element, token), lines)
-            writer.text(content)
-            writer.end(element)
+            events.begin(element, _detail(element, token), lines)
+            events.text(content)
+            events.end(element)
+        elif name == "s":
+            events.inline_html("<s>" if side == "open" else "</s>")
         elif kind == "html_block":
-            writer.html(content, lines)
+            events.html(content, lines)
         elif kind == "html_inline":
-            writer.inline_html(content)
+            events.inline_html(content)
         elif kind != "front_matter":
-            writer.text({"softbreak": " ", "hardbreak": "\n"}.get(kind, content))
+            events.text({"softbreak": " ", "hardbreak": "\n"}.get(kind, content))
 
 
 def _detail(name: str, token: Mapping[str, Any]) -> Any:

@@ -1,6 +1,5 @@
 """Frames and shapes: text boxes, pictures, charts, formulas, form controls and other objects."""
 
-import posixpath
 from collections.abc import Callable
 from functools import cached_property
 
@@ -16,13 +15,22 @@ from kontextual_plugins.extractors.opendocument.names import (
     SVG,
     TABLE,
 )
-from kontextual_plugins.reading import content
-from kontextual_plugins.reading.content import Item, Paragraph, Role, Table, Unread
+from kontextual_plugins.reading.content import (
+    RECORDING,
+    Item,
+    Link,
+    Paragraph,
+    Table,
+    alt_text,
+    plain_text,
+    unread_object,
+)
+from kontextual_plugins.reading.fields import check_box
+from kontextual_plugins.reading.mathml import mathml_text
 from kontextual_plugins.reading.ooxml.names import Element
-from kontextual_plugins.reading.passages import Link
 
 _IMAGE, _OBJECT = DRAW + "image", DRAW + "object"
-_OTHER_OBJECTS = (DRAW + "object-ole", DRAW + "applet", DRAW + "floating-frame")
+_OTHER_OBJECTS = (DRAW + "applet", DRAW + "floating-frame")
 
 
 class Drawings:
@@ -35,42 +43,37 @@ class Drawings:
         if shape.tag == DRAW + "control":
             return self._control(shape)
         if shape.tag == DRAW + "a":
-            return [*self._read(shape), Paragraph("", links=[Link(shape.get(HREF, ""))])]
-        description = shape.findtext(SVG + "desc") or shape.findtext(SVG + "title") or ""
-        alt_text = [Paragraph(description, Role("image"))] if description else []
+            return [*self._read(shape), Paragraph("image", links=[Link(shape.get(HREF, ""))])]
+        described = alt_text(shape.findtext(SVG + "desc") or shape.findtext(SVG + "title"))
         if shape.tag != DRAW + "frame":
-            return [*self._read(shape), *alt_text]
+            return [*self._read(shape), *described]
         # A frame may offer its content in several forms, the best first.
         for form in shape:
             if form.tag in (DRAW + "text-box", TABLE + "table"):
-                return [*self._read([form]), *alt_text]
+                return [*self._read([form]), *described]
             if form.tag == _IMAGE:
-                target = form.get(HREF, "")
-                is_linked = ":" in target or target.startswith("../")
-                return content.image(description, target if is_linked else "") + self._read(form)
-            if form.tag == _OBJECT:
-                return self._object(form) or [*alt_text, content.embedded()]
+                return [*described, *self._file.picture(form), *self._read(form)]
+            if form.tag in (_OBJECT, DRAW + "object-ole"):
+                return self._formula_or_chart(form) or [*described, *self._file.embedded(form)]
             if form.tag in _OTHER_OBJECTS:
-                return [*alt_text, content.embedded()]
+                return [*described, unread_object()]
             if form.tag == DRAW + "plugin":
-                return [*alt_text, Unread("media", "A film or sound is not read.")]
+                return [*described, RECORDING]
         return []
 
-    def _object(self, reference: Element) -> list[Item]:
-        """A formula or a chart; nothing for any other object."""
-        folder = posixpath.normpath(reference.get(HREF, ""))
-        root = reference[0] if len(reference) else self._file.take_xml(f"{folder}/content.xml")
+    def _formula_or_chart(self, reference: Element) -> list[Item]:
+        root = self._file.object_content(reference)
         if root is None:
             return []
         if root.tag == MATH + "math":
-            source = root.findtext(f".//{MATH}annotation") or " ".join(map(str, root.itertext()))
-            return [Paragraph(" ".join(source.split()), Role("equation"))]
+            return [Paragraph("equation", mathml_text(root))]
         items: list[Item] = []
         for chart in root.iterfind(f"{OFFICE}body/{OFFICE}chart/{CHART}chart"):
             for title in chart.iter(CHART + "title", CHART + "subtitle"):
-                items += [Paragraph(content.plain(self._read(title)), Role("caption"))]
-            data = self._read(chart.findall(TABLE + "table"))
-            items += [Table(table.cells, 1) for table in data if isinstance(table, Table)]
+                items.append(Paragraph("caption", plain_text(self._read(title))))
+            for table in self._read(chart.findall(TABLE + "table")):
+                if isinstance(table, Table):
+                    items.append(Table(table.rows, 1))
         return items
 
     @cached_property
@@ -85,10 +88,10 @@ class Drawings:
         parts = [control.get(FORM + "label")]
         if control.tag in (FORM + "checkbox", FORM + "radio"):
             state = control.get(FORM + "current-state") or control.get(FORM + "current-selected")
-            parts.insert(0, "☒" if state in ("checked", "true") else "☐")
+            parts.insert(0, check_box(state in ("checked", "true")))
         elif control.tag != FORM + "password":
             chosen = (
                 option for option in control if option.get(FORM + "current-selected") == "true"
             )
             parts += [control.get(FORM + "current-value"), *(o.get(FORM + "label") for o in chosen)]
-        return [Paragraph(" ".join(filter(None, parts)))]
+        return [Paragraph("paragraph", " ".join(filter(None, parts)))]

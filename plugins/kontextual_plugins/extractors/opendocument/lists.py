@@ -1,47 +1,33 @@
-"""Count list items and headings, since the file holds only the rules for their numbers."""
+"""The rules by which OpenDocument numbers list items and headings."""
 
 from itertools import islice
 
 from kontextual_plugins.extractors.opendocument.names import STYLE, TEXT
-from kontextual_plugins.reading.numerals import format_number
+from kontextual_plugins.reading.lists import BULLET, DEPTHS, LONGEST_PATTERN, Level, place
+from kontextual_plugins.reading.numerals import form_of
 from kontextual_plugins.reading.ooxml.names import Element, integer
 
-_LEVELS = 10
-_LONGEST_AFFIX = 255
+
+def levels(style: Element | None) -> dict[int, Level]:
+    """The levels of a list style or of the outline, by their depth from 0."""
+    found = () if style is None else islice(style, len(DEPTHS))
+    rules = {integer(rule.get(TEXT + "level")) - 1: rule for rule in found}
+    numbered = [depth for depth in DEPTHS if depth in rules and _format(rules[depth])]
+    return {depth: _level(rules[depth], depth, numbered) for depth in DEPTHS if depth in rules}
 
 
-class Counter:
-    """The numbers of one list, or of the document's outline."""
-
-    def __init__(self) -> None:
-        self._counts: dict[int, int] = {}
-
-    def advance(self, style: Element | None, level: int, restart: str | None) -> str | None:
-        """Count an item. Gives its number as shown, nothing for a bullet, or None for no mark."""
-        levels = () if style is None else islice(style, _LEVELS)
-        rules = {integer(rule.get(TEXT + "level")): rule for rule in levels}
-        counts = self._counts = {at: count for at, count in self._counts.items() if at <= level}
-        counts[level] = counts[level] + 1 if level in counts else _start(rules.get(level))
-        counts[level] = integer(restart, counts[level])
-        rule = rules.get(level)
-        if rule is None or (form := rule.get(STYLE + "num-format")) is None:
-            return ""
-        if not form:
-            return None
-        first = max(level - integer(rule.get(TEXT + "display-levels"), 1), 0) + 1
-        numbers = [
-            _number(counts.setdefault(at, _start(rules[at])), rules[at])
-            for at in sorted(rules)
-            if first <= at <= level
-        ]
-        prefix, suffix = (rule.get(STYLE + name, "") for name in ("num-prefix", "num-suffix"))
-        shown = prefix[:_LONGEST_AFFIX] + ".".join(filter(None, numbers)) + suffix[:_LONGEST_AFFIX]
-        return shown.strip()
+def _format(rule: Element) -> str | None:
+    return rule.get(STYLE + "num-format")
 
 
-def _start(rule: Element | None) -> int:
-    return 1 if rule is None else integer(rule.get(TEXT + "start-value"), 1)
-
-
-def _number(count: int, rule: Element) -> str:
-    return format_number(count, rule.get(STYLE + "num-format", ""))
+def _level(rule: Element, depth: int, numbered: list[int]) -> Level:
+    if (form := _format(rule)) is None:
+        return Level(BULLET)
+    first = depth + 1 - integer(rule.get(TEXT + "display-levels"), 1)
+    numbers = ".".join(place(at) for at in numbered if first <= at <= depth)
+    prefix, suffix = (
+        " ".join(rule.get(STYLE + name, "")[: LONGEST_PATTERN // 3].split("\t"))
+        for name in ("num-prefix", "num-suffix")
+    )
+    pattern = prefix + numbers + suffix if form else ""
+    return Level(form_of(form), pattern, integer(rule.get(TEXT + "start-value"), 1))

@@ -1,9 +1,10 @@
-"""Read an OpenDocument presentation slide by slide, each with its notes and comments."""
+"""Read an OpenDocument presentation or drawing page by page, each with its notes and comments."""
 
 import re
 from collections.abc import Iterable
+from itertools import count
 
-from kontextual import DocumentBuilder, Locator, NormalizedDocument, Source
+from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.names import (
     DRAW,
@@ -14,35 +15,31 @@ from kontextual_plugins.extractors.opendocument.names import (
     TEXT,
 )
 from kontextual_plugins.extractors.opendocument.text import Text
-from kontextual_plugins.reading.content import (
-    Aside,
-    Item,
-    Paragraph,
-    Repeated,
-    aside,
-    finish,
-    write,
-)
+from kontextual_plugins.reading.content import Item, Note, Paragraph
+from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.ooxml.names import Element
-from kontextual_plugins.reading.slide_order import Box
-from kontextual_plugins.reading.slides import Placed, reading_order, title
+from kontextual_plugins.reading.slide_order import Box, Placed, reading_order
+from kontextual_plugins.reading.slides import Slide, title, write_slides
+from kontextual_plugins.reading.writer import Writer
 
 _CLASS = PRESENTATION + "class"
 _GROUPS = (DRAW + "g", DRAW + "a")
-_MARGINS: dict[str | None, Aside] = {"header": "header", "footer": "footer", "date-time": "footer"}
+_MARGINS: dict[str | None, BlockKind] = {
+    "header": "header",
+    "footer": "footer",
+    "date-time": "footer",
+}
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d*)?)([a-z]*)")
 _POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pc": 12, "px": 0.75}
 
 
-def read_presentation(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    file = File(source, "presentation")
-    file.describe(document)
-    deck, slides = _Deck(file), file.body.findall(DRAW + "page")
-    document.fields["slide_count"] = len(slides)
-    for number, slide in enumerate(slides, 1):
-        locator = Locator(slide=number, hidden=deck.is_hidden(slide))
-        write(document, deck.slide(slide, number), locator)
-    return finish(document)
+def read_pages(document: DocumentBuilder, kind: str) -> NormalizedDocument:
+    """`kind` is `presentation` or `drawing`."""
+    file, writer = File(document, kind), Writer(document)
+    slides = map(_Deck(file).slide, file.body.iterchildren(DRAW + "page"), count(1))
+    write_slides(writer, slides, as_pages=kind == "drawing")
+    writer.write(file.unread())
+    return writer.finish()
 
 
 class _Deck:
@@ -54,31 +51,28 @@ class _Deck:
             (entry.tag, entry.get(PRESENTATION + "name")): entry.text or ""
             for entry in file.body.iterchildren(PRESENTATION + "*")
         }
-        self._repeated = Repeated()
-        self._margins: list[list[Item]] = []
         self._master_text.values = {TEXT + name: "" for name in ("page-number", "date", "time")}
 
-    def is_hidden(self, slide: Element) -> bool:
-        return self._text.styles.get("drawing-page", slide.get(DRAW + "style-name")).is_hidden
-
-    def slide(self, slide: Element, number: int) -> list[Item]:
-        self._margins = []
+    def slide(self, page: Element, number: int) -> Slide:
         self._text.values = {TEXT + "page-number": str(number)}
-        items = self._page(slide)
-        for notes in slide.iterchildren(PRESENTATION + "notes"):
-            items += aside("note", self._page(notes))
-        items += self._text.read(slide.iterchildren("{*}annotation"))
-        if (master := self._masters.pop(slide.get(DRAW + "master-page-name"), None)) is not None:
+        slide = Slide(self._page(page))
+        style = self._text.styles.get("drawing-page", page.get(DRAW + "style-name"))
+        slide.hidden = style.marked(PLAIN).hidden
+        for notes in page.iterchildren(PRESENTATION + "notes"):
+            slide.notes += self._page(notes)
+        slide.comments = self._text.read(page.iterchildren("{*}annotation"))
+        if (master := self._masters.pop(page.get(DRAW + "master-page-name"), None)) is not None:
             # A master's placeholders only prompt the author; its other text shows on the slide.
             fixed = [shape for shape in master if shape.get(_CLASS) in (None, *_MARGINS)]
-            self._margins.append(aside("footer", self._shapes(fixed, self._master_text)))
-        return items + self._repeated.new(self._margins)
+            slide.fixed = self._shapes(fixed, self._master_text)
+        return slide
 
     def _page(self, page: Element) -> list[Item]:
+        items = self._shapes(page, self._text)
         for name, kind in _MARGINS.items():
             key = f"{PRESENTATION}{name}-decl", page.get(f"{PRESENTATION}use-{name}-name")
-            self._margins.append(aside(kind, [Paragraph(self._declared.pop(key, ""))]))
-        return self._shapes(page, self._text)
+            items.append(Note(kind, [Paragraph("paragraph", self._declared.pop(key, ""))]))
+        return items
 
     def _shapes(self, shapes: Iterable[Element], text: Text) -> list[Item]:
         drawn = (shape for shape in shapes if shape.tag.startswith(DRAW))
@@ -90,9 +84,9 @@ class _Deck:
             return Placed(box, [])
         items = self._shapes(shape, text) if shape.tag == DRAW + "g" else text.read([shape])
         if kind in _MARGINS:
-            self._margins.append(aside(_MARGINS[kind], items))
-            return Placed(box, [])
-        return Placed(box, title(items), is_title=True) if kind == "title" else Placed(box, items)
+            return Placed(box, [Note(_MARGINS[kind], items)])
+        is_title = kind == "title" and bool(items)
+        return Placed(box, title(items) if is_title else items, is_title)
 
 
 def _box(shape: Element) -> Box:

@@ -1,26 +1,26 @@
 """Read an OpenDocument text: its headers, its body and its footers."""
 
-from kontextual import DocumentBuilder, NormalizedDocument, Source
+from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
 from kontextual_plugins.extractors.opendocument.file import File
 from kontextual_plugins.extractors.opendocument.names import OFFICE, STYLE
 from kontextual_plugins.extractors.opendocument.text import Text
-from kontextual_plugins.reading.content import Aside, Item, Repeated, aside, finish, write
+from kontextual_plugins.reading.content import Note
+from kontextual_plugins.reading.writer import Writer
 
 
-def read_text(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    file = File(source, "text")
-    file.describe(document)
+def read_text(document: DocumentBuilder) -> NormalizedDocument:
+    file, writer = File(document, "text"), Writer(document)
     pages = Text(file, file.styles)
-    write(document, _margins(file, pages, "header"))
-    write(document, Text(file, file.content).read(file.body))
-    write(document, _margins(file, pages, "footer"))
-    return finish(document)
+    writer.write(_margins(file, pages, "header"))
+    writer.write(Text(file, file.content).read(file.body))
+    writer.write([*_margins(file, pages, "footer"), *file.unread()])
+    return writer.finish()
 
 
-def _margins(file: File, text: Text, kind: Aside) -> list[Item]:
+def _margins(file: File, text: Text, kind: BlockKind) -> list[Note]:
     """The headers or footers of all page styles, those of first and left pages included."""
-    return Repeated().new(
-        aside(kind, text.read(part))
+    return [
+        Note(kind, text.read(part))
         for part in file.styles.iterfind(f"{OFFICE}master-styles/{STYLE}master-page/*")
         if f"}}{kind}" in part.tag and part.get(STYLE + "display") != "false"
-    )
+    ]

@@ -1,19 +1,37 @@
-"""What styles say about content: its role, its list, and whether it is hidden or raised."""
+"""What styles say about content: its role, its list, and the marks of its text."""
 
+from functools import cache
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.opendocument.names import OFFICE, PRESENTATION, STYLE, TEXT
-from kontextual_plugins.reading.content import Role, role_of_style
+from msgspec.structs import replace
+
+from kontextual_plugins.extractors.opendocument.lists import levels
+from kontextual_plugins.extractors.opendocument.names import (
+    FO,
+    OFFICE,
+    PRESENTATION,
+    STYLE,
+    SVG,
+    TEXT,
+)
+from kontextual_plugins.reading.marks import Marks
 from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.roles import BODY, Role
+from kontextual_plugins.reading.symbols import symbol_font
 
 _MAX_INHERITANCE = 20
+_USUAL_SIZE = 12  # points, of which a raised text's height is given as a share
 
 
 class Style(NamedTuple):
-    role: Role = Role()
+    """`changes` are those that it makes to the fields of `Marks`."""
+
+    role: Role = BODY
     list_style: str | None = None
-    is_hidden: bool = False
-    is_raised: bool = False
+    changes: dict[str, object] | None = None
+
+    def marked(self, marks: Marks) -> Marks:
+        return replace(marks, **self.changes) if self.changes else marks
 
 
 class Styles:
@@ -29,6 +47,9 @@ class Styles:
         }
         self.lists = {e.get(STYLE + "name"): e for e in elements if e.tag == TEXT + "list-style"}
         self.outline = named.find(f"{OFFICE}styles/{TEXT}outline-style")
+        self.levels = cache(levels)
+        faces = part.iterfind(f"{OFFICE}font-face-decls/*")
+        self._fonts = {face.get(STYLE + "name"): face.get(SVG + "font-family") for face in faces}
         self._resolved: dict[tuple[str, str | None], Style] = {}
 
     def get(self, family: str, name: str | None, depth: int = 0) -> Style:
@@ -37,19 +58,30 @@ class Styles:
             if element is None or depth > _MAX_INHERITANCE:
                 return Style()
             parent = self.get(family, element.get(STYLE + "parent-style-name"), depth + 1)
-            self._resolved[key] = _derive(parent, element)
+            self._resolved[key] = self._derive(parent, element)
         return self._resolved[key]
 
+    def _derive(self, parent: Style, element: Element) -> Style:
+        outline = element.get(STYLE + "default-outline-level")
+        role = parent.role.outlined(None if outline is None else integer(outline) - 1)
+        role = role.named(element.get(STYLE + "name", "").replace("_20_", " "))
+        changes = dict(parent.changes or {})
+        for properties in element:
+            changes |= self._changes(properties)
+        return Style(role, element.get(STYLE + "list-style-name", parent.list_style), changes)
 
-def _derive(parent: Style, element: Element) -> Style:
-    role, list_style, is_hidden, is_raised = parent
-    outline = element.get(STYLE + "default-outline-level")
-    if outline is not None:
-        role = Role("heading", integer(outline)) if integer(outline) > 0 else Role()
-    role = role_of_style(element.get(STYLE + "name", "").replace("_20_", " ")) or role
-    for properties in element:
-        shown = properties.get(TEXT + "display") or properties.get(PRESENTATION + "visibility")
-        is_hidden = shown in ("none", "hidden") if shown else is_hidden
-        if position := properties.get(STYLE + "text-position"):
-            is_raised = position.startswith("super") or integer(position.partition("%")[0]) > 0
-    return Style(role, element.get(STYLE + "list-style-name", list_style), is_hidden, is_raised)
+    def _changes(self, properties: Element) -> dict[str, object]:
+        changes: dict[str, object] = {}
+        if shown := properties.get(TEXT + "display") or properties.get(PRESENTATION + "visibility"):
+            changes["hidden"] = shown in ("none", "hidden")
+        if line := properties.get(STYLE + "text-line-through-style"):
+            changes["struck"] = line != "none"
+        name = properties.get(STYLE + "font-name")
+        if font := properties.get(FO + "font-family") or self._fonts.get(name or "", name):
+            changes["font"] = symbol_font(font)
+        if position := properties.get(STYLE + "text-position", "").replace("%", "").split():
+            height = {"super": 33, "sub": -33}.get(position[0]) or integer(position[0])
+            is_moved = position[1:] == ["100"] and position[0] not in ("super", "sub")
+            changes["script"] = 0 if is_moved else (height > 0) - (height < 0)
+            changes["offset"] = _USUAL_SIZE * height / 100 if is_moved else 0
+        return changes

@@ -6,8 +6,9 @@ import msgspec
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.opendocument.names import TABLE
-from kontextual_plugins.reading.content import Cell, Item, Table
+from kontextual_plugins.reading.content import Item, blocks
 from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.tables import Cell, lay_out
 
 MAX_REPEATED = 20_000_000  # Bytes that repeated rows and cells may add to a document.
 
@@ -24,16 +25,20 @@ class Tables:
         self._read = read
         self._repeated = 0
 
-    def table(self, table: Element) -> Table:
+    def table(self, table: Element) -> list[Item]:
         cells: list[Cell] = []
-        number = header_rows = 0
+        number = 0
         for row, is_header in _rows(table, is_header=False):
             found, count = list(self._cells(row)), _count(row, "number-rows-repeated")
-            copies = self._copies(count, found) if any(items for _, items, _, _ in found) else 1
-            cells += [Cell(number + copy, *rest) for copy in range(copies) for rest in found]
+            shown = [blocks(items) for _, items, _, _ in found]
+            copies = self._copies(count, shown) if any(shown) else 1
+            for copy in range(copies):  # Notes and objects stand once.
+                cells += [
+                    Cell(number + copy, column, [*text] if copy else items, down, across, is_header)
+                    for (column, items, down, across), text in zip(found, shown, strict=True)
+                ]
             number += max(copies, min(count, _MOST_EMPTY_ROWS))
-            header_rows = number if is_header else header_rows
-        return Table(cells, header_rows)
+        return lay_out(cells)
 
     def _cells(self, row: Element) -> Iterator[tuple[int, list[Item], int, int]]:
         column = 0
@@ -42,8 +47,9 @@ class Tables:
             if cell.tag == _CELL or items:
                 size = _count(cell, "number-rows-spanned"), _count(cell, "number-columns-spanned")
                 # Empty cells only pad, so one of them is enough.
-                for copy in range(self._copies(count, items) if items else 1):
-                    yield column + copy, items, *size
+                text = blocks(items)
+                for copy in range(self._copies(count, text) if text else 1):
+                    yield column + copy, [*text] if copy else items, *size
             column += count
 
     def _copies(self, count: int, content: object) -> int:

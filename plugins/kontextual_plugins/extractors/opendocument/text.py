@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterable
 
-from msgspec import Struct
-
 from kontextual_plugins.extractors.opendocument.drawings import Drawings
 from kontextual_plugins.extractors.opendocument.file import File
-from kontextual_plugins.extractors.opendocument.lists import Counter
 from kontextual_plugins.extractors.opendocument.names import DC, DRAW, HREF, ID, OFFICE, TABLE, TEXT
 from kontextual_plugins.extractors.opendocument.styles import Style, Styles
 from kontextual_plugins.extractors.opendocument.tables import Tables
-from kontextual_plugins.reading import content
-from kontextual_plugins.reading.content import Item, Paragraph, Role
+from kontextual_plugins.reading.content import Item, Note, Paragraph, comment
+from kontextual_plugins.reading.line import Line
+from kontextual_plugins.reading.lists import Counter
+from kontextual_plugins.reading.marks import PLAIN, Marks
 from kontextual_plugins.reading.ooxml.names import Element, integer
-from kontextual_plugins.reading.passages import Link
-from kontextual_plugins.reading.symbols import superscript
+from kontextual_plugins.reading.roles import Role, with_listings
 
 _P, _H, _LIST, _STYLE_NAME = TEXT + "p", TEXT + "h", TEXT + "list", TEXT + "style-name"
 _CHARACTERS = {TEXT + "tab": "\t", TEXT + "line-break": "\n"}
@@ -26,13 +24,6 @@ _SKIPPED = {
 }
 _WHITE_SPACE = re.compile("[ \t\r\n]+")
 _MOST_SPACES = 100
-
-
-class _Line(Struct):
-    text: list[str] = []
-    hidden: list[str] = []
-    links: list[Link] = []
-    anchored: list[Item] = []
 
 
 class Text:
@@ -57,30 +48,36 @@ class Text:
             elif tag == _LIST:
                 items += self._list(element)
             elif tag == TABLE + "table":
-                items.append(self._tables.table(element))
+                items += self._tables.table(element)
             elif tag.startswith(DRAW):
                 items += self._drawings.items(element)
             elif tag.endswith("}annotation"):
-                items += content.comment(element.findtext(DC + "creator") or "", self.read(element))
+                items.append(comment(element.findtext(DC + "creator") or "", self.read(element)))
             elif tag not in _SKIPPED:
                 items += self.read(element)
-        return items
+        return with_listings(items)
 
     def _style(self, paragraph: Element) -> Style:
         return self.styles.get("paragraph", paragraph.get(_STYLE_NAME))
 
-    def _role(self, paragraph: Element, item: Role | None = None) -> Role:
-        """`item` is the paragraph's place in a list, which numbers it even if it is a heading."""
+    def _role(self, paragraph: Element, item: tuple[int, str | None] | None = None) -> Role:
+        """`item` is the paragraph's depth and number in a list, even if it is a heading."""
         style = self._style(paragraph)
-        if paragraph.tag == _P:
-            if item and style.role.kind == "heading":
-                return Role("heading", style.role.level, item.marker)
-            return item or style.role
-        level = max(integer(paragraph.get(TEXT + "outline-level"), style.role.level), 1)
-        if item or paragraph.get(TEXT + "is-list-header") == "true" or style.list_style == "":
-            return Role("heading", level, item.marker if item else None)
-        restart = paragraph.get(TEXT + "start-value")
-        return Role("heading", level, self._outline.advance(self.styles.outline, level, restart))
+        role = style.role
+        if paragraph.tag == _H:
+            level = max(integer(paragraph.get(TEXT + "outline-level"), role.level), 1)
+            role = Role("heading", level, is_title=role.is_title)
+            is_header = paragraph.get(TEXT + "is-list-header") == "true"
+            if not (item or is_header or style.list_style == ""):
+                item = self._count(self._outline, self.styles.outline, level - 1, paragraph)
+        return role.numbered(*item or (0, None))
+
+    def _count(
+        self, counter: Counter, style: Element | None, depth: int, item: Element
+    ) -> tuple[int, str | None]:
+        start = item.get(TEXT + "start-value")
+        restart = None if start is None else integer(start, 1)
+        return depth, counter.advance(self.styles.levels(style), depth, restart)
 
     def _list(self, element: Element) -> list[Item]:
         name = element.get(_STYLE_NAME)
@@ -93,10 +90,10 @@ class Text:
         style = self.styles.lists.get(name)
         if style is None and next(element.iter(_H), None) is not None:
             style, counter = self.styles.outline, self._outline
-        return self._items(element, style, counter, 1)
+        return self._items(element, style, counter, 0)
 
     def _items(
-        self, element: Element, style: Element | None, counter: Counter, level: int
+        self, element: Element, style: Element | None, counter: Counter, depth: int
     ) -> list[Item]:
         items: list[Item] = []
         for item in element:
@@ -104,10 +101,9 @@ class Text:
             for child in item:
                 if child.tag == _LIST:
                     inner = self.styles.lists.get(child.get(_STYLE_NAME, ""), style)
-                    items += self._items(child, inner, counter, level + 1)
+                    items += self._items(child, inner, counter, depth + 1)
                 elif child.tag in (_P, _H) and is_counted:
-                    marker = counter.advance(style, level, item.get(TEXT + "start-value"))
-                    place = Role() if marker is None else Role("list_item", level, marker)
+                    place = self._count(counter, style, depth, item)
                     items += self._paragraph(child, self._role(child, place))
                     is_counted = False
                 else:
@@ -115,54 +111,42 @@ class Text:
         return items
 
     def _paragraph(self, element: Element, role: Role) -> list[Item]:
-        line = _Line()
-        self._inline(element, line, self._style(element))
-        items: list[Item] = [Paragraph("".join(line.text), role, line.links)]
-        if line.hidden:
-            items.append(Paragraph("".join(line.hidden), is_hidden=True))
-        return (items if line.text or line.hidden or line.links else []) + line.anchored
+        line = Line()
+        self._inline(element, line, self._style(element).marked(PLAIN))
+        return line.end(role)
 
-    def _inline(self, element: Element, line: _Line, style: Style) -> None:
-        _add(element.text, line, style)
+    def _inline(self, element: Element, line: Line, marks: Marks) -> None:
+        if element.text:
+            line.add(_WHITE_SPACE.sub(" ", element.text), marks)
         for child in element:
-            self._child(child, line, style)
-            _add(child.tail, line, style)
+            self._child(child, line, marks)
+            if child.tail:
+                line.add(_WHITE_SPACE.sub(" ", child.tail), marks)
 
-    def _child(self, child: Element, line: _Line, style: Style) -> None:
-        tag, pieces = child.tag, line.hidden if style.is_hidden else line.text
+    def _child(self, child: Element, line: Line, marks: Marks) -> None:
+        tag, start = child.tag, line.position
         if tag == TEXT + "span":
-            own = self.styles.get("text", child.get(_STYLE_NAME))
-            hidden, raised = own.is_hidden or style.is_hidden, own.is_raised or style.is_raised
-            self._inline(child, line, Style(is_hidden=hidden, is_raised=raised))
+            self._inline(child, line, self.styles.get("text", child.get(_STYLE_NAME)).marked(marks))
         elif tag == TEXT + "s":
-            pieces.append(" " * min(integer(child.get(TEXT + "c"), 1), _MOST_SPACES))
+            line.add(" " * min(integer(child.get(TEXT + "c"), 1), _MOST_SPACES), marks)
         elif tag in _CHARACTERS or tag in self.values:
-            pieces.append(_CHARACTERS.get(tag) or self.values[tag])
+            line.add(_CHARACTERS.get(tag) or self.values[tag], marks)
         elif tag == TEXT + "a":
-            start = len(pieces)
-            self._inline(child, line, style)
-            line.links.append(Link(child.get(HREF, ""), "".join(pieces[start:])))
+            self._inline(child, line, marks)
+            line.link(child.get(HREF), start)
         elif tag == TEXT + "note":
             label = f"[{(child.findtext(TEXT + 'note-citation') or '').strip()}]"
-            pieces.append(label)
-            line.anchored += content.aside("note", self.read(child), label)
-        elif tag == TEXT + "ruby-text":
-            pieces.append(f"({child.text or ''})")
+            is_endnote = child.get(TEXT + "note-class") == "endnote"
+            line.cite(label, [Note("note", self.read(child), label, is_endnote)], marks)
+        elif tag == TEXT + "ruby":
+            for base in child.iterchildren(TEXT + "ruby-base"):
+                self._inline(base, line, marks)
+            line.add_reading(child.findtext(TEXT + "ruby-text") or "", start)
         elif tag.startswith(DRAW) or tag.endswith("}annotation"):
-            _anchor(self.read([child]), line)
+            match items := self.read([child]):
+                case [Paragraph("equation", text)]:  # It is part of its sentence.
+                    line.add_equation(text)
+                case _:
+                    line.attach(items)
         elif tag not in _SKIPPED and child.get(TEXT + "display") != "none":
-            self._inline(child, line, style)
-
-
-def _add(text: str | None, line: _Line, style: Style) -> None:
-    if text:
-        pieces, text = line.hidden if style.is_hidden else line.text, _WHITE_SPACE.sub(" ", text)
-        pieces.append(superscript(text) if style.is_raised else text)
-
-
-def _anchor(items: list[Item], line: _Line) -> None:
-    match items:
-        case [Paragraph(text, Role("equation"))]:  # It is part of its sentence.
-            line.text.append(text)
-        case _:
-            line.anchored += items
+            self._inline(child, line, marks)

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet
 from kontextual_plugins.extractors.sheets.workbook import Workbook
+from kontextual_plugins.reading.content import Item, Paragraph, Table
 from kontextual_plugins.reading.ooxml.graphics import Graphics
 from kontextual_plugins.reading.ooxml.names import Element, local_name
 from kontextual_plugins.reading.ooxml.parts import Package, Part
 from kontextual_plugins.reading.ooxml.properties import properties
 from kontextual_plugins.reading.ooxml.text import drawing_text
-from kontextual_plugins.reading.passages import Passage
 
 _NOT_READ = {
     "vbaProject": ("macro", "The macros were not read."),
@@ -26,7 +26,7 @@ class Attached:
 
     def __init__(self, package: Package, workbook: Workbook) -> None:
         self._workbook = workbook
-        self._graphics = Graphics(workbook)
+        self._graphics = Graphics()
         main = package.main
         # A chart repeats cells that are read anyway, unless they lie in another file.
         self._chart_data = bool(main.related("externalLink"))
@@ -52,11 +52,13 @@ class Attached:
         with self.optional("drawing"):
             for drawing in part.related("drawing"):
                 for anchor in sorted(drawing.xml(), key=_position):
-                    passages = self._graphics.read(anchor, drawing, _text_box)
-                    sheet.passages += [p for p in passages if self._chart_data or not p.grid]
+                    items = self._graphics.read(anchor, drawing, _text_box)
+                    sheet.items += [
+                        i for i in items if self._chart_data or not isinstance(i, Table)
+                    ]
         for id_, found in part.relationships.items():
             if found.kind in ("oleObject", "package"):
-                sheet.passages += self._graphics.embed(part, id_)
+                sheet.items += self._graphics.embed(part, id_)
         with self.optional("comment"):
             for thread in part.related("threadedComment"):
                 self._read_thread(thread.xml(), sheet)
@@ -83,8 +85,8 @@ def link_target(part: Part, relationship_id: str | None, location: str | None) -
     return (found.target if found else "") + (f"#{location}" if location else "")
 
 
-def _text_box(body: Element) -> list[Passage]:
-    return [Passage("paragraph", drawing_text(body))]
+def _text_box(body: Element) -> list[Item]:
+    return [Paragraph("paragraph", drawing_text(body))]
 
 
 def _position(anchor: Element) -> list[int]:

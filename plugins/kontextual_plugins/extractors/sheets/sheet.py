@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple
 
+from kontextual_plugins.reading.content import Item
 from kontextual_plugins.reading.grid.cells import CONTROLS
-from kontextual_plugins.reading.passages import Passage
 
 Cells = dict[int, dict[int, str]]  # by row, then column, both from 0
 PageText = tuple[Literal["header", "footer"], str]
@@ -54,7 +54,7 @@ class DeclaredTable(NamedTuple):
 
 @dataclass
 class Sheet:
-    """`passages` come from its drawings. `uncalculated` cells hold their formula."""
+    """`items` come from its drawings. `uncalculated` cells hold their formula."""
 
     name: str
     hidden: bool = False
@@ -63,7 +63,7 @@ class Sheet:
     tables: list[DeclaredTable] = field(default_factory=list)
     links: list[tuple[Area, str]] = field(default_factory=list)
     comments: list[tuple[Area, str]] = field(default_factory=list)
-    passages: list[Passage] = field(default_factory=list)
+    items: list[Item] = field(default_factory=list)
     page_texts: list[PageText] = field(default_factory=list)
     uncalculated: list[Area] = field(default_factory=list)
 

@@ -3,23 +3,31 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from kontextual import ExtractionError, ExtractorInfo, Locator, NormalizedDocument, Source, Span
+from kontextual import (
+    DocumentBuilder,
+    ExtractionError,
+    ExtractorInfo,
+    Locator,
+    NormalizedDocument,
+    Source,
+    Span,
+)
 from kontextual_plugins.extractors.sheets.regions import Region, find_regions
 from kontextual_plugins.extractors.sheets.sheet import Area, PageText, Sheet, clean
+from kontextual_plugins.reading.content import Paragraph, plain_text
 from kontextual_plugins.reading.grid.cells import Padding
 from kontextual_plugins.reading.grid.links import typed_links
-from kontextual_plugins.reading.ooxml.output import Output
-from kontextual_plugins.reading.passages import Passage
+from kontextual_plugins.reading.writer import Writer
 
 UNCALCULATED = 0.7
 PARTLY_READ = 0.9
 
 
-class Workbook(Output):
+class Workbook(Writer):
     """Readers call `open` for each sheet, fill it, and hand it to `close`."""
 
     def __init__(self, source: Source, info: ExtractorInfo) -> None:
-        super().__init__(source, info)
+        super().__init__(DocumentBuilder(source, info))
         self._room = source.limits.max_expanded_size
         self._padding = Padding()
         self._sheets: list[dict[str, str | bool]] = []
@@ -40,29 +48,25 @@ class Workbook(Output):
         # Sheets usually share their printed header and footer, which once is enough to read.
         printed = [text for text in dict.fromkeys(sheet.page_texts) if text not in self._page_texts]
         self._page_texts.update(printed)
-        if regions or printed or sheet.comments or any(p.text or p.grid for p in sheet.passages):
+        if regions or printed or sheet.comments or plain_text(sheet.items):
             self.document.heading(sheet.name, 1, self.locator)
-        self.write([Passage(kind, text) for kind, text in printed if kind == "header"])
+        self.write([Paragraph(kind, text) for kind, text in printed if kind == "header"])
         blocks = self._write_regions(sheet, regions, links)
         for area, target in sheet.links:
             self.document.link(clean(target), links[area], block=blocks.get(area))
-        self.write(sheet.passages)
+        self.write(sheet.items)
         for area, text in sorted(sheet.comments, key=lambda comment: comment[0]):
             self.document.block("comment", text, _locate(sheet, area))
-        self.write([Passage(kind, text) for kind, text in printed if kind == "footer"])
+        self.write([Paragraph(kind, text) for kind, text in printed if kind == "footer"])
         if sheet.uncalculated:
             self._report_uncalculated(sheet)
         self.locator = None
-
-    def unread(self, kind: str, message: str) -> None:
-        super().unread(kind, message)
-        self._confidence = min(self._confidence, PARTLY_READ)
 
     def build(self) -> NormalizedDocument:
         document = self.document
         document.fields["sheets"] = self._sheets
         document.title = document.fields.get("title") or self._first_title
-        return document.build(confidence=self._confidence)
+        return document.build(confidence=min(self._confidence, PARTLY_READ if self.losses else 1))
 
     def _check_size(self, sheet: Sheet) -> None:
         """A file stores a text once, however many cells show it."""

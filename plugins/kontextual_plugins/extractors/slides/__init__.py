@@ -1,12 +1,12 @@
 """PowerPoint presentations, shows and templates, in Transitional or Strict OOXML."""
 
-from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
+from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source, hookimpl
 
 
 class Pptx:
     info = ExtractorInfo(
         name="pptx",
-        version="1",
+        version="2",
         media_types=(
             "application/vnd.openxmlformats-officedocument.presentationml.presentation",
             "application/vnd.openxmlformats-officedocument.presentationml.slideshow",
@@ -22,7 +22,7 @@ class Pptx:
     def extract(self, source: Source) -> NormalizedDocument:
         from kontextual_plugins.extractors.slides.reader import read_presentation
 
-        return read_presentation(source, self.info)
+        return read_presentation(DocumentBuilder(source, self.info))
 
 
 @hookimpl

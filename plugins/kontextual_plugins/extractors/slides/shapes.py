@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from kontextual_plugins.extractors.slides.layouts import Template, placeholder
-from kontextual_plugins.extractors.slides.text import text_passages
+from kontextual_plugins.extractors.slides.text import text_items
+from kontextual_plugins.reading.content import Item, Note, Paragraph, blocks, hide
 from kontextual_plugins.reading.ooxml.graphics import Graphics
 from kontextual_plugins.reading.ooxml.names import (
     MC,
@@ -16,14 +17,14 @@ from kontextual_plugins.reading.ooxml.names import (
     is_on,
 )
 from kontextual_plugins.reading.ooxml.parts import Part
-from kontextual_plugins.reading.passages import Passage, merged
 from kontextual_plugins.reading.slide_order import Box, Placed, reading_order
-from kontextual_plugins.reading.tables import Cell, table_passages
+from kontextual_plugins.reading.slides import title
+from kontextual_plugins.reading.tables import Cell, lay_out
 
 _SHAPES = {P + name for name in ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart")}
 _TRANSFORMS = (f"{P}spPr/{A}xfrm", f"{P}xfrm", f"{P}grpSpPr/{A}xfrm")
 _TITLES = ("title", "ctrTitle")
-_FURNITURE = ("hdr", "ftr", "dt", "sldNum")
+_MARGINS = ("hdr", "ftr", "dt", "sldNum")
 _LONGEST_TITLE = 120
 _DEFAULT_FONT_SIZE = 1800  # hundredths of a point
 _QUARTER_TURN = 90 * 60_000
@@ -44,88 +45,88 @@ class Shapes:
         self._layout = layout
         self._fixed_only = fixed_only
 
-    def read(self, tree: Element) -> list[Passage]:
+    def read(self, tree: Element) -> list[Item]:
         """The title, then the content, then the footers. A group is read as a whole."""
         mirrored = _reads_leftward(tree)
-        first, placed, last = [], [], []
+        first: list[Item] = []
+        last: list[Item] = []
+        placed: list[tuple[Placed, Element]] = []
         for shape in _shapes(tree):
             role = placeholder(shape)
             kind = role.kind if role else None
             if kind == "sldImg" or (role and self._fixed_only):  # a notes page shows its slide
                 continue
-            if self._fixed_only or kind in _FURNITURE:
+            if self._fixed_only or kind in _MARGINS:
                 _drop_slide_numbers(shape)
             ancestors = self._layout.ancestors(role) if role and self._layout else []
-            if not (passages := self._shape(shape, kind, ancestors)):
+            if not (items := self._shape(shape, kind, ancestors)):
                 continue
             box = next(filter(None, map(_box, [shape, *ancestors])), None)
             if kind in _TITLES:
-                first += passages
-            elif box is None or kind in _FURNITURE:
-                last += passages
+                first += items
+            elif box is None or kind in _MARGINS:
+                last += items
             else:
                 box = Box(-box.right, box.top, -box.left, box.bottom) if mirrored else box
-                placed.append(Placed(box, passages, _font_size(shape)))
-        if not first and self._layout and tree.tag == P + "spTree":
-            first = _take_title(placed)
-        return first + [found for shape in reading_order(placed) for found in shape.passages] + last
+                placed.append((Placed(box, items), shape))
+        if not blocks(first) and self._layout and tree.tag == P + "spTree":
+            first += _take_title(placed)
+        return first + reading_order(found for found, _ in placed) + last
 
-    def _shape(self, shape: Element, kind: str | None, ancestors: list[Element]) -> list[Passage]:
+    def _shape(self, shape: Element, kind: str | None, ancestors: list[Element]) -> list[Item]:
         if shape.tag == P + "grpSp":
-            passages = self._graphics.read(shape[0], self._part, _no_text) + self.read(shape)
+            items = self._graphics.read(shape[0], self._part, _no_text) + self.read(shape)
         elif (table := shape.find(f"{A}graphic/{A}graphicData/{A}tbl")) is not None:
-            passages = self._graphics.read(shape[0], self._part, _no_text) + self._table(table)
+            items = self._graphics.read(shape[0], self._part, _no_text) + self._table(table)
         else:
-            passages = self._graphics.read(
+            items = self._graphics.read(
                 shape, self._part, lambda body: self._text(body, kind, ancestors)
             )
         if is_on(attribute(shape, f"*/{P}cNvPr", "hidden")):
-            for passage in passages:
-                passage.hidden = True
-        return passages
+            hide(items)
+        return items
 
-    def _text(self, body: Element, kind: str | None, ancestors: list[Element]) -> list[Passage]:
+    def _text(self, body: Element, kind: str | None, ancestors: list[Element]) -> list[Item]:
         styles = [s for shape in ancestors for s in shape.iterfind(f"{P}txBody/{A}lstStyle")]
         if kind in ("body", "obj") and self._layout:
             styles += self._layout.body_styles()
-        passages = text_passages(body, self._part, [] if kind == "subTitle" else styles)
-        if kind in _TITLES:
-            return [merged("heading", passages)]
-        if kind in _FURNITURE:
-            return [merged("header" if kind == "hdr" else "footer", passages)]
-        return passages
+        items = text_items(body, self._part, [] if kind == "subTitle" else styles)
+        if items and kind in _MARGINS:
+            return [Note("header" if kind == "hdr" else "footer", items)]
+        return title(items) if items and kind in _TITLES else items
 
-    def _table(self, table: Element) -> list[Passage]:
-        rows = []
-        for row in table.iterchildren(A + "tr"):
-            cells = []
-            for column, element in enumerate(row.iterchildren(A + "tc")):
-                bodies = element.iterchildren(A + "txBody")
-                lines = [line for body in bodies for line in text_passages(body, self._part, [])]
-                if lines or not (is_on(element.get("hMerge")) or is_on(element.get("vMerge"))):
-                    across, down = (
-                        max(integer(element.get(n)), 1) for n in ("gridSpan", "rowSpan")
-                    )
-                    cells.append(Cell(merged("paragraph", lines), column, across, down))
-            rows.append(cells)
+    def _table(self, table: Element) -> list[Item]:
+        rows = table.findall(A + "tr")
         # Unlike Word's, this flag always shows: the first row takes the header's colour.
         marked = is_on(attribute(table, A + "tblPr", "firstRow")) and len(rows) > 1
-        return table_passages(rows, int(marked), may_have_header=True)
+        cells = []
+        for number, row in enumerate(rows):
+            for column, cell in enumerate(row.iterchildren(A + "tc")):
+                bodies = cell.iterchildren(A + "txBody")
+                items = [item for body in bodies for item in text_items(body, self._part, [])]
+                if items or not (is_on(cell.get("hMerge")) or is_on(cell.get("vMerge"))):
+                    down, across = (max(integer(cell.get(n)), 1) for n in ("rowSpan", "gridSpan"))
+                    cells.append(Cell(number, column, items, down, across, marked and not number))
+        return lay_out(cells)
 
 
-def _take_title(placed: list[Placed]) -> list[Passage]:
+def _take_title(placed: list[tuple[Placed, Element]]) -> list[Item]:
     """On a slide without a title placeholder, a top line in the largest type is the title."""
-    texts = [shape for shape in placed if any(found.kind != "image" for found in shape.passages)]
+    texts = [entry for entry in placed if _has_text(entry[0].items)]
     if len(texts) < 2:
         return []
-    top, *others = sorted(texts, key=lambda shape: shape.box.top)
-    title = merged("heading", top.passages)
-    is_line = [found.kind for found in top.passages] == ["paragraph"] and not top.passages[0].hidden
-    is_largest = all(top.font_size > shape.font_size for shape in others)
-    if not (is_line and is_largest and len(title.text) <= _LONGEST_TITLE):
-        return []
-    placed.remove(top)
-    return [title]
+    (top, shape), *others = sorted(texts, key=lambda entry: entry[0].box.top)
+    match blocks(top.items):
+        case [Paragraph("paragraph", text, hidden=False)] if len(text) <= _LONGEST_TITLE:
+            size = _font_size(shape)
+            if all(size > _font_size(other) for _, other in others):
+                placed.remove((top, shape))
+                return title(top.items)
+    return []
+
+
+def _has_text(items: list[Item]) -> bool:
+    return any(not isinstance(b, Paragraph) or b.kind != "image" for b in blocks(items))
 
 
 def _font_size(shape: Element) -> int:
@@ -139,7 +140,7 @@ def _drop_slide_numbers(shape: Element) -> None:
         field.clear()
 
 
-def _no_text(_: Element) -> list[Passage]:
+def _no_text(_: Element) -> list[Item]:
     return []
 
 

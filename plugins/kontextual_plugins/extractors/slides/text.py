@@ -1,13 +1,11 @@
 """The paragraphs of a shape or cell, with their bullets, numbers and links."""
 
-from itertools import groupby
-
-from kontextual_plugins.reading.numerals import numeral
-from kontextual_plugins.reading.ooxml.names import A, Element, M, R, attribute, integer
+from kontextual_plugins.reading.content import Item
+from kontextual_plugins.reading.lists import Level, SlideCounter, place
+from kontextual_plugins.reading.ooxml.names import A, Element, attribute, integer
 from kontextual_plugins.reading.ooxml.parts import Part
-from kontextual_plugins.reading.ooxml.text import paragraph_text, run_text
-from kontextual_plugins.reading.passages import Link, Passage
-from kontextual_plugins.reading.symbols import visible
+from kontextual_plugins.reading.ooxml.text import read_line
+from kontextual_plugins.reading.roles import BODY, Role
 
 _NO_BULLET, _NUMBER = A + "buNone", A + "buAutoNum"
 _BULLETS = (_NO_BULLET, _NUMBER, A + "buChar", A + "buBlip")
@@ -21,25 +19,21 @@ _FORMS = {
 _PUNCTUATION = {"ParenBoth": "({})", "ParenR": "{})", "Period": "{}."}
 
 
-def text_passages(body: Element, part: Part, inherited: list[Element]) -> list[Passage]:
+def text_items(body: Element, part: Part, inherited: list[Element]) -> list[Item]:
     """The paragraphs of a `txBody`. `inherited` are the list styles behind it, nearest first."""
     styles = [*body.iterchildren(A + "lstStyle"), *inherited]
-    counts: dict[int, tuple[tuple[str, int], int]] = {}
-    passages = []
+    counter = SlideCounter()
+    items: list[Item] = []
     for paragraph in body.iterchildren(A + "p"):
-        text = paragraph_text(paragraph)
-        if not text.strip():
+        line = read_line(paragraph, part.url)
+        if line.is_blank:
             continue
         depth = min(max(integer(attribute(paragraph, A + "pPr", "lvl")), 0), 8)
         bullet = _bullet(paragraph, depth, styles)
-        passage = Passage("paragraph", text, _links(paragraph, part), depth + 1)
-        passage.marker = _count(bullet, depth, counts)
-        if bullet is not None and bullet.tag != _NO_BULLET:
-            passage.kind = "list_item"
-        elif paragraph.find(A + "r") is None and paragraph.find(f".//{M}oMath") is not None:
-            passage.kind = "equation"
-        passages.append(passage)
-    return passages
+        marker = counter.advance(_level(bullet), depth)
+        is_item = bullet is not None and bullet.tag != _NO_BULLET
+        items += line.end(Role("list_item", depth + 1, marker) if is_item else BODY)
+    return items
 
 
 def _bullet(paragraph: Element, depth: int, styles: list[Element]) -> Element | None:
@@ -50,29 +44,10 @@ def _bullet(paragraph: Element, depth: int, styles: list[Element]) -> Element | 
     return None
 
 
-def _count(
-    bullet: Element | None, depth: int, counts: dict[int, tuple[tuple[str, int], int]]
-) -> str | None:
-    """A numbered run ends at any other paragraph that is not indented beneath it."""
-    before, last = counts.get(depth, (None, 0))
-    for ended in [level for level in counts if level >= depth]:
-        del counts[ended]
+def _level(bullet: Element | None) -> Level | None:
     if bullet is None or bullet.tag != _NUMBER:
         return None
-    scheme, start = bullet.get("type", "arabicPeriod"), integer(bullet.get("startAt"), 1)
-    number = last + 1 if before == (scheme, start) else start
-    counts[depth] = (scheme, start), number
+    scheme = bullet.get("type", "arabicPeriod")
     form = next((form for name, form in _FORMS.items() if scheme.startswith(name)), "decimal")
     pattern = next((signs for name, signs in _PUNCTUATION.items() if scheme.endswith(name)), "{}")
-    return pattern.format(numeral(number, form))
-
-
-def _links(paragraph: Element, part: Part) -> list[Link]:
-    if next(paragraph.iter(A + "hlinkClick"), None) is None:
-        return []
-
-    def url(run: Element) -> str | None:
-        return part.url(attribute(run, f"{A}rPr/{A}hlinkClick", R + "id"))
-
-    runs = groupby(paragraph.iterchildren(A + "r"), key=url)
-    return [Link(to, visible("".join(map(run_text, group)))) for to, group in runs if to]
+    return Level(form, pattern.format(place(0)), integer(bullet.get("startAt"), 1))

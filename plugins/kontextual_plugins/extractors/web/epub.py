@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
@@ -9,10 +10,19 @@ from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.reading.charsets import decode, marked_codec, markup_codec
-from kontextual_plugins.reading.html.page import parse, with_title
+from kontextual_plugins.reading.content import (
+    Item,
+    Paragraph,
+    Picture,
+    blocks,
+    damage,
+    paragraphs,
+    plain_text,
+)
+from kontextual_plugins.reading.html.page import parse, read_html, with_title
 from kontextual_plugins.reading.html.walker import Walker
 from kontextual_plugins.reading.package import open_package, parse_xml
-from kontextual_plugins.reading.passages import Passage, plain_text, write
+from kontextual_plugins.reading.writer import write
 from kontextual_plugins.reading.zips import read_part
 
 _DUBLIN_CORE = {
@@ -51,6 +61,13 @@ class _Book:
         encoding = marked_codec(data) or markup_codec(data) or "utf-8"
         return decode(self._source, self._document, data, encoding)
 
+    def resource(self, base: str, reference: str | None) -> bytes:
+        """A style sheet or picture. The text can do without one that is lost."""
+        try:
+            return self._read(_resolve(base, reference))
+        except ExtractionError:
+            return b""
+
     def package_path(self) -> str:
         """Where the list of the book's contents is."""
         paths = [name for name in self._members.values() if name.lower().endswith(".opf")]
@@ -88,40 +105,39 @@ def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
         hint = "Use a copy of the book that is free of DRM."
         raise ExtractionError("extraction.encrypted", "The book is locked by DRM.", hint)
     labels = _labels(book, base, list(items.values()))
-    parts: list[Passage] = []
+    content: list[Item] = []
     lost = 0
     for path, item in chapters.items():
         if item.get("media-type", "").startswith("image/") and not path.endswith(".svg"):
-            document.unsupported("image", f"The page {path} is an image, and is not read.")
+            content.append(Picture(path, partial(book.resource, base, item.get("href"))))
             continue
         try:
-            parts += _chapter(walker, book.text(path), labels.get(path))
+            found = walker.read(parse(book.text(path), xml=True), partial(book.resource, path))
+            content += _chapter(found, labels.get(path))
         except ExtractionError as error:
             if error.diagnostic.code == "source.too_large":
                 raise
             lost += 1
-            message = f"The chapter {path} was not read. {error}"
-            document.unsupported("chapter", message, code=error.diagnostic.code)
+            content.append(damage(f"The chapter {path} was not read. {error}", "chapter"))
     if lost == len(chapters):
         raise ExtractionError("extraction.corrupt", "None of the book's chapters can be read.")
-    write(document, with_title(document.title, parts))
-    walker.report(document)
+    write(document, with_title(document.title, content))
     return document.build(confidence=round(1 - lost / len(chapters), 2))
 
 
-def _chapter(walker: Walker, markup: str, label: str | None) -> list[Passage]:
-    parts = walker.read(parse(markup, xml=True))
-    for part in parts:
+def _chapter(items: list[Item], label: str | None) -> list[Item]:
+    for block in blocks(items):
         # A path inside the book would be taken for a file that lies beside it.
-        part.links = [link for link in part.links if _OUTSIDE.match(link.target)]
-    first = next((part for part in parts if part.text), None)
-    if not (label and first) or any(part.kind == "heading" for part in parts):
-        return parts
+        block.links = [link for link in block.links if _OUTSIDE.match(link.target)]
+    first = next((block for block in blocks(items) if block.plain()), None)
+    if not (label and first) or any(found.kind == "heading" for found in paragraphs(items)):
+        return items
     # Converted books style a paragraph as the heading, or show none.
-    if first.kind == "paragraph" and first.text.casefold().split() == label.casefold().split():
+    is_label = first.plain().casefold().split() == label.casefold().split()
+    if is_label and isinstance(first, Paragraph) and first.kind == "paragraph":
         first.kind = "heading"
-        return parts
-    return [Passage("heading", label), *parts]
+        return items
+    return [Paragraph("heading", label), *items]
 
 
 def _labels(book: _Book, base: str, items: list[Element]) -> dict[str, str]:
@@ -158,7 +174,7 @@ def _fields(package: Element) -> dict[str, Any]:
             found.setdefault(key, []).append(value)
     fields = {key: "; ".join(all_) if key in _LISTS else all_[0] for key, all_ in found.items()}
     if "<" in fields.get("description", ""):
-        fields["description"] = plain_text(Walker().read(parse(fields["description"])))
+        fields["description"] = plain_text(read_html(fields["description"]))
     return fields
 
 

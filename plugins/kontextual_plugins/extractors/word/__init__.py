@@ -1,12 +1,12 @@
 """Word documents and templates, in Transitional or Strict OOXML."""
 
-from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
+from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source, hookimpl
 
 
 class Docx:
     info = ExtractorInfo(
         name="docx",
-        version="1",
+        version="2",
         media_types=(
             "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
             "application/vnd.openxmlformats-officedocument.wordprocessingml.template",
@@ -20,7 +20,7 @@ class Docx:
     def extract(self, source: Source) -> NormalizedDocument:
         from kontextual_plugins.extractors.word.reader import read_document
 
-        return read_document(source, self.info)
+        return read_document(DocumentBuilder(source, self.info))
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Count numbered paragraphs as Word does. The file holds the rules, never the numbers."""
+"""The rules by which Word numbers paragraphs."""
 
 import re
 from collections import defaultdict
@@ -10,65 +10,43 @@ from docx.oxml.numbering import CT_Numbering
 from kontextual_plugins.extractors.word.definitions import load
 from kontextual_plugins.extractors.word.markup import VAL, setting, switch
 from kontextual_plugins.extractors.word.styles import Style
-from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.lists import DEPTHS, LONGEST_PATTERN, Counter, Level, place
 from kontextual_plugins.reading.ooxml.names import Element, W, integer
 from kontextual_plugins.reading.ooxml.parts import Part
+from kontextual_plugins.reading.roles import Role
 from kontextual_plugins.reading.symbols import symbol_text, visible
 
-_DEPTHS = range(9)
-_LONGEST_PATTERN = 255
 _PLACE = re.compile("%([1-9])")
 
 
-class Level(NamedTuple):
-    form: str = "decimal"
-    pattern: str = ""
-    start: int = 1
-    restart_after: int = len(_DEPTHS)  # only this many upper levels restart it
-    legal: bool = False  # shows the levels above it in digits
-    style_id: str | None = None
-
-
 class Scheme(NamedTuple):
-    """A `w:num`. Those with one `family` count on together, but for the levels in `restarts`."""
+    """A `w:num`. Those with one `family` count on together, but for `restarts` on first use.
+
+    `depths` has the levels that are tied to a style.
+    """
 
     family: str | None
     levels: dict[int, Level]
-    restarts: set[int]
-
-
-class Number(NamedTuple):
-    """A list item's depth from 0, and its number as shown. A bullet has none."""
-
-    depth: int
-    marker: str | None
+    depths: dict[str | None, int]
+    restarts: dict[int, int]
 
 
 class Numbering:
     def __init__(self, main: Part) -> None:
         self._main = main
-        self._counts: dict[str | None, dict[int, int]] = defaultdict(dict)
+        self._counters: dict[str | None, Counter] = defaultdict(Counter)
 
-    def advance(self, style: Style) -> Number | None:
-        """Count a paragraph. None means that it shows neither number nor bullet."""
-        if style.list_id in (None, "0"):
-            return None
-        scheme = self._schemes.get(style.list_id)
-        depth = _depth(style, scheme)
-        if scheme is None or depth not in scheme.levels:
-            return Number(depth, None)
-        level, counts = scheme.levels[depth], self._counts[scheme.family]
-        _count(scheme, depth, counts)
-        if level.form == "bullet":
-            return Number(depth, None)
-
-        def shown(place: re.Match[str]) -> str:
-            upper = scheme.levels.get(index := int(place[1]) - 1, Level())
-            in_digits = level.legal and upper.form != "decimalZero"
-            return numeral(counts.get(index, upper.start), "decimal" if in_digits else upper.form)
-
-        marker = _PLACE.sub(shown, level.pattern).strip()
-        return Number(depth, marker) if marker else None
+    def role(self, style: Style) -> Role:
+        """Count a paragraph, and give its role with any number or bullet."""
+        if style.list_id is None:
+            return style.role
+        if style.list_id == "0":
+            return style.role.numbered(0, None)
+        family, levels, depths, restarts = self._schemes.get(style.list_id, _UNDEFINED)
+        depth = depths.get(style.id, 0) if style.list_level is None else style.list_level
+        depth = depth if depth in DEPTHS else 0
+        marker = self._counters[family].advance(levels, depth, restarts.pop(depth, None))
+        return style.role.numbered(depth, marker)
 
     @cached_property
     def _schemes(self) -> dict[str | None, Scheme]:
@@ -82,59 +60,46 @@ class Numbering:
             id_: defined.get(setting(abstract, "numStyleLink") or "", id_)
             for id_, abstract in abstracts.items()
         }
-        levels = {id_: _levels(abstract) for id_, abstract in abstracts.items()}
-        schemes = {}
-        for num in root.num_lst:  # type: ignore[attr-defined]
-            family = families.get(setting(num, "abstractNumId"))
-            schemes[num.get(W + "numId")] = _scheme(num, family, levels.get(family, {}))
-        return schemes
+        bases = {id_: _with_levels(Scheme(id_, {}, {}, {}), a) for id_, a in abstracts.items()}
+        return {
+            num.get(W + "numId"): _scheme(
+                num, bases.get(families.get(setting(num, "abstractNumId")), _UNDEFINED)
+            )
+            for num in root.num_lst  # type: ignore[attr-defined]
+        }
 
 
-def _depth(style: Style, scheme: Scheme | None) -> int:
-    if style.list_level is not None:
-        return style.list_level if style.list_level in _DEPTHS else 0
-    levels = scheme.levels if scheme and style.id else {}
-    return next((depth for depth, level in levels.items() if level.style_id == style.id), 0)
+_UNDEFINED = Scheme(None, {}, {}, {})
 
 
-def _count(scheme: Scheme, depth: int, counts: dict[int, int]) -> None:
-    if depth in scheme.restarts:
-        scheme.restarts.remove(depth)
-        counts.pop(depth, None)
-    for index, level in scheme.levels.items():
-        if index < depth:  # a list that opens at 1.1 has used up its 1
-            counts.setdefault(index, level.start)
-        elif index == depth:
-            counts[index] = counts.get(index, level.start - 1) + 1
-        elif depth < level.restart_after:
-            counts.pop(index, None)
-
-
-def _scheme(num: Element, family: str | None, inherited: dict[int, Level]) -> Scheme:
-    levels, restarts = dict(inherited), set()
+def _scheme(num: Element, base: Scheme) -> Scheme:
+    scheme = Scheme(base.family, dict(base.levels), dict(base.depths), {})
     for override in num.iterchildren(W + "lvlOverride"):
-        levels |= _levels(override)
+        levels = _with_levels(scheme, override).levels
         depth, start = integer(override.get(W + "ilvl")), setting(override, "startOverride")
         if start is not None and depth in levels:
             levels[depth] = levels[depth]._replace(start=integer(start))
-            restarts.add(depth)
-    return Scheme(family, levels, restarts)
+            scheme.restarts[depth] = integer(start)
+    return scheme
 
 
-def _levels(owner: Element) -> dict[int, Level]:
-    found = {integer(level.get(W + "ilvl")): level for level in owner.iterchildren(W + "lvl")}
-    return {depth: _level(level) for depth, level in found.items() if depth in _DEPTHS}
+def _with_levels(scheme: Scheme, owner: Element) -> Scheme:
+    for level in owner.iterchildren(W + "lvl"):
+        if (depth := integer(level.get(W + "ilvl"))) in DEPTHS:
+            scheme.levels[depth] = _level(level)
+            if style_id := setting(level, "pStyle"):
+                scheme.depths.setdefault(style_id, depth)
+    return scheme
 
 
 def _level(level: Element) -> Level:
     # Of a custom format and its fallback, the fallback comes last.
     forms = [form.get(VAL, "decimal") for form in level.iter(W + "numFmt")] or ["decimal"]
-    pattern = (setting(level, "lvlText") or "")[:_LONGEST_PATTERN]
+    pattern = visible(symbol_text((setting(level, "lvlText") or "")[:LONGEST_PATTERN], "Symbol"))
     return Level(
         form=forms[-1],
-        pattern=visible(symbol_text(pattern, "Symbol")),
+        pattern=_PLACE.sub(lambda found: place(int(found[1]) - 1), pattern.replace("\t", " ")),
         start=integer(setting(level, "start")),
-        restart_after=integer(setting(level, "lvlRestart"), len(_DEPTHS)),
+        restart_after=integer(setting(level, "lvlRestart"), len(DEPTHS)),
         legal=bool(switch(level, "isLgl")),
-        style_id=setting(level, "pStyle"),
     )

@@ -1,38 +1,33 @@
-"""Turn the paragraphs and tables of one part (the body, a header, the notes) into passages."""
+"""Read the paragraphs and tables of one part: the body, a header or the notes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from kontextual_plugins.extractors.word.line import Line
+from kontextual_plugins.extractors.word.line import WordLine
 from kontextual_plugins.extractors.word.markup import REMOVED, child, setting, unwrapped
-from kontextual_plugins.extractors.word.notes import Note, Notes
+from kontextual_plugins.extractors.word.notes import Notes, StoredNote
 from kontextual_plugins.extractors.word.numbering import Numbering
 from kontextual_plugins.extractors.word.styles import Style, Styles
 from kontextual_plugins.extractors.word.tables import read_table
+from kontextual_plugins.reading.content import Item, Note, Paragraph, comment
+from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.ooxml.equations import equation_text
 from kontextual_plugins.reading.ooxml.graphics import Graphics
 from kontextual_plugins.reading.ooxml.names import Element, M, R, W
 from kontextual_plugins.reading.ooxml.parts import Part
 from kontextual_plugins.reading.ooxml.text import drawing_text
-from kontextual_plugins.reading.passages import Passage, merged
+from kontextual_plugins.reading.roles import BODY
 
 _PARAGRAPH = W + "p"
 
 
-@dataclass
-class Shared:
-    """What all stories of a document have in common.
-
-    `asides` are the notes, comments and hidden text that wait for a place after the block, list
-    or table in which they were met.
-    """
+class Shared(NamedTuple):
+    """What all stories of a document have in common."""
 
     styles: Styles
     numbering: Numbering
     notes: Notes
     graphics: Graphics
-    asides: list[Passage] = field(default_factory=list)
-    title: str | None = None
 
 
 class Story:
@@ -41,88 +36,69 @@ class Story:
         self.styles = shared.styles
         self._shared = shared
 
-    def read(self, elements: Iterable[Element]) -> list[Passage]:
-        """The passages of a run of paragraphs and tables."""
-        passages: list[Passage] = []
-        line = None
+    def read(self, elements: Iterable[Element]) -> list[Item]:
+        return [item for items in self.read_each(elements) for item in items]
+
+    def read_each(self, elements: Iterable[Element]) -> Iterator[list[Item]]:
+        """For each paragraph or table, the items that end with it; then any that are left."""
+        line = WordLine(self)
         for element in elements:
             if element.tag == _PARAGRAPH:
                 properties = child(element, "pPr")
                 style = self.styles[setting(properties, "pStyle")].formatted(properties)
-                line = line or Line(self)
-                line.read(element, style.hidden)
-                if not runs_on(properties):
-                    passages += self._paragraph(line, style)
-                    line = None
-            elif found := self._other(element):
-                passages += (self._paragraph(line, Style()) if line else []) + found
-                line = None
-        return passages + self._paragraph(line, Style()) if line else passages
+                line.read(element, style.marks)
+                yield [] if _runs_on(properties) else self._end(line, style)
+            else:
+                found = self._other(element)
+                yield found and line.end() + found
+        yield line.end()
 
-    def content(self, container: Element) -> list[Passage]:
+    def content(self, container: Element) -> list[Item]:
         return self.read(unwrapped(container))
 
-    def drawing(self, element: Element) -> list[Passage]:
+    def drawing(self, element: Element) -> list[Item]:
         return self._shared.graphics.read(element, self.part, self._text_box)
 
-    def embed(self, element: Element) -> list[Passage]:
+    def embed(self, element: Element) -> list[Item]:
         return self._shared.graphics.embed(self.part, element.get(R + "id"))
 
-    def cite(self, kind: str, reference: Element) -> str:
-        """The mark that stands for a note in the text. Endnotes wait for the end."""
-        mark, note = self._shared.notes.cite(kind, reference)
-        if note:
-            self._shared.asides.append(self.note(note))
-        return mark
+    def cite(self, kind: str, reference: Element) -> tuple[str, list[Item]]:
+        """The mark that stands for a note in the text, and the note if it is new."""
+        label, stored = self._shared.notes.cite(kind, reference)
+        return label, [self.note(stored, label)] if stored else []
 
-    def note(self, note: Note) -> Passage:
-        content = Story(note.part, self._shared).content(note.element)
-        return merged("comment" if note.kind == "comment" else "note", content, note.label)
+    def note(self, stored: StoredNote, label: str = "") -> Note:
+        items = Story(stored.part, self._shared).content(stored.element)
+        if stored.kind == "comment":
+            return comment(stored.element.get(W + "author", ""), items)
+        return Note("note", items, label, for_the_end=stored.kind == "endnote")
 
-    def _text_box(self, box: Element) -> list[Passage]:
+    def _text_box(self, box: Element) -> list[Item]:
         if box.tag == W + "txbxContent":
             return self.content(box)
-        return [Passage("paragraph", drawing_text(box))]
+        return [Paragraph("paragraph", drawing_text(box))]
 
-    def _other(self, element: Element) -> list[Passage]:
+    def _other(self, element: Element) -> list[Item]:
         tag = element.tag
         if tag == W + "tbl":
             return read_table(element, self.content)
         if tag == W + "altChunk":  # HTML, RTF or a document, which Word merges in on opening
             return self.embed(element)
         if tag in (M + "oMath", M + "oMathPara"):
-            return [Passage("equation", equation_text(element))]
+            return [Paragraph("equation", equation_text(element))]
         if tag == W + "r":  # outside any paragraph, as a content control around a cell leaves it
-            line = Line(self)
-            line.read([element])
-            return self._paragraph(line, Style())
+            line = WordLine(self)
+            line.read([element], PLAIN)
+            return self._end(line, Style())
         is_wrapper = tag not in REMOVED and next(element.iter(_PARAGRAPH), None) is not None
         return self.content(element) if is_wrapper else []
 
-    def _paragraph(self, line: Line, style: Style) -> list[Passage]:
-        text, hidden = line.finish()
-        if hidden.strip():
-            self._shared.asides.append(Passage("paragraph", hidden, hidden=True))
-            if not text.strip():  # Word neither shows nor counts it
-                return line.anchored
-        passage = Passage(style.kind, text, line.links, style.level)
-        if number := self._shared.numbering.advance(style):
-            passage.marker = number.marker
-            if style.kind in ("paragraph", "list_item"):
-                passage.kind = "list_item"
-                passage.level = max(number.depth + 1, style.level)
-        elif style.kind == "list_item" and style.list_id == "0":
-            passage.kind = "paragraph"
-        elif line.is_equation(text):
-            passage.kind = "equation"
-        if style.is_title and not self._shared.title:
-            self._shared.title = text.strip()
-        if text.strip() or line.links or style.kind == "code":
-            return [passage, *line.anchored]
-        return line.anchored
+    def _end(self, line: WordLine, style: Style) -> list[Item]:
+        line.end_fields()  # so that a field which never ends cannot swallow the document
+        return line.end(BODY if line.is_hidden else self._shared.numbering.role(style))
 
 
-def runs_on(properties: Element | None) -> bool:
+def _runs_on(properties: Element | None) -> bool:
     """Whether a paragraph continues in the next: its end was deleted, or it is a drop cap."""
     if properties is None:
         return False

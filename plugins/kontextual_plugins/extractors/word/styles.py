@@ -1,51 +1,47 @@
-"""What a style means for structure: heading, list, quote, code, caption or hidden."""
+"""What styles and direct formatting mean: a paragraph's role and list, and a run's marks."""
 
-import re
 from functools import cached_property
 from typing import NamedTuple
 
 from docx.oxml.styles import CT_Style, CT_Styles
+from msgspec.structs import replace
 
-from kontextual import BlockKind
 from kontextual_plugins.extractors.word.definitions import load
-from kontextual_plugins.extractors.word.markup import child, setting, switch
-from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.extractors.word.markup import VAL, child, setting
+from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
+from kontextual_plugins.reading.ooxml.names import Element, W, integer, is_on
 from kontextual_plugins.reading.ooxml.parts import Part
+from kontextual_plugins.reading.roles import BODY, Role
+from kontextual_plugins.reading.symbols import symbol_font
 
 _LONGEST_CHAIN = 50
-_BODY_TEXT = 9  # the outline level that means no heading
-# Word stores its own styles under English names. Other programs translate them.
-_HEADING = re.compile(
-    r"(?:heading|überschrift|titre|t[ií]tulo|titolo|encabezado|kop|rubrik|overskrift|otsikko"
-    r"|nagłówek|nadpis|címsor|başlık|заголовок|标题|標題|見出し|제목) ?([1-9])"
-)
-_LIST = re.compile(r"list ?(?:bullet|number) ?([1-9]?)")
-_KINDS: dict[BlockKind, re.Pattern[str]] = {
-    "quote": re.compile(r"\bquot(e|ations?)$|^block ?(text|quote)$"),
-    "caption": re.compile(r"\bcaption$"),
-    "code": re.compile(r"^(source ?)?code( ?(block|listing|sample))?$|preformatted|^verbatim$"),
-}
+_STYLE, _FONTS, _HIDDEN = W + "rStyle", W + "rFonts", W + "vanish"
+_SCRIPT, _OFFSET, _STRUCK = W + "vertAlign", W + "position", (W + "strike", W + "dstrike")
+_MARKS = (_STYLE, _FONTS, _HIDDEN, _SCRIPT, _OFFSET, *_STRUCK)
+_LATIN_FONT = W + "ascii"
+_SCRIPTS: dict[str | None, int] = {"superscript": RAISED, "subscript": LOWERED}
+
+Changes = dict[str, object]  # to the fields of `Marks`
 
 
 class Style(NamedTuple):
-    """`level` belongs to a heading or list item. `list_id` and `list_level` give its number."""
+    """`list_id` and `list_level` give a paragraph's number. `changes` are those to its runs."""
 
     id: str | None = None
-    kind: BlockKind = "paragraph"
-    level: int = 1
-    is_title: bool = False
+    role: Role = BODY
     list_id: str | None = None
     list_level: int | None = None
-    hidden: bool = False
+    changes: Changes | None = None
+
+    @property
+    def marks(self) -> Marks:
+        return replace(PLAIN, **self.changes) if self.changes else PLAIN
 
     def formatted(self, properties: Element | None) -> "Style":
         """This style with the settings of a `w:pPr` on top."""
         style = self
         if (outline := setting(properties, "outlineLvl")) is not None:
-            if 0 <= (level := integer(outline, _BODY_TEXT)) < _BODY_TEXT:
-                style = style._replace(kind="heading", level=level + 1)
-            elif style.kind == "heading":
-                style = style._replace(kind="paragraph", level=1)
+            style = style._replace(role=style.role.outlined(integer(outline, -1)))
         if (numbering := child(properties, "numPr")) is not None:
             depth = setting(numbering, "ilvl")
             style = style._replace(
@@ -53,20 +49,6 @@ class Style(NamedTuple):
                 list_level=style.list_level if depth is None else integer(depth),
             )
         return style
-
-    def named(self, name: str) -> "Style":
-        """This style with the meaning that its name has."""
-        name = name.lower().partition(",")[0]  # aliases follow a comma
-        if name == "title":
-            return self._replace(kind="heading", level=1, is_title=True)
-        if name == "subtitle":
-            return self._replace(kind="paragraph", is_title=False)
-        if match := _HEADING.fullmatch(name):
-            return self._replace(kind="heading", level=int(match[1]), is_title=False)
-        if match := _LIST.fullmatch(name):
-            return self._replace(kind="list_item", level=int(match[1] or 1))
-        kind = next((kind for kind, names in _KINDS.items() if names.search(name)), self.kind)
-        return self._replace(kind=kind)
 
 
 class Styles:
@@ -81,6 +63,16 @@ class Styles:
             self._resolved[style_id] = self._resolve(style_id)
         return self._resolved[style_id]
 
+    def marked(self, marks: Marks, properties: Element) -> Marks:
+        """The marks with those of a run's `w:rPr` on top."""
+        changes: Changes = {}
+        for element in properties.iterchildren(*_MARKS):
+            if element.tag == _STYLE:
+                marks = replace(marks, **self[element.get(VAL)].changes or {})
+            else:
+                _change(changes, element)
+        return replace(marks, **changes) if changes else marks
+
     @cached_property
     def _definitions(self) -> dict[str | None, CT_Style]:
         styles = load(self._main, "styles", CT_Styles)
@@ -94,11 +86,28 @@ class Styles:
             chain.append(definition)
             definition = self._definitions.get(setting(definition, "basedOn") or "")
         if not chain:
-            return Style(style_id).named(style_id)
-        style = Style(style_id)
+            return Style(style_id, BODY.named(style_id))
+        style, changes = Style(style_id), Changes()
         for definition in reversed(chain):
             style = style.formatted(child(definition, "pPr"))
-            style = style.named(setting(definition, "name") or definition.styleId or "")
-            if (hidden := switch(child(definition, "rPr"), "vanish")) is not None:
-                style = style._replace(hidden=hidden)
-        return style
+            name = setting(definition, "name") or definition.styleId or ""
+            style, own = style._replace(role=style.role.named(name)), Changes()
+            for element in definition.iterfind(f"{W}rPr/*"):
+                _change(own, element)
+            changes |= own
+        return style._replace(changes=changes)
+
+
+def _change(changes: Changes, element: Element) -> None:
+    tag = element.tag
+    if tag == _FONTS:
+        if name := element.get(_LATIN_FONT) or element.get(_LATIN_FONT + "Theme"):
+            changes["font"] = symbol_font(name)
+    elif tag == _HIDDEN:
+        changes["hidden"] = is_on(element.get(VAL, "1"))
+    elif tag == _SCRIPT:
+        changes["script"] = _SCRIPTS.get(element.get(VAL), 0)
+    elif tag == _OFFSET:
+        changes["offset"] = integer(element.get(VAL)) / 2
+    elif tag in _STRUCK:  # One kind of line may be switched off beside the other.
+        changes["struck"] = is_on(element.get(VAL, "1")) or changes.get("struck", False)

@@ -1,57 +1,53 @@
 """Word's tables, in which a cell says how many columns it spans and whether it continues one."""
 
 from collections.abc import Callable
-from itertools import takewhile
 
 from kontextual_plugins.extractors.word.markup import VAL, child, setting, switch, unwrapped
+from kontextual_plugins.reading.content import Item, Paragraph, plain_text
 from kontextual_plugins.reading.ooxml.names import Element, W, integer, is_on
-from kontextual_plugins.reading.passages import Passage, merged
-from kontextual_plugins.reading.tables import Cell, table_passages
+from kontextual_plugins.reading.tables import TOP_ROWS, Cell, lay_out
 
-CellReader = Callable[[Element], list[Passage]]
+CellReader = Callable[[Element], list[Item]]
 
 _FIRST_ROW = 0x0020  # the bit of `w:tblLook` in files from Word 2007
 
 
-def read_table(table: Element, read: CellReader) -> list[Passage]:
+def read_table(table: Element, read: CellReader) -> list[Item]:
     rows = [row for row in _children(table, "tr") if child(child(row, "trPr"), "del") is None]
-    if len(rows) == 1 and len(cells := _children(rows[0], "tc")) == 1:
-        return read(cells[0])  # a frame around ordinary content
-    grid = []
+    cells: list[Cell] = []
     above: dict[int, Cell] = {}
-    for row in rows:
-        placed, above = _row(row, above, read)
-        grid.append(placed)
+    for number, row in enumerate(rows):
+        placed, above = _row(row, number, above, read)
+        cells += placed
     properties = child(table, "tblPr")
-    marked = len(list(takewhile(lambda row: switch(child(row, "trPr"), "tblHeader"), rows)))
-    if not marked and len(rows) > 1 and _is_bold(rows[0]) and not _is_bold(rows[1]):
-        marked = 1
     described = [setting(properties, name) for name in ("tblCaption", "tblDescription")]
-    captions = [Passage("caption", text) for text in described if text]
-    return captions + table_passages(grid, marked, _formats_first_row(properties))
+    captions = [Paragraph("caption", text) for text in described if text]
+    return [*captions, *lay_out(cells, guess_header=_formats_first_row(properties))]
 
 
 def _row(
-    row: Element, above: dict[int, Cell], read: CellReader
+    row: Element, number: int, above: dict[int, Cell], read: CellReader
 ) -> tuple[list[Cell], dict[int, Cell]]:
     """The cells that begin in this row, and by column those that the next row may continue."""
     cells: list[Cell] = []
     present = {}
     column = max(integer(setting(child(row, "trPr"), "gridBefore")), 0)
+    is_header = bool(switch(child(row, "trPr"), "tblHeader"))
+    is_bold = number < TOP_ROWS and _is_bold(row)
     for element in _children(row, "tc"):
         properties = child(element, "tcPr")
         if child(properties, "cellDel") is not None:
             continue
-        width = max(integer(setting(properties, "gridSpan")), 1)
-        cell = Cell(merged("paragraph", read(element)), column, width)
+        width, items = max(integer(setting(properties, "gridSpan")), 1), read(element)
         # Word hides the text of a continuing cell. One that has any stays a cell of its own.
-        empty = not cell.content.text
-        if empty and column in above and _continues(properties, "vMerge"):
+        if column in above and _continues(properties, "vMerge") and not plain_text(items):
             cell = above[column]
             cell.rows += 1
-        elif empty and column and _continues(properties, "hMerge") and cells:
-            cells[-1].columns += width
+        elif cells and _continues(properties, "hMerge") and not plain_text(items):
+            cell = cells[-1]
+            cell.columns += width
         else:
+            cell = Cell(number, column, items, 1, width, is_header, is_bold)
             cells.append(cell)
         present[column] = cell
         column += width

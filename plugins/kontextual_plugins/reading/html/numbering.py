@@ -2,7 +2,7 @@
 
 import re
 
-from kontextual_plugins.reading.numerals import format_number
+from kontextual_plugins.reading.numerals import form_of, numeral
 
 
 def integer(attribute: str | None, default: int) -> int:
@@ -14,7 +14,7 @@ def integer(attribute: str | None, default: int) -> int:
 def marker(number: int, style: str) -> str:
     """`style` is the list's `type`: 1, a, A, i or I."""
     if style not in ("a", "A") or number < 1:
-        return f"{format_number(number, style)}."
+        return f"{numeral(number, form_of(style))}."
     letters = ""
     while number:  # After `aa` a browser counts `ab`, where Word counts `bb`.
         number, letter = divmod(number - 1, 26)

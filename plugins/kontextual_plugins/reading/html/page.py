@@ -7,10 +7,11 @@ from selectolax.lexbor import LexborHTMLParser
 
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.reading.charsets import decode, marked_codec, markup_codec
+from kontextual_plugins.reading.content import Item, Paragraph, paragraphs, plain_text
 from kontextual_plugins.reading.html.flow import INVISIBLE
 from kontextual_plugins.reading.html.nesting import check_depth
-from kontextual_plugins.reading.html.walker import Walker
-from kontextual_plugins.reading.passages import Passage, write
+from kontextual_plugins.reading.html.walker import Loader, Walker
+from kontextual_plugins.reading.writer import write
 
 _FIELDS = {
     "author": "author",
@@ -36,8 +37,12 @@ def read_page(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     encoding = source.options.get("encoding") or marked_codec(data) or markup_codec(data)
     markup = decode(source, document, data, encoding)
     write_page(document, walker, parse(markup, xml=source.media_type != "text/html"))
-    walker.report(document)
     return document.build()
+
+
+def read_html(markup: str) -> list[Item]:
+    """The content of a fragment that another format holds."""
+    return Walker().read(parse(markup))
 
 
 def parse(markup: str, xml: bool = False) -> LexborHTMLParser:
@@ -48,23 +53,24 @@ def parse(markup: str, xml: bool = False) -> LexborHTMLParser:
     return LexborHTMLParser(markup)
 
 
-def write_page(document: DocumentBuilder, walker: Walker, tree: LexborHTMLParser) -> None:
+def write_page(
+    document: DocumentBuilder, walker: Walker, tree: LexborHTMLParser, load: Loader | None = None
+) -> None:
     """Add a whole page, with its title and properties."""
     document.fields |= _fields(tree)
-    parts = walker.read(tree)
-    headings = (part.text for part in parts if part.kind == "heading" and part.level == 1)
+    items = walker.read(tree, load)
+    headings = (p.plain() for p in paragraphs(items) if p.kind == "heading" and p.level == 1)
     document.title = document.fields.get("title") or next(headings, None)
-    if tree.css_first("script") and not any(part.text for part in parts):
+    if tree.css_first("script") and not plain_text(items):
         document.unsupported("script", "The page shows nothing until its scripts run.")
-    write(document, with_title(document.title, parts))
+    write(document, with_title(document.title, items))
 
 
-def with_title(title: str | None, parts: list[Passage]) -> list[Passage]:
+def with_title(title: str | None, items: list[Item]) -> list[Item]:
     """Put a title that the content does not show above it, where a window would show it."""
     words = (title or "").casefold().split()
-    if not title or any(p.text.casefold().split() == words for p in parts if len(p.text) < 1000):
-        return parts
-    return [Passage("header", title), *parts]
+    shown = (p.plain().casefold().split() for p in paragraphs(items) if len(p.text) < 1000)
+    return items if not title or words in shown else [Paragraph("header", title), *items]
 
 
 def _as_html(found: re.Match[str]) -> str:

@@ -1,35 +1,57 @@
 """As much CSS as it takes to tell what a desktop browser shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
+from kontextual_plugins.reading.marks import LOWERED, RAISED
+from kontextual_plugins.reading.symbols import symbol_font
+
 # Each selector costs a pass over the page.
 MAX_SELECTORS = 1000
 
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
-_DISPLAY = re.compile(r"(?:^|;)\s*display\s*:\s*([\w-]+)\s*(!\s*important)?", re.IGNORECASE)
+# What is taken from a style sheet. The other ways to hide text count only in a `style` attribute.
+_DECLARATION = re.compile(
+    r"(?<![\w-])(?:display|vertical-align|text-decoration(?:-line)?|font-family|position|top|float"
+    r"|(?:margin|padding)(?:-left|-right)?)\s*:[^;]*"
+)
 _OTHER_DEVICE = re.compile(r"@(?!media|layer|supports)|print|speech|max-(?:device-)?width|\bnot\b")
+_NO_ELEMENT = re.compile(r"[@&]|::|:(?:hover|focus|before|after|first-l)")
 _NAME = re.compile(r"[.#][\w-]+")
 _ZERO = re.compile(r"0+(?:\.0*)?[a-z%]*")
+_LENGTH = re.compile(r"([-+]?\d{0,9}\.?\d{1,9})(px|pt|r?em|ex|%|mm|cm|in)")
+_POINTS = {"px": 0.75, "pt": 1, "ex": 6, "%": 0.12, "mm": 2.8, "cm": 28, "in": 72}
+_USUAL_SIZE = 12  # points
+_LEAST_GAP = 2.5  # points, about the width of a space
+_SCRIPTS = {"super": RAISED, "sub": LOWERED}
+_INLINE = ("a", "b", "em", "font", "i", "label", "small", "span", "strong", "time")
 
 
 class Style(NamedTuple):
-    """What a `style` attribute says. None leaves the matter to the parent or the style sheet."""
+    """What an element's declarations say. None leaves the matter to its parent or its tag.
+
+    `marks` are changes to the fields of `Marks`. `gaps` says on which sides it keeps others off.
+    """
 
     display: str | None = None
     visible: bool | None = None
     legible: bool | None = None
     keeps_lines: bool = False
     word_list: str = ""  # `mso-list`, with which Word and Outlook make paragraphs into lists
+    marks: tuple[tuple[str, object], ...] = ()
+    gaps: tuple[bool, bool] = (False, False)
+    floats: bool = False
 
 
-@lru_cache(maxsize=1024)
-def inline_style(text: str) -> Style:
-    pairs = (pair.partition(":") for pair in text.lower().replace("!important", "").split(";"))
+@lru_cache(maxsize=4096)
+def style_of(declarations: str) -> Style:
+    """Of two declarations of one property, the later wins."""
+    text = re.sub(r"!\s*important", "", declarations.lower())
+    pairs = (pair.partition(":") for pair in text.split(";"))
     said = {name.strip(): value.strip() for name, _, value in pairs}
     zero = {name for name, value in said.items() if _ZERO.fullmatch(value)}
     clipped = said.get("overflow") == "hidden" and not zero.isdisjoint({"height", "max-height"})
@@ -40,31 +62,93 @@ def inline_style(text: str) -> Style:
         "font-size" not in zero if said.keys() & {"font-size", "font"} else None,
         said.get("white-space", "").startswith("pre"),
         said.get("mso-list", ""),
+        tuple(_marks(said)),
+        (_has_gap(said, "left"), _has_gap(said, "right")),
+        said.get("float") in ("left", "right") or said.get("position") == "absolute",
     )
 
 
-def displays(tree: LexborHTMLParser) -> dict[int, str]:
-    """The `display` that the page's own style sheets give to elements, by `mem_id`."""
-    sheets = [
-        s.text() for s in tree.css("style") if not _OTHER_DEVICE.search(s.attrs.sget("media"))
-    ]
-    rules = [rule for sheet in sheets if "display" in sheet for rule in _display_rules(sheet)]
-    if not rules:
-        return {}
-    names = {f"#{node.id}" for node in tree.css("[id]")}
-    names.update(f".{c}" for node in tree.css("[class]") for c in node.attrs.sget("class").split())
-    rules = [rule for rule in rules if names.issuperset(_NAME.findall(rule[1]))]
+def _marks(said: dict[str, str]) -> Iterator[tuple[str, object]]:
+    if line := said.get("text-decoration-line") or said.get("text-decoration"):
+        yield "struck", "line-through" in line
+    if "font-family" in said or "font" in said:
+        yield "font", symbol_font(said.get("font-family") or said["font"].rpartition(" ")[2])
+    if height := said.get("vertical-align"):
+        yield "script", _SCRIPTS.get(height, 0)
+    moved = -_points(said.get("top", "")) if said.get("position") == "relative" else 0
+    if offset := _points(height or "") or moved:
+        yield "offset", offset
+
+
+def _has_gap(said: dict[str, str], side: str) -> bool:
+    for name in "margin", "padding":
+        sides = said.get(name, "").split() or [""]  # top, right, bottom, left
+        shared = sides[3] if side == "left" and len(sides) > 3 else sides[len(sides) > 1]
+        if _points(said.get(f"{name}-{side}", shared)) >= _LEAST_GAP:
+            return True
+    return False
+
+
+def _points(length: str) -> float:
+    found = _LENGTH.fullmatch(length)
+    return float(found[1]) * _POINTS.get(found[2], _USUAL_SIZE) if found else 0
+
+
+class _Rule(NamedTuple):
+    is_important: bool
+    selector: str
+    declarations: str
+
+
+def declarations(tree: LexborHTMLParser, load: Callable[[str], bytes] | None) -> dict[int, str]:
+    """What the page's style sheets declare for its elements, by `mem_id`."""
+    rules = []
+    for node in tree.css("style, link[rel=stylesheet i]" if load else "style"):
+        if not _OTHER_DEVICE.search(node.attrs.sget("media")):
+            linked = load(node.attrs.sget("href")) if load and node.tag == "link" else b""
+            rules += _rules(linked.decode("utf-8-sig", "replace") or node.text())
     found: dict[int, str] = {}
-    for _, selector, display in sorted(rules[:MAX_SELECTORS], key=_precedence):
+    for rule in sorted(_needed(rules, tree)[:MAX_SELECTORS] if rules else (), key=_precedence):
         try:
-            found.update((node.mem_id, display) for node in tree.css(selector))
+            nodes = tree.css(rule.selector)
         except SelectolaxError:
             continue  # A browser, too, skips a selector that it does not know.
+        for node in nodes:
+            found[node.mem_id] = _cascaded(found.get(node.mem_id, ""), rule.declarations)
     return found
 
 
-def _display_rules(sheet: str) -> Iterator[tuple[bool, str, str]]:
-    """Whether it is important, the selector and the value of each rule that sets `display`."""
+@lru_cache(maxsize=4096)
+def _cascaded(before: str, after: str) -> str:
+    latest = {pair.partition(":")[0].strip(): pair for pair in f"{before};{after}".split(";")}
+    return ";".join(latest.values())
+
+
+def _needed(rules: list[_Rule], tree: LexborHTMLParser) -> list[_Rule]:
+    """The rules that can change this page's text, those that show and hide first."""
+    names, inline = {f"#{node.id}" for node in tree.css("[id]")}, set(_INLINE)
+    for node in tree.css("[class]"):
+        classes = [f".{name}" for name in node.attrs.sget("class").split()]
+        names.update(classes)
+        if node.tag in _INLINE:
+            inline.update(classes)
+    rules = [rule for rule in rules if names.issuperset(_NAME.findall(rule.selector))]
+    styles = [style_of(rule.declarations) for rule in rules]
+    used = {mark for style in styles for mark, value in style.marks if value}
+    showing, others = [], []
+    for rule, style in zip(rules, styles, strict=True):
+        subject = re.findall(r"\.?[\w-]+", re.split(r"[\s>+~]", rule.selector)[-1])
+        sets_apart = (style.floats or any(style.gaps)) and not inline.isdisjoint(subject)
+        if style.display:
+            showing.append(rule)
+        elif sets_apart or not used.isdisjoint(dict(style.marks)):
+            others.append(rule)
+    return showing + others
+
+
+@lru_cache(maxsize=8)  # The chapters of a book share their sheets.
+def _rules(sheet: str) -> list[_Rule]:
+    rules = []
     preludes: list[str] = []
     foreign = 0  # how many of the open at-rules are for another device
     pieces = re.split(r"([{}])", _COMMENT.sub("", sheet))
@@ -75,18 +159,21 @@ def _display_rules(sheet: str) -> Iterator[tuple[bool, str, str]]:
         elif preludes:
             selectors = preludes.pop()
             foreign -= _is_foreign(selectors)
-            if not foreign and "display" in text and (values := _DISPLAY.findall(text)):
-                value, important = values[-1]
-                for selector in selectors.split(","):
-                    if not re.search(r"[@&]|::|:(?:hover|focus|before|after)", selector):
-                        yield bool(important), selector.strip(), value.lower()
+            if not foreign and (said := ";".join(_DECLARATION.findall(text.lower()))):
+                is_important = bool(re.search("display[^;]*important", said))
+                rules += [
+                    _Rule(is_important, selector.strip(), said)
+                    for selector in selectors.split(",")
+                    if not _NO_ELEMENT.search(selector)
+                ]
+    return rules
 
 
 def _is_foreign(prelude: str) -> bool:
     return prelude.startswith("@") and bool(_OTHER_DEVICE.search(prelude.lower()))
 
 
-def _precedence(rule: tuple[bool, str, str]) -> tuple[int, ...]:
+def _precedence(rule: _Rule) -> tuple[int, ...]:
     important, selector, _ = rule
     tags = len(re.findall(r"(?:^|[\s>+~])\w", selector))
     return important, selector.count("#"), sum(map(selector.count, ".[:")), tags

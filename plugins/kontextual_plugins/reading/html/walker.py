@@ -1,36 +1,49 @@
 """Walk an HTML tree into blocks. Pages, EPUB chapters and mail bodies all come this way."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 from selectolax.lexbor import LexborNode as Node
 
-from kontextual import BlockKind, DocumentBuilder
-from kontextual_plugins.reading.html.flow import Flow, Item
+from kontextual import BlockKind
+from kontextual_plugins.reading.content import Item, Link, Paragraph, Picture, Unread, plain_text
+from kontextual_plugins.reading.html.flow import GAP, Flow, ListItem
 from kontextual_plugins.reading.html.nesting import check_depth
 from kontextual_plugins.reading.html.numbering import integer, marker
-from kontextual_plugins.reading.html.styles import Style, displays, inline_style
-from kontextual_plugins.reading.html.tables import Cell, Tables
-from kontextual_plugins.reading.passages import Link, Passage, plain_text
-from kontextual_plugins.reading.symbols import superscript
+from kontextual_plugins.reading.html.styles import Style, declarations, style_of
+from kontextual_plugins.reading.html.tables import Tables
+from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED
+from kontextual_plugins.reading.picture_bytes import from_base64
+from kontextual_plugins.reading.symbols import symbol_font
+from kontextual_plugins.reading.tables import TOP_ROWS, Cell
 
 # A handler yields the nodes to read inside its element, and resumes when they have been read.
 # So nothing recurses, though unclosed tags nest real pages thousands deep.
 Inside = Iterator[Node]
 Attributes = dict[str, str | None]
+# Gives the bytes behind an address within the same file, or nothing.
+Loader = Callable[[str], bytes]
 
 _UNSEEN = {
     *("-comment", "datalist", "desc", "head", "metadata", "noembed", "rp", "script", "style"),
-    *("noframes", "noscript", "template", "title", "xml"),
+    *("rt", "rtc", "noframes", "noscript", "template", "title", "xml"),
 }
 _BLOCKS = {
     *("address", "article", "body", "center", "dd", "details", "dialog", "div", "dl", "dt"),
     *("fieldset", "figure", "form", "hgroup", "hr", "legend", "main", "nav", "p", "section"),
     *("aside", "summary", "textarea"),
 }
-_SPACED = {"button", "del", "label", "optgroup", "select", "svg", "text"}
+_SPACED = {"button", "label", "optgroup", "select", "svg", "text"}
+_ROWS_OF_ITEMS = {"flex", "inline-flex", "grid", "inline-grid", "-webkit-box"}
+_OWN_LINES = {"block", "flex", "grid", "list-item", "table", "table-row"}
+_ON_THE_LINE = {None, "inline", "contents", "initial", "inherit", "unset", "ruby"}
+_MARKS: dict[str, dict[str, object]] = {
+    **{tag: {"struck": True} for tag in ("del", "s", "strike")},
+    "sub": {"script": LOWERED},
+    "sup": {"script": RAISED},
+}
 _KINDS: dict[str, BlockKind] = {
     "blockquote": "quote",
     "figcaption": "caption",
@@ -38,47 +51,45 @@ _KINDS: dict[str, BlockKind] = {
 }
 _LANGUAGE = re.compile(r"\b(?:language|lang)-([\w+#-]+)")
 _NO_ADDRESS = re.compile(r"\s*(?:data:|javascript:|about:|#?\s*$)", re.IGNORECASE)
-_NOT_READ = {
-    "image": "Images are not read, except for their alt text",
-    "object": "Frames, media and embedded objects are not read",
-    "hidden_text": "Elements that a browser hides are left out",
-}
+_OBJECT = Unread("object", "A frame, recording or embedded object was not read.")
+_HIDDEN = Unread("hidden_text", "An element that a browser hides was left out.")
+_SHORT_NOTICE = 200  # characters, enough to ask for scripts
 _MAX_FRAME_DEPTH = 3
+_NO_STYLE = Style()
+_STYLED_TAGS = {*_SPACED, *_MARKS, "font"}
 
 
 class Walker:
-    """Reads the HTML of one document, and counts what it sees and does not read."""
+    """Reads the HTML of one document, which may come in several pages."""
 
     def __init__(self) -> None:
-        self._not_read: Counter[str] = Counter()
         self._tables = Tables()
         self._flow = Flow()
-        self._displays: dict[int, str] = {}
+        self._load: Loader | None = None
+        self._declarations: dict[int, str] = {}
+        self._hidden = 0
+        self._marks = PLAIN
         self._visible = self._legible = True
         self._keeps_lines = False
         self._list_depth = self._section_depth = self._frame_depth = 0
         self._markers: dict[int, str] = {}
 
-    def read(self, tree: LexborHTMLParser) -> list[Passage]:
-        """The blocks of a page."""
-        self._displays, self._markers = displays(tree), {}
-        root, counted = tree.body or tree.css_first("frameset"), self._not_read.copy()
-        parts = self._walk(root)
-        if self._displays and not any(part.text for part in parts):
+    def read(self, tree: LexborHTMLParser, load: Loader | None = None) -> list[Item]:
+        """The content of a page. With `load`, its style sheets and pictures can be read."""
+        self._load, self._declarations, self._markers = load, declarations(tree, load), {}
+        root = tree.body or tree.css_first("frameset")
+        items = self._walk(root)
+        if self._declarations and _HIDDEN in items[-1:] and not plain_text(items):
             # A page that hides everything does so only until its scripts have loaded.
-            self._displays, self._not_read = {}, counted
-            parts = self._walk(root)
+            self._declarations = {}
+            items = self._walk(root)
         # Usually `noscript` only asks for scripts, but some sites keep all their content there.
-        spare = [p for node in tree.css("noscript:not(noscript *)") for p in self._walk(node)]
-        return parts + spare if len(plain_text(spare)) > max(len(plain_text(parts)), 200) else parts
+        spare = [item for node in tree.css("noscript:not(noscript *)") for item in self._walk(node)]
+        is_content = spare and len(plain_text(spare)) > max(len(plain_text(items)), _SHORT_NOTICE)
+        return items + spare if is_content else items
 
-    def report(self, document: DocumentBuilder) -> None:
-        """List what was not read."""
-        for kind, count in self._not_read.items():
-            document.unsupported(kind, f"{_NOT_READ[kind]} ({count:,}).")
-
-    def _walk(self, root: Node | None) -> list[Passage]:
-        self._flow = Flow()
+    def _walk(self, root: Node | None) -> list[Item]:
+        self._flow, self._hidden = Flow(), 0
         stack = [_children(root)] if root else []
         while stack:
             for node in stack[-1]:
@@ -91,20 +102,20 @@ class Walker:
             else:
                 stack.pop()
         self._flow.end_block()
-        return self._flow.parts
+        return self._flow.items + [_HIDDEN] * self._hidden
 
     def _text(self, text: str) -> None:
         if not (self._visible and self._legible):
-            self._not_read.update(["hidden_text"] if text.strip() else [])
+            self._hidden += bool(text.strip())
             text = " "
         elif not self._keeps_lines:
             text = text.replace("\n", " ").replace("\f", " ")
-        self._flow.pieces.append(text)
+        self._flow.add(text, self._marks)
 
     def _element(self, node: Node, tag: str) -> Inside:
         attributes = node.attributes
-        style = inline_style(attributes.get("style") or "")
-        display = style.display or self._displays.get(node.mem_id)
+        style = self._style(node, attributes)
+        display = style.display
         if self._hides(node, attributes, display):
             return iter(())
         if style.word_list:
@@ -115,10 +126,18 @@ class Walker:
             inside = self._block(node, attributes)
         else:
             inside = _children(node)
-        if tag in _SPACED or (display and display != "inline"):
-            inside = self._between(" ", inside, " ")
-        inherited = style.visible is not None or style.legible is not None or style.keeps_lines
-        return self._styled(inside, style) if inherited else inside
+        if style is _NO_STYLE and tag not in _STYLED_TAGS:
+            return inside
+        if display in _ROWS_OF_ITEMS:
+            inside = self._apart(inside)
+        before, after = ("", "") if self._flow.kind == "code" else _margins(node, style)
+        if before or after:
+            inside = self._between(before, inside, after)
+        return self._styled(inside, style, _marks(tag, attributes, style))
+
+    def _style(self, node: Node, attributes: Attributes) -> Style:
+        own, given = attributes.get("style"), self._declarations.get(node.mem_id)
+        return style_of(f"{given or ''};{own or ''}") if own or given else _NO_STYLE
 
     def _hides(self, node: Node, attributes: Attributes, display: str | None) -> bool:
         if attributes.get("class") == "katex-html":
@@ -129,22 +148,28 @@ class Walker:
         marked = "hidden" in attributes and attributes["hidden"] != "until-found"
         hidden = display == "none" or marked or closed
         if hidden and node.text().strip():
-            self._not_read["hidden_text"] += 1
+            self._hidden += 1
         return hidden
 
-    def _styled(self, inside: Inside, style: Style) -> Inside:
-        outer = self._visible, self._legible, self._keeps_lines
+    def _styled(self, inside: Inside, style: Style, marks: dict[str, object]) -> Inside:
+        outer = self._visible, self._legible, self._keeps_lines, self._marks
         self._visible = self._visible if style.visible is None else style.visible
         self._legible = self._legible if style.legible is None else style.legible
         self._keeps_lines |= style.keeps_lines
+        self._marks = replace(self._marks, **marks)
         yield from inside
-        self._visible, self._legible, self._keeps_lines = outer
+        self._visible, self._legible, self._keeps_lines, self._marks = outer
 
     def _between(self, before: str, inside: Inside, after: str) -> Inside:
-        padded = self._flow.kind != "code" or before != " "
-        self._flow.pieces.append(before if padded else "")
+        self._flow.add(before)
         yield from inside
-        self._flow.pieces.append(after if padded else "")
+        self._flow.add(after)
+
+    def _apart(self, inside: Inside) -> Inside:
+        """Each child of a flex or grid container is a box of its own."""
+        for child in inside:
+            yield child
+            self._flow.add("" if self._flow.kind == "code" else GAP)
 
     def _as(self, kind: BlockKind, node: Node, level: int = 1) -> Inside:
         flow = self._flow
@@ -160,8 +185,8 @@ class Walker:
         role = f"{attributes.get('role')} {attributes.get('epub:type')}"
         if flow.kind in ("code", "heading"):
             yield from _children(node)
-            if flow.pieces and not flow.pieces[-1].endswith("\n"):
-                flow.pieces.append("\n")
+            if flow.runs and not flow.runs[-1].text.endswith("\n"):
+                flow.add("\n")
         elif attributes.get("role") == "heading":
             yield from self._as("heading", node, max(integer(attributes.get("aria-level"), 2), 1))
         elif re.search(r"(?:foot|end|rear)note\b", role):
@@ -185,7 +210,7 @@ class Walker:
         found = _LANGUAGE.search(f"{attributes.get('class')} {code and code.attrs.get('class')}")
         self._flow.end_block()
         self._flow.language = found[1] if found else None
-        yield from self._styled(self._as("code", node), Style(keeps_lines=True))
+        yield from self._styled(self._as("code", node), Style(keeps_lines=True), {})
 
     def _list(self, node: Node, attributes: Attributes) -> Inside:
         if node.tag == "ol":
@@ -203,28 +228,28 @@ class Walker:
         self._list_depth -= 1
 
     def _list_item(self, node: Node, attributes: Attributes) -> Inside:
-        item = Item(max(self._list_depth, 1), self._markers.get(node.mem_id))
+        item = ListItem(max(self._list_depth, 1), self._markers.get(node.mem_id))
         return self._in_item(item, self._block(node, attributes))
 
-    def _in_item(self, item: Item, inside: Inside) -> Inside:
+    def _in_item(self, item: ListItem, inside: Inside) -> Inside:
         flow = self._flow
         flow.end_block()
-        outer, flow.item = flow.item, item
+        outer, flow.list_item = flow.list_item, item
         yield from inside
         flow.end_block()
-        flow.item = outer
+        flow.list_item = outer
 
     def _word_list(self, node: Node, value: str) -> Inside:
         """Word writes an item as a paragraph with a level, and its marker as text to ignore."""
-        if value == "ignore" and self._flow.item and self._flow.kind != "heading":
+        if value == "ignore" and self._flow.list_item and self._flow.kind != "heading":
             shown = node.text().strip()
-            self._flow.item.marker = shown if re.search(r"\d|\w[.)]", shown) else None
+            self._flow.list_item.marker = shown if re.search(r"\d|\w[.)]", shown) else None
             return iter(())
         inside = _HANDLERS.get(node.tag or "", Walker._inline)(self, node, node.attributes)
         if node.tag == "p":
             level = re.search(r"level([1-9])", value)
             inside = self._block(node, {})
-            return self._in_item(Item(int(level[1]), None), inside) if level else inside
+            return self._in_item(ListItem(int(level[1]), None), inside) if level else inside
         return inside
 
     def _inline(self, node: Node, _: Attributes) -> Inside:
@@ -233,36 +258,38 @@ class Walker:
     def _table(self, node: Node, attributes: Attributes) -> Inside:
         flow = self._flow
         flow.end_block()
-        start = len(flow.parts)
+        start = len(flow.items)
         yield from (child for child in node.iter() if child.tag == "caption")
-        caption = plain_text(flow.parts[start:])
+        caption = plain_text(flow.items[start:])
         rows: list[list[Cell]] = []
         for group in sorted(filter(self._shows, node.iter()), key=lambda g: g.tag == "tfoot"):
             lines = [line for line in group.iter() if line.tag == "tr" and self._shows(line)]
             for number, line in enumerate(lines):
                 rows.append([])
+                marks = _marks("tr", {}, self._style(line, line.attributes))
                 for cell in line.iter():
                     if cell.tag in ("td", "th") and self._shows(cell):
                         self._flow = Flow()
-                        yield cell
+                        yield from self._styled(iter([cell]), _NO_STYLE, marks)
                         self._flow.end_block()
                         below = len(lines) - number
-                        rows[-1].append(_cell(cell, self._flow.parts, group.tag, len(rows), below))
+                        rows[-1].append(
+                            _cell(cell, self._flow.items, group.tag, len(rows) - 1, below)
+                        )
         self._flow = flow
         layout = attributes.get("role") in ("presentation", "none")
         ruled = integer(attributes.get("border"), 0) > 0
         table = None if layout else self._tables.data(rows, caption, ruled)
-        flow.parts += table or [part for row in rows for cell in row for part in cell.parts]
+        flow.add_items(table or [item for row in rows for cell in row for item in cell.items])
 
     def _shows(self, node: Node) -> bool:
         attributes = node.attributes
-        display = inline_style(attributes.get("style") or "").display
-        return not self._hides(node, attributes, display or self._displays.get(node.mem_id))
+        return not self._hides(node, attributes, self._style(node, attributes).display)
 
     def _anchor(self, node: Node, attributes: Attributes) -> Inside:
         target = attributes.get("href") or ""
         if node.prev and node.prev.tag == "a" and node.prev.attrs.get("href") not in (None, target):
-            self._flow.pieces.append(" ")  # the entries of a menu, which a style sheet sets apart
+            self._flow.add(" ")  # the entries of a menu, which a style sheet sets apart
         if not _NO_ADDRESS.match(target):
             self._flow.start_link(target)
         yield from _children(node)
@@ -271,8 +298,8 @@ class Walker:
     def _image(self, node: Node, attributes: Attributes) -> Inside:
         if attributes.get("width") not in ("0", "1") and self._visible:  # else a tracking pixel
             alt, target = " ".join((attributes.get("alt") or "").split()), attributes.get("src")
-            self._not_read["image"] += 1
-            self._flow.pieces.append(f" {alt} " if alt else "")
+            self._flow.add(f" {alt} " if alt else "")
+            self._flow.attach([_picture(target or "", self._load)])
             self._flow.links.append(Link(_address(target), alt, "image"))
         return iter(())
 
@@ -283,7 +310,7 @@ class Walker:
             yield from LexborHTMLParser(page).css("body")
             self._frame_depth -= 1
             return
-        self._not_read["object"] += 1
+        self._flow.attach([_OBJECT])
         sources = (part.attrs.get("src") for part in node.iter() if part.tag == "source")
         target = attributes.get("src") or attributes.get("data") or next(sources, None)
         self._flow.links.append(Link(_address(target), attributes.get("title") or "", "embedded"))
@@ -294,25 +321,24 @@ class Walker:
         self._flow.line_break()
         return iter(())
 
-    def _superscript(self, node: Node, _: Attributes) -> Inside:
-        """Raise digits, lest 10 to the power of 3 read as 103."""
-        flow, start = self._flow, len(self._flow.pieces)
-        known = len(flow.links)
-        yield from _children(node)
-        text = "".join(flow.pieces[start:])
-        if re.fullmatch(r"\s*[-+−]?[0-9]+\s*", text):
-            raised = superscript(text.strip())
-            flow.pieces[start:] = [text.replace(text.strip(), raised)]
-            flow.links[known:] = [link._replace(text=raised) for link in flow.links[known:]]
+    def _ruby(self, node: Node, _: Attributes) -> Inside:
+        flow, start = self._flow, self._flow.position
+        for child in _children(node):
+            if child.tag in ("rt", "rtc"):
+                flow.add_reading(child.text(), start)
+                start = flow.position
+            elif child.tag != "-text" or child.text().strip():
+                yield child
 
     def _math(self, node: Node, attributes: Attributes) -> Inside:
         tex = node.css_first('annotation[encoding*="tex"]')
-        text = attributes.get("alttext") or (tex.text() if tex else node.text(separator=" "))
+        text = " ".join(
+            (attributes.get("alttext") or (tex.text() if tex else _linear(node))).split()
+        )
         if attributes.get("display") == "block":
-            self._flow.end_block()
-            self._flow.parts.append(Passage("equation", " ".join(text.split())))
-        else:
-            self._text(text)
+            self._flow.add_items([Paragraph("equation", text)])
+        elif self._visible and self._legible:
+            self._flow.add_equation(text)
         return iter(())
 
     def _input(self, node: Node, attributes: Attributes) -> Inside:
@@ -332,12 +358,53 @@ def _address(target: str | None) -> str:
     return "" if not target or _NO_ADDRESS.match(target) else target
 
 
-def _cell(node: Node, parts: list[Passage], group: str | None, row: int, rows_left: int) -> Cell:
+def _marks(tag: str, attributes: Attributes, style: Style) -> dict[str, object]:
+    """A style adds a line or a height, and cannot take away those of a parent or of the tag."""
+    marks = {name: value for name, value in style.marks if value or name == "font"}
+    if tag in _BLOCKS or tag in ("td", "th", "tr", "table"):  # These are moved as a whole.
+        marks = {name: value for name, value in marks.items() if name in ("struck", "font")}
+    if tag == "font" and (face := attributes.get("face")):
+        marks.setdefault("font", symbol_font(face))
+    return marks | _MARKS.get(tag, {})
+
+
+def _margins(node: Node, style: Style) -> tuple[str, str]:
+    """What keeps an element's text from that before and after it."""
+    if style.floats:
+        return ("", "") if _is_initial(node) else (GAP, GAP)
+    if style.display in _OWN_LINES:
+        return "\n", "\n"
+    if node.tag in _SPACED or style.display not in _ON_THE_LINE:
+        return GAP, GAP
+    return GAP * style.gaps[0], GAP * style.gaps[1]
+
+
+def _is_initial(node: Node) -> bool:
+    """Whether it is the first letter of a paragraph, drawn large."""
+    text = node.text().strip("“‘«\"' ")
+    return len(text) == 1 and text.isalpha()
+
+
+def _linear(math: Node) -> str:
+    # Imported here, because it needs lxml and few pages have formulas.
+    from kontextual_plugins.reading.mathml import html_math_text
+
+    return html_math_text(math.html or "")
+
+
+def _picture(address: str, load: Loader | None) -> Picture:
+    if address.startswith("data:"):
+        return Picture(load=lambda: from_base64(address.partition(",")[2]))
+    return Picture(load=lambda: load(address)) if load else Picture()
+
+
+def _cell(node: Node, items: list[Item], group: str | None, row: int, rows_left: int) -> Cell:
     attributes = node.attributes
-    # Only the top rows can be a header, and a search in every cell would be slow.
-    bold = node.css("b, strong") if row <= 4 and len(parts) == 1 else []
+    bold = node.css("b, strong") if row < TOP_ROWS and len(items) == 1 else []
     return Cell(
-        parts,
+        row,
+        0,
+        items,
         min(max(integer(attributes.get("rowspan"), 1), 0) or rows_left, rows_left),
         min(max(integer(attributes.get("colspan"), 1), 1), 1000),
         is_header=node.tag == "th" or group == "thead",
@@ -359,7 +426,6 @@ _HANDLERS: dict[str, Callable[[Walker, Node, Attributes], Inside]] = {
     "math": Walker._math,
     "option": lambda walker, node, _: walker._between("", _children(node), "\n"),
     "q": lambda walker, node, _: walker._between("“", _children(node), "”"),
-    "rt": lambda walker, node, _: walker._between("(", _children(node), ")"),
-    "sup": Walker._superscript,
+    "ruby": Walker._ruby,
     "table": Walker._table,
 }

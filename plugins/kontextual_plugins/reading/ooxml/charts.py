@@ -4,9 +4,9 @@ import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from kontextual_plugins.reading.content import Item, Paragraph, Table
 from kontextual_plugins.reading.ooxml.names import CX, C, Element, attribute, integer, is_on
 from kontextual_plugins.reading.ooxml.text import drawing_text
-from kontextual_plugins.reading.passages import Grid, Passage
 from kontextual_plugins.reading.symbols import visible
 from kontextual_plugins.reading.tables import check_grid
 
@@ -19,7 +19,7 @@ _CURRENCY = re.compile(r"\[\$([^\]-]*)[^\]]*\]|([$€£¥₹])")
 _AXES = (C + "catAx", C + "dateAx", C + "valAx", C + "serAx", CX + "axis")
 
 
-def chart_passages(chart: Element) -> list[Passage]:
+def chart_items(chart: Element) -> list[Item]:
     """Captions for the titles and labels, and a table for each set of categories."""
     title = _title(chart.find("{*}chart"))
     axes = [(axis.tag, _title(axis)) for axis in chart.iter(*_AXES)]
@@ -29,8 +29,8 @@ def chart_passages(chart: Element) -> list[Passage]:
     # A label with a field in it repeats a value, under a stand-in such as `[VALUE]`.
     typed = [label for label in chart.iter(C + "dLbl") if label.find(".//{*}fld") is None]
     labels += [drawing_text(label.find(C + "tx")) for label in typed]
-    captions = [Passage("caption", text) for text in dict.fromkeys([title, *labels]) if text]
-    return captions + [Passage("table", grid=Grid(rows, 1, name=title or None)) for rows in tables]
+    captions = [Paragraph("caption", text) for text in dict.fromkeys([title, *labels]) if text]
+    return [*captions, *(Table(rows, 1, name=title or None) for rows in tables)]
 
 
 def _title(owner: Element | None) -> str:

@@ -1,5 +1,7 @@
 """XML namespaces as lxml spells them in a tag, and small helpers to read elements."""
 
+import re
+
 from lxml import etree
 
 Element = etree._Element
@@ -13,6 +15,13 @@ MC = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
 P = "{http://schemas.openxmlformats.org/presentationml/2006/main}"
 R = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+
+# The extensions whose content is read: shapes, groups, charts, equations, ink, emoji and VML. A
+# slicer holds no text, and its fallback only apologises.
+_UNDERSTOOD = re.compile(
+    r"(?:wordprocessing(?:Shape|Group|Canvas|Drawing|Ink)|chartex|symex|model3d|slicer|vml)$"
+    r"|office/(?:word/2010/wordml|(?:drawing|powerpoint)/2010/main)$|openxmlformats\.org"
+)
 
 
 def local_name(element: Element) -> str:
@@ -41,4 +50,8 @@ def is_on(value: str | None) -> bool:
 
 def chosen(alternatives: Element) -> Element:
     """The one branch to read of an `mc:AlternateContent`, which holds the same content twice."""
+    for branch in alternatives:
+        needs = [branch.nsmap.get(prefix, "") for prefix in branch.get("Requires", "").split()]
+        if all(map(_UNDERSTOOD.search, needs)):  # The fallback comes last, and requires nothing.
+            return branch
     return alternatives[0] if len(alternatives) else alternatives

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from kontextual import ExtractionError, Source
+from kontextual_plugins.reading.content import MACROS, Unread, damage
 from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.package import open_package, parse_xml
 from kontextual_plugins.reading.zips import read_part
@@ -34,7 +35,8 @@ class Relationship(NamedTuple):
 class Package:
     """An Office file. `root` holds its own relationships, and `main` is the document's part."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, losses: list[str] | None = None) -> None:
+        self.losses = losses
         self.zip = open_package(source)
         self._members = {_key(member.filename): member for member in self.zip.infolist()}
         self.root = Part(self, "")
@@ -52,6 +54,11 @@ class Package:
 
     def read(self, name: str) -> bytes:
         return read_part(self.zip, self._members[_key(name)])
+
+    def unread(self) -> list[Unread]:
+        """Its macros, and the damage that has been met."""
+        has_macros = any(found.kind == "vbaProject" for found in self.main.relationships.values())
+        return [MACROS] * has_macros + [*map(damage, dict.fromkeys(self.losses or ()))]
 
 
 class Part:

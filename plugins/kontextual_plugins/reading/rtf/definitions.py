@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from kontextual_plugins.reading.code_pages import FONT_PAGES, codec
-from kontextual_plugins.reading.content import Role, role_of_style
+from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.rtf.syntax import Group, Word
-from kontextual_plugins.reading.symbols import symbol, visible
+from kontextual_plugins.reading.symbols import symbol, symbol_font, visible
 
 _SYMBOLS = 2
 _PLATFORMS = {"mac": 10000, "pc": 437, "pca": 850}
@@ -120,9 +120,10 @@ class Definitions:
         for item in table.items:
             if isinstance(item, Group) and not item.is_optional:
                 self._add_fonts(item)
-            elif isinstance(item, bytearray) and is_symbols:
+            elif isinstance(item, bytearray):
                 name = item.decode("latin-1").partition(";")[0].strip()
-                self._fonts[number], is_symbols = Font("cp1252", name), False
+                if is_symbols or symbol_font(name):
+                    self._fonts[number], is_symbols = Font("cp1252", name), False
             elif isinstance(item, Word) and item.name == "f":
                 number = item.number
             elif isinstance(item, Word) and item.name in ("fcharset", "cpg"):
@@ -131,11 +132,9 @@ class Definitions:
                 if page and self._base.codec != "utf-8":
                     self._fonts[number] = Font(codec(page))
 
-    def _style(self, entry: Group) -> tuple[int, Role | None]:
+    def _style(self, entry: Group) -> tuple[int, Role]:
         words = entry.words()
-        role = role_of_style(self.text(entry).rstrip("; "))
-        if role is None and 0 <= words.get("outlinelevel", 9) < 9:
-            role = Role("heading", words["outlinelevel"] + 1)
+        role = BODY.outlined(words.get("outlinelevel")).named(self.text(entry).rstrip("; "))
         return words.get("s", 0), role
 
 

@@ -5,24 +5,30 @@ from copy import copy
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from kontextual import DocumentBuilder, NormalizedDocument, Source
+from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
 from kontextual_plugins.reading import content
-from kontextual_plugins.reading.content import Aside, Item, Paragraph, Role, aside, write
+from kontextual_plugins.reading.content import Item, Note, Paragraph, Picture
+from kontextual_plugins.reading.fields import check_box
+from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
 from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.rtf import definitions, syntax
 from kontextual_plugins.reading.rtf.definitions import Definitions, Font, Text
 from kontextual_plugins.reading.rtf.syntax import Group, Word
 from kontextual_plugins.reading.story import CellShape, Story
-from kontextual_plugins.reading.symbols import superscript
+from kontextual_plugins.reading.writer import Writer
 
 _PARAGRAPH_WORDS = {"s", "outlinelevel", "ls", "ilvl", "intbl", "itap"}
+_MARK_WORDS = {"v", "super", "sub", "nosupersub", "up", "dn", "strike", "striked"}
 _WORDS = {
+    *_MARK_WORDS,
     *definitions.WORDS,
     *_PARAGRAPH_WORDS,
     *("u", "uc", "plain", "deleted", "pard", "par", "sect", "page", "cell", "row", "nestcell"),
     *("nestrow", "trowd", "trhdr", "cellx", "clmrg", "clvmrg", "ftnalt", "fftype", "ffres"),
-    *("ffdefres", "v", "super", "sub", "nosupersub"),
+    "ffdefres",
 }
 # Tables that hold no content, binary data, and second copies that are meant for old readers.
 _SKIPPED = {
@@ -35,25 +41,30 @@ _SKIPPED = {
 _DECLARATIONS = {"fonttbl", "stylesheet", "info", "sp"}
 # Groups that a reader may pass over, and this one reads like any other.
 _UNDERSTOOD = {"fldinst", "shppict", "shpinst", "do", "ud", "cs", "nesttableprops"}
+_USUAL_OFFSET = 6  # half points
 _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
 
 
-def read_rtf(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    document.fields |= add_rtf(document, source.read())
-    return content.finish(document)
+def read_rtf(document: DocumentBuilder) -> NormalizedDocument:
+    writer = Writer(document)
+    document.fields |= _write(writer, document.source.read())
+    return writer.finish()
 
 
 def add_rtf(document: DocumentBuilder, data: bytes) -> dict[str, Any]:
-    """Add the blocks of RTF, which may be part of another file, and give its properties."""
+    """Add the blocks of RTF that is part of another file, and give its properties."""
+    return _write(Writer(document), data)
+
+
+def _write(writer: Writer, data: bytes) -> dict[str, Any]:
     tree = syntax.parse(data, _WORDS, _SKIPPED)
     declared = Definitions(tree.root)
-    write(document, _Reader(declared).items(tree.root))
+    writer.write(_Reader(declared).items(tree.root))
     if tree.holds_utf8 and declared.default_font.codec != "utf-8":
         message = "The RTF holds UTF-8 that it does not declare; that text was read as UTF-8."
-        document.warn("extraction.encoding_guessed", message)
+        writer.document.warn("extraction.encoding_guessed", message)
     if not tree.is_closed:
-        message = "The RTF lacks closing braces, so its end may be missing."
-        document.unsupported("damage", message, code="extraction.corrupt")
+        writer.write([content.damage("The RTF lacks closing braces, so its end may be missing.")])
     return declared.fields()
 
 
@@ -74,15 +85,14 @@ class _State(Struct):
     font: Font
     stand_ins: int = 1
     is_deleted: bool = False
-    is_hidden: bool = False
-    is_raised: bool = False
+    marks: Marks = PLAIN
     paragraph: dict[str, int] = {}
 
 
 class _Reader:
     def __init__(self, declared: Definitions) -> None:
         self._declared = declared
-        self._margins: dict[Aside, list[list[Item]]] = {"header": [], "footer": []}
+        self._margins: dict[str, list[Item]] = {"header": [], "footer": []}
         self._note_counts = {"decimal": 0, "roman": 0}
         self._commenter = ""
         self._handlers: dict[str | None, Callable[[Group, _State], None]] = {
@@ -104,8 +114,7 @@ class _Reader:
 
     def items(self, root: Group) -> list[Item]:
         body = self._story(root, _State(_Target(Story()), self._declared.default_font))
-        headers, footers = map(content.Repeated().new, self._margins.values())
-        return [*headers, *body, *footers]
+        return [*self._margins["header"], *body, *self._margins["footer"]]
 
     def _story(self, group: Group, outer: _State) -> list[Item]:
         state = _State(_Target(Story()), outer.font, outer.stand_ins)
@@ -123,10 +132,9 @@ class _Reader:
             elif state.is_deleted:
                 continue
             elif isinstance(item, Word):
-                story.add(text.unicode(item.number, state.font, state.stand_ins), state.is_hidden)
+                story.add(text.unicode(item.number, state.font, state.stand_ins), state.marks)
             else:
-                run = text.plain(item, state.font)
-                story.add(superscript(run) if state.is_raised else run, state.is_hidden)
+                story.add(text.plain(item, state.font), state.marks)
 
     def _enter(self, group: Group, state: _State) -> None:
         if handler := self._handlers.get(group.name):
@@ -141,11 +149,9 @@ class _Reader:
             state.font = self._declared.font(number)
         elif name == "plain":
             state.font = self._declared.default_font
-            state.is_deleted = state.is_hidden = state.is_raised = False
-        elif name in ("super", "sub", "nosupersub"):
-            state.is_raised = name == "super" and number != 0
-        elif name == "v":
-            state.is_hidden = number != 0
+            state.is_deleted, state.marks = False, PLAIN
+        elif name in _MARK_WORDS:
+            state.marks = _marked(state.marks, name, number)
         elif name == "pard":
             state.paragraph = {}
         elif name in _PARAGRAPH_WORDS:
@@ -187,8 +193,8 @@ class _Reader:
         state.target.marker = None
         if marker is None and words.get("ls"):
             marker = ""
-        style = self._declared.styles.get(words.get("s", 0))
-        return content.role_of(style, words.get("outlinelevel"), words.get("ilvl", 0), marker)
+        role = self._declared.styles.get(words.get("s", 0), BODY)
+        return role.outlined(words.get("outlinelevel")).numbered(words.get("ilvl", 0), marker)
 
     def _marker(self, group: Group, state: _State) -> None:
         marker = self._declared.text(group, state.font).strip()
@@ -196,21 +202,21 @@ class _Reader:
         state.target.marker = "" if is_bullet else marker
 
     def _margin(self, group: Group, state: _State) -> None:
-        kind: Aside = "header" if str(group.name).startswith("header") else "footer"
-        self._margins[kind].append(aside(kind, self._story(group, state)))
+        kind: BlockKind = "header" if str(group.name).startswith("header") else "footer"
+        self._margins[kind].append(Note(kind, self._story(group, state)))
 
     def _note(self, group: Group, state: _State) -> None:
         style = "roman" if "ftnalt" in group.words() else "decimal"
         self._note_counts[style] += 1
         label = f"[{numeral(self._note_counts[style], style)}]"
-        state.target.story.add(label)
-        state.target.story.attach(aside("note", self._story(group, state), label))
+        note = Note("note", self._story(group, state), label, for_the_end=style == "roman")
+        state.target.story.cite(label, [note], state.marks)
 
     def _author(self, group: Group, state: _State) -> None:
         self._commenter = self._declared.text(group).strip()
 
     def _comment(self, group: Group, state: _State) -> None:
-        state.target.story.attach(content.comment(self._commenter, self._story(group, state)))
+        state.target.story.attach([content.comment(self._commenter, self._story(group, state))])
         self._commenter = ""
 
     def _text_box(self, group: Group, state: _State) -> None:
@@ -234,7 +240,7 @@ class _Reader:
             choice = words.get("ffdefres", 0)
         choices = dict(enumerate(group.groups("ffl")))
         if (field := state.target.story.field) and words.get("fftype") == _CHECK_BOX:
-            field.value = "☒" if choice else "☐"
+            field.value = check_box(choice)
         elif field and words.get("fftype") == _DROP_DOWN:
             field.value = self._declared.text(choices.get(choice))
 
@@ -242,24 +248,25 @@ class _Reader:
         # Imported here, because it needs lxml and few files have equations.
         from kontextual_plugins.reading.rtf.equations import equation
 
-        state.target.story.add(equation(group, self._declared))
+        state.target.story.add_equation(equation(group, self._declared))
 
     def _object(self, group: Group, state: _State) -> None:
-        state.target.story.attach([content.embedded(self._declared.named(group, "objclass"))])
+        state.target.story.attach([content.unread_object(self._declared.named(group, "objclass"))])
         for result in group.groups("result"):
             if not any(result.groups("pict")):  # Otherwise a mere preview of the object.
                 self._walk(result, state)
 
     def _picture(self, group: Group, state: _State) -> None:
         description = self._options(group).get("wzDescription")
-        state.target.story.attach(content.image(self._declared.text(description)))
+        state.target.story.attach([*content.alt_text(self._declared.text(description)), Picture()])
 
     def _shape(self, group: Group, state: _State) -> None:
         options = self._options(group)
         if "pib" in options:
             description = self._declared.text(options.get("wzDescription"))
-            state.target.story.attach(content.image(description))
-        state.target.story.attach([Paragraph(self._declared.text(options.get("gtextUNICODE")))])
+            state.target.story.attach([*content.alt_text(description), Picture()])
+        if word_art := self._declared.text(options.get("gtextUNICODE")):
+            state.target.story.attach([Paragraph("paragraph", word_art)])
         self._walk(group, state)
 
     def _options(self, group: Group) -> dict[str, Group]:
@@ -271,6 +278,17 @@ class _Reader:
     def _alternatives(self, group: Group, state: _State) -> None:
         for unicode in group.groups("ud"):
             self._walk(unicode, state)
+
+
+def _marked(marks: Marks, name: str, number: int | None) -> Marks:
+    if name in ("up", "dn"):
+        points = (_USUAL_OFFSET if number is None else number) / 2
+        return replace(marks, offset=points if name == "up" else -points)
+    if name in ("strike", "striked"):
+        return replace(marks, struck=number != 0)
+    if name == "v":
+        return replace(marks, hidden=number != 0)
+    return replace(marks, script={"super": RAISED, "sub": LOWERED}.get(name, 0) * (number != 0))
 
 
 def _depth(state: _State) -> int:

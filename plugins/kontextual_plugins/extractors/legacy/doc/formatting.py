@@ -1,5 +1,6 @@
 """Find the properties of a character or paragraph, and the styles that they build on."""
 
+import re
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -7,9 +8,11 @@ from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, Piece, WordFile
-from kontextual_plugins.reading.content import Role, role_of_style
+from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
 from kontextual_plugins.reading.ole import i16, u16, u32, wide
+from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.story import CellShape
+from kontextual_plugins.reading.symbols import symbol_font
 
 Properties = dict[int, bytes]
 
@@ -17,12 +20,14 @@ _PAGE = 512
 _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, None, 3)
 _BUILT_IN = {number: f"heading {number}" for number in range(1, 10)} | {34: "caption", 62: "title"}
 _MAX_INHERITANCE = 20
+_PARAGRAPH_STYLE, _CHARACTER_STYLE = 1, 2
 
 
 class Sprm(IntEnum):
     """The properties that bear on content."""
 
     DELETED = 0x0800
+    STRUCK = 0x0837
     HIDDEN = 0x083C
     IN_TABLE = 0x2416
     ENDS_ROW = 0x2417
@@ -30,10 +35,14 @@ class Sprm(IntEnum):
     ENDS_INNER_ROW = 0x244C
     LIST_LEVEL = 0x260A
     OUTLINE_LEVEL = 0x2640
-    RAISED = 0x2A48
+    SCRIPT = 0x2A48
+    STRUCK_TWICE = 0x2A53
     HEADER_ROW = 0x3404
     STYLE = 0x4600
     LIST = 0x460B
+    OFFSET = 0x4845
+    CHARACTER_STYLE = 0x4A30
+    FONT = 0x4A4F
     STORED_APART = 0x6646
     TABLE_DEPTH = 0x6649
     DATA_OFFSET = 0x6A03
@@ -41,9 +50,15 @@ class Sprm(IntEnum):
     CELLS = 0xD608
 
 
+_MARKS = (Sprm.STRUCK, Sprm.STRUCK_TWICE, Sprm.HIDDEN, Sprm.SCRIPT, Sprm.OFFSET)
+
+
 class Style(NamedTuple):
-    role: Role | None
+    """`properties` are those of a paragraph, and `characters` those of its runs."""
+
+    role: Role
     properties: Properties
+    characters: Properties
 
 
 def parse_properties(data: bytes) -> Properties:
@@ -61,7 +76,7 @@ def parse_properties(data: bytes) -> Properties:
     return found
 
 
-def is_set(properties: Properties, code: Sprm) -> bool:
+def is_set(properties: Properties, code: int) -> bool:
     return properties.get(code) in (b"\x01", b"\x81")
 
 
@@ -89,6 +104,19 @@ class Formatting:
         self._paragraphs = _Runs(file, Part.PARAGRAPH_PAGES)
         self._definitions = list(_style_definitions(file.part(Part.STYLES)))
         self._styles: dict[int, Style] = {}
+        self.fonts = dict(enumerate(_font_names(file.part(Part.FONTS))))
+        self._telltales = [struct.pack("<H", code) for code in (*_MARKS, Sprm.DELETED, Sprm.SYMBOL)]
+        symbols = [index for index, name in self.fonts.items() if symbol_font(name)]
+        self._telltales += [struct.pack("<HH", Sprm.FONT, index) for index in symbols]
+        marked = [
+            index
+            for index in range(len(self._definitions))
+            if self._marks(self._style(index).characters) != PLAIN
+        ]
+        self._telltales += [struct.pack("<HH", Sprm.CHARACTER_STYLE, index) for index in marked]
+        self.has_marked_paragraphs = any(self._definitions[i].is_paragraph for i in marked)
+        if self.has_marked_paragraphs:  # Any font may undo the style's.
+            self._telltales.append(struct.pack("<H", Sprm.FONT))
 
     def character(self, position: int) -> Properties:
         piece = self._piece(position)
@@ -104,37 +132,54 @@ class Formatting:
             own |= parse_properties(data[offset + 2 : offset + 2 + u16(data, offset)])
         own |= parse_properties(piece.properties)
         style = self._style(u16(own.get(Sprm.STYLE, stored)))
-        return Style(style.role, style.properties | own)
+        return style._replace(properties=style.properties | own)
 
-    def runs_with(self, *codes: Sprm) -> Iterator[tuple[int, int, Properties]]:
-        """The ranges of characters that may have one of these properties, in order."""
-        needles = [struct.pack("<H", code) for code in codes]
+    def special_runs(self) -> Iterator[tuple[int, int, Properties]]:
+        """The ranges of characters that may be deleted, symbols or marked, in order."""
+        telltale = re.compile(b"|".join(map(re.escape, self._telltales)))
         for piece in self._file.pieces:
             for start, end, stored in self._characters.within(piece):
-                if any(needle in stored or needle in piece.properties for needle in needles):
+                if telltale.search(stored + piece.properties):
                     yield start, end, parse_properties(stored) | parse_properties(piece.properties)
 
-    def fonts(self) -> list[str]:
-        data, offset, names = self._file.part(Part.FONTS), 4, []
-        while offset < len(data):
-            end = offset + 1 + data[offset]
-            names.append(wide(data[offset + 40 : end]).partition("\0")[0])
-            offset = end
-        return names
+    def marks(self, own: Properties, paragraph: Properties) -> Marks:
+        """The marks of a run, from its `own` properties and those that its paragraph gives it."""
+        index = own.get(Sprm.CHARACTER_STYLE)
+        styled = paragraph | self._style(u16(index)).characters if index else paragraph
+        # A switch may say "as the style has it", or "unlike the style".
+        switched = {
+            code: bytes([is_set(styled, code) ^ (value == b"\x81")])
+            for code, value in own.items()
+            if value in (b"\x80", b"\x81")
+        }
+        return self._marks(styled | own | switched)
+
+    def _marks(self, properties: Properties) -> Marks:
+        font = properties.get(Sprm.FONT)
+        return Marks(
+            struck=is_set(properties, Sprm.STRUCK) or is_set(properties, Sprm.STRUCK_TWICE),
+            hidden=is_set(properties, Sprm.HIDDEN),
+            script={1: RAISED, 2: LOWERED}.get(u16(properties.get(Sprm.SCRIPT, b"")), 0),
+            offset=i16(properties.get(Sprm.OFFSET, b"")) / 2,
+            font=symbol_font(self.fonts.get(u16(font))) if font else None,
+        )
 
     def _piece(self, position: int) -> Piece:
         return self._file.pieces[bisect_right(self._piece_ends, position)]
 
     def _style(self, index: int, depth: int = 0) -> Style:
         if index >= len(self._definitions) or depth > _MAX_INHERITANCE:
-            return Style(None, {})
+            return Style(BODY, {}, {})
         if index not in self._styles:
-            name, parent, stored = self._definitions[index]
-            base, role = self._style(parent, depth + 1), role_of_style(name)
+            name, parent, _, properties, characters = self._definitions[index]
+            base = self._style(parent, depth + 1)
             # A heading's level is inherited as a property, which a style can take back.
-            if role is None and base.role and base.role.kind != "heading":
-                role = base.role
-            self._styles[index] = Style(role, base.properties | parse_properties(stored))
+            role = (BODY if base.role.kind == "heading" else base.role).named(name)
+            self._styles[index] = Style(
+                role,
+                base.properties | parse_properties(properties),
+                base.characters | parse_properties(characters),
+            )
         return self._styles[index]
 
 
@@ -175,13 +220,34 @@ class _Runs:
         return page[place + 1 : place + 1 + size]
 
 
-def _style_definitions(data: bytes) -> Iterator[tuple[str, int, bytes]]:
-    """Each style's name, the index of its parent, and its paragraph properties."""
+def _font_names(data: bytes) -> Iterator[str]:
+    offset = 4
+    while offset < len(data):
+        end = offset + 1 + data[offset]
+        yield wide(data[offset + 40 : end]).partition("\0")[0]
+        offset = end
+
+
+class _Definition(NamedTuple):
+    name: str
+    parent: int
+    is_paragraph: bool
+    properties: bytes
+    characters: bytes
+
+
+def _style_definitions(data: bytes) -> Iterator[_Definition]:
     offset, name_at = 2 + u16(data), u16(data, 4)
     for _ in range(u16(data, 2)):
         style = data[offset + 2 : offset + 2 + u16(data, offset)]
         offset += 2 + len(style)
         name_end = name_at + 2 + 2 * u16(style, name_at)
         name = _BUILT_IN.get(u16(style) & 0xFFF) or wide(style[name_at + 2 : name_end])
-        stored = style[name_end + 6 : name_end + 4 + u16(style, name_end + 2)]
-        yield name, u16(style, 2) >> 4, stored
+        parent, kind = divmod(u16(style, 2), 16)
+        at, properties = name_end + 2, b""
+        if kind == _PARAGRAPH_STYLE:
+            size = u16(style, at)
+            properties, at = style[at + 4 : at + 2 + size], at + 2 + size + size % 2
+        has_characters = kind in (_PARAGRAPH_STYLE, _CHARACTER_STYLE)
+        characters = style[at + 2 : at + 2 + u16(style, at)] if has_characters else b""
+        yield _Definition(name, parent, kind == _PARAGRAPH_STYLE, properties, characters)

@@ -1,15 +1,12 @@
-"""Count list items as Word does, since the file holds only the rules for their numbers."""
+"""The rules by which Word numbers paragraphs."""
 
-import re
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
-from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.lists import BULLET, DEPTHS, LONGEST_PATTERN, Counter, Level
 from kontextual_plugins.reading.ole import u16, u32
 
 _LEVELS = 9
-_LONGEST_TEMPLATE = 255
-_BULLET = 23
 _STYLES = {
     1: "upperRoman",
     2: "roman",
@@ -22,29 +19,20 @@ _STYLES = {
     18: "decimalEnclosedCircle",
     22: "decimalZero",
     **dict.fromkeys((11, 33, 35, 37, 39), "chineseCounting"),
-    _BULLET: "none",
+    23: BULLET,
     58: "russian",
     59: "upperRussian",
     255: "none",
 }
-_IS_LEGAL, _NEVER_RESTARTS = 0x4, 0x8
+_IS_LEGAL, _LIMITS_RESTARTS = 0x4, 0x8
 _OVERRIDES_START, _OVERRIDES_FORMAT = 0x10, 0x20
 
 
-class _Level(NamedTuple):
-    """In `template`, the characters 0 to 8 stand for the numbers of those levels."""
-
-    start: int
-    style: int
-    flags: int
-    template: str
-
-
 class _List(NamedTuple):
-    """Lists that share a definition share `counts`. `restarts` apply once, on first use."""
+    """Lists that share a definition share a counter. `restarts` apply once, on first use."""
 
-    levels: dict[int, _Level]
-    counts: dict[int, int]
+    levels: dict[int, Level]
+    counter: Counter
     restarts: dict[int, int]
 
 
@@ -57,23 +45,7 @@ class Lists:
         found = self._lists.get(number)
         if found is None or depth not in found.levels:
             return None
-        levels, counts, restarts = found
-        level = levels[depth]
-        counts[depth] = restarts.pop(depth, counts.get(depth, level.start - 1) + 1)
-        for other, rule in levels.items():
-            if other < depth:
-                counts.setdefault(other, rule.start)
-            elif other > depth and not rule.flags & _NEVER_RESTARTS:
-                counts.pop(other, None)
-        if level.style == _BULLET:
-            return ""
-
-        def number_of(placeholder: re.Match[str]) -> str:
-            rule = levels.get(index := ord(placeholder[0]), level)
-            style = _STYLES.get(0 if level.flags & _IS_LEGAL else rule.style, "decimal")
-            return numeral(counts.get(index, rule.start), style)
-
-        return re.sub("[\0-\x08]", number_of, level.template).strip() or None
+        return found.counter.advance(found.levels, depth, found.restarts.pop(depth, None))
 
 
 def _definitions(file: WordFile) -> dict[int, _List]:
@@ -85,7 +57,7 @@ def _definitions(file: WordFile) -> dict[int, _List]:
         levels = {}
         for depth in range(1 if table[entry + 26] & 1 else _LEVELS):
             levels[depth], offset = _level(table, offset)
-        found[u32(table, entry)] = _List(levels, {}, {})
+        found[u32(table, entry)] = _List(levels, Counter(), {})
     return found
 
 
@@ -93,7 +65,7 @@ def _overrides(data: bytes, definitions: dict[int, _List]) -> dict[int, _List]:
     found = {}
     end = offset = 4 + 16 * u32(data)
     for number, entry in enumerate(range(4, end, 16), 1):
-        base = definitions.get(u32(data, entry), _List({}, {}, {}))
+        base = definitions.get(u32(data, entry), _List({}, Counter(), {}))
         levels, restarts = dict(base.levels), {}
         offset += 4
         for _ in range(data[entry + 12]):
@@ -104,13 +76,16 @@ def _overrides(data: bytes, definitions: dict[int, _List]) -> dict[int, _List]:
                 start = levels[flags & 0xF].start
             if flags & _OVERRIDES_START:
                 restarts[flags & 0xF] = start
-        found[number] = _List(levels, base.counts, restarts)
+        found[number] = _List(levels, base.counter, restarts)
     return found
 
 
-def _level(data: bytes, offset: int) -> tuple[_Level, int]:
+def _level(data: bytes, offset: int) -> tuple[Level, int]:
     """The level at an offset, and the offset after it."""
     text = offset + 30 + data[offset + 24] + data[offset + 25]
     end = text + 2 * u16(data, text - 2)
-    template = data[text:end].decode("utf-16-le", "replace")[:_LONGEST_TEMPLATE]
-    return _Level(u32(data, offset), data[offset + 4], data[offset + 5], template), end
+    # As in the model, the characters 0 to 8 stand for the numbers of those levels.
+    pattern = data[text:end].decode("utf-16-le", "replace")[:LONGEST_PATTERN].replace("\t", " ")
+    form, flags = _STYLES.get(data[offset + 4], "decimal"), data[offset + 5]
+    restart_after = data[offset + 26] if flags & _LIMITS_RESTARTS else len(DEPTHS)
+    return Level(form, pattern, u32(data, offset), restart_after, bool(flags & _IS_LEGAL)), end

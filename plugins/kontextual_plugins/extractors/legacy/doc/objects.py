@@ -4,8 +4,16 @@ from collections.abc import Iterator
 from itertools import islice
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
-from kontextual_plugins.extractors.legacy.records import GROUP, SHAPE, Record, Shape, shapes
-from kontextual_plugins.reading.content import Item, image
+from kontextual_plugins.reading.content import Item, Picture
+from kontextual_plugins.reading.fields import check_box
+from kontextual_plugins.reading.office_art import (
+    GROUP,
+    SHAPE,
+    Record,
+    Shape,
+    shapes,
+    stored_picture,
+)
 from kontextual_plugins.reading.ole import u16, wide
 
 _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
@@ -28,7 +36,9 @@ def inline_picture(data: bytes, offset: int) -> list[Item]:
     if u16(data, offset + 6) == _LINKED_PICTURE:
         start += 1 + data[start]
     record = Record(data, start)
-    return Shape(record).artwork() if record.type == SHAPE else image()
+    if record.type != SHAPE:
+        return [Picture()]
+    return Shape(record).artwork([stored_picture(Record(data, record.end))])
 
 
 def form_value(data: bytes, offset: int) -> str:
@@ -41,7 +51,7 @@ def form_value(data: bytes, offset: int) -> str:
     if choice == _DEFAULT_CHOICE:
         choice = u16(data, offset)
     if kind == _CHECK_BOX:
-        return "☒" if choice else "☐"
+        return check_box(choice)
     offset += 2
     for _ in range(5):  # The format, two help texts and two macro names.
         offset += 4 + 2 * u16(data, offset)

@@ -4,8 +4,10 @@ import re
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
 from kontextual_plugins.extractors.legacy.doc.file import WordFile
-from kontextual_plugins.reading.content import Item, Role, image, write
+from kontextual_plugins.reading.content import Item, Picture
+from kontextual_plugins.reading.roles import BODY
 from kontextual_plugins.reading.story import Story
+from kontextual_plugins.reading.writer import write
 
 CONFIDENCE = 0.7
 
@@ -32,7 +34,7 @@ def _paragraphs(runs: list[str], marks: list[bytes]) -> list[Item]:
         story.add(run)
         match mark:
             case b"\r":
-                story.end_paragraph(Role())
+                story.end_paragraph(BODY)
             case b"\x13":
                 story.begin_field()
             case b"\x14":
@@ -40,5 +42,5 @@ def _paragraphs(runs: list[str], marks: list[bytes]) -> list[Item]:
             case b"\x15":
                 story.end_field()
             case _:
-                story.attach(image())
+                story.attach([Picture()])
     return story.finish()

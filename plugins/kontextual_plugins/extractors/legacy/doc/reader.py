@@ -4,11 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from kontextual import DocumentBuilder, NormalizedDocument, Source
+from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
 from kontextual_plugins.extractors.legacy.doc import objects
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
 from kontextual_plugins.extractors.legacy.doc.formatting import (
     Formatting,
+    Properties,
     Sprm,
     Style,
     cell_shapes,
@@ -16,13 +17,16 @@ from kontextual_plugins.extractors.legacy.doc.formatting import (
 )
 from kontextual_plugins.extractors.legacy.doc.lists import Lists
 from kontextual_plugins.extractors.legacy.doc.old import read_old_doc
-from kontextual_plugins.extractors.legacy.records import Shape
-from kontextual_plugins.reading import content
-from kontextual_plugins.reading.content import Aside, Item, Role, aside, write
+from kontextual_plugins.reading.content import MACROS, Item, Note, comment, unread_object
+from kontextual_plugins.reading.embedded import embedded_object
+from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.numerals import numeral
+from kontextual_plugins.reading.office_art import Record, Shape, stored_pictures
 from kontextual_plugins.reading.ole import Container, reporting_damage, u16, u32
+from kontextual_plugins.reading.roles import Role
 from kontextual_plugins.reading.story import Story
-from kontextual_plugins.reading.symbols import superscript, symbol
+from kontextual_plugins.reading.symbols import symbol
+from kontextual_plugins.reading.writer import Writer
 
 _PICTURE, _CELL, _SECTION, _PARAGRAPH = "\x01", "\x07", "\x0c", "\r"
 _FIELD, _RESULT, _FIELD_END = "\x13", "\x14", "\x15"
@@ -30,36 +34,46 @@ _MARK = re.compile("[\x01-\x08\x0b-\x1e]")
 _CHARACTERS = {"\x0b": "\n", "\x0e": "\n", "\x1e": "-"}
 _NOT_CELL_MARK = re.compile("[^\x07]")
 _DELETED = "\0"
-_TEXT_PROPERTIES = (Sprm.DELETED, Sprm.SYMBOL, Sprm.HIDDEN, Sprm.RAISED)
+_PARAGRAPH_END = re.compile("[\r\x07]|\\Z")
 _OBJECT_FIELDS = ("EMBED", "CONTROL")
 _SEPARATORS = 6  # The header stories begin with the lines that set notes off from the text.
-_SECTION_STORIES: tuple[Aside, ...] = ("header", "header", "footer", "footer", "header", "footer")
+_SECTION_STORIES: tuple[BlockKind, ...] = (
+    "header",
+    "header",
+    "footer",
+    "footer",
+    "header",
+    "footer",
+)
 
 
-def read_doc(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    container = Container(source.read())
+def read_doc(document: DocumentBuilder) -> NormalizedDocument:
+    container, writer = Container(document.source.read()), Writer(document)
     with reporting_damage():
         file = WordFile(container)
         container.describe(document)
-        if container.has("Macros"):
-            write(document, [content.MACROS])
+        writer.write([MACROS] * container.has("Macros"))
         if file.is_old:
-            return read_old_doc(file, source, document)
-        write(document, _Reader(file).items())
-    return content.finish(document)
+            return read_old_doc(file, document.source, document)
+        writer.write(_Reader(file, container).items())
+    return writer.finish()
 
 
 class _Reader:
-    def __init__(self, file: WordFile) -> None:
-        self._file = file
+    def __init__(self, file: WordFile, container: Container) -> None:
+        self._file, self._container = file, container
         self._formatting = Formatting(file)
         self._lists = Lists(file)
-        self._hidden_edges: list[int] = []  # Where hidden text begins and ends, in turns.
+        self._run_ends: list[int] = []
+        self._runs: list[Properties] = []
+        self._paragraph: tuple[range, Properties] = range(0), {}
         self._text = self._final_text()
         self._shapes = objects.floating_shapes(file)
+        self._pictures = stored_pictures(Record(file.part(Part.DRAWINGS)), lambda: file.main)
         self._boxes = dict(self._text_boxes())
         self._anchors = dict(self._shape_anchors())
         self._notes = dict(self._note_anchors())
+        self._objects: set[str] = set()
 
     def items(self) -> list[Item]:
         body = self._read(self._file.stories.body)
@@ -69,28 +83,25 @@ class _Reader:
                 self._drop_boxes(shape)
         # A box whose anchor cannot be told is still content.
         loose = [item for box in list(self._boxes) for item in self._read_box(box)]
-        headers = content.Repeated().new(items for kind, items in margins if kind == "header")
-        footers = content.Repeated().new(items for kind, items in margins if kind == "footer")
-        return [*headers, *body, *loose, *footers]
+        headers = [note for note in margins if note.kind == "header"]
+        return [*headers, *body, *loose, *(note for note in margins if note.kind == "footer")]
 
     def _final_text(self) -> str:
         """The text with symbols resolved and tracked deletions blanked, at the same positions."""
-        text, fonts = self._file.text(), dict(enumerate(self._formatting.fonts()))
+        text, fonts = self._file.text(), self._formatting.fonts
         parts: list[str] = []
         done = 0
-        for start, end, properties in self._formatting.runs_with(*_TEXT_PROPERTIES):
+        for start, end, properties in self._formatting.special_runs():
             run = text[start:end]
             if is_set(properties, Sprm.DELETED):
                 run = _NOT_CELL_MARK.sub(_DELETED, run)
             elif code := properties.get(Sprm.SYMBOL):
-                shown = symbol(fonts.get(u16(code), ""), u16(code, 2))
-                run = run.replace("(", shown)
-            elif is_set(properties, Sprm.RAISED):
-                run = superscript(run)
-            if is_set(properties, Sprm.HIDDEN):
-                self._hidden_edges += start, end
+                run = run.replace("(", symbol(fonts.get(u16(code), ""), u16(code, 2)))
+            self._run_ends += start, end
+            self._runs += {}, properties
             parts += text[done:start], run
             done = end
+        self._runs.append({})
         return "".join(parts) + text[done:]
 
     def _stories(self, part: Part, within: range, size: int = 0) -> list[tuple[range, bytes]]:
@@ -119,8 +130,8 @@ class _Reader:
                 if shape := self._shapes.pop(u32(entry), None):
                     yield base + position, shape
 
-    def _note_anchors(self) -> Iterator[tuple[int, tuple[Aside, str, range]]]:
-        """The kind, label and characters of the note or comment at each position."""
+    def _note_anchors(self) -> Iterator[tuple[int, tuple[Note, range]]]:
+        """The note or comment at each position, still empty, and its characters."""
         file, stories = self._file, self._file.stories
         for marks, part, within, style in (
             (Part.FOOTNOTE_MARKS, Part.FOOTNOTES, stories.footnotes, "decimal"),
@@ -132,20 +143,19 @@ class _Reader:
                 if self._text[position] != _DELETED:
                     number += bool(u16(automatic))
                     label = f"[{numeral(number, style)}]" if u16(automatic) else ""
-                    yield position, ("note", label, characters)
+                    yield position, (Note("note", [], label, style == "roman"), characters)
         authors = dict(enumerate(objects.strings(file.part(Part.COMMENT_AUTHORS))))
         texts = self._stories(Part.COMMENTS, stories.comments)
         for (position, _, entry), (characters, _) in zip(
             file.entries(Part.COMMENT_MARKS, 30), texts, strict=False
         ):
-            author = authors.get(u16(entry, 20), "").strip()
-            yield position, ("comment", f"{author}:" if author else "", characters)
+            yield position, (comment(authors.get(u16(entry, 20), ""), []), characters)
 
-    def _headers_and_footers(self) -> Iterator[tuple[Aside, list[Item]]]:
+    def _headers_and_footers(self) -> Iterator[Note]:
         stories = self._stories(Part.HEADERS, self._file.stories.headers)[_SEPARATORS:]
         for index, (characters, _) in enumerate(stories):
             kind = _SECTION_STORIES[index % len(_SECTION_STORIES)]
-            yield kind, aside(kind, self._read(characters))
+            yield Note(kind, self._read(characters))
 
     def _read(self, characters: range) -> list[Item]:
         story, text, done = Story(), self._text, characters.start
@@ -162,10 +172,23 @@ class _Reader:
         return story.finish()
 
     def _add_text(self, story: Story, start: int, end: int) -> None:
-        first, last = bisect_right(self._hidden_edges, start), bisect_right(self._hidden_edges, end)
-        for index, edge in enumerate([*self._hidden_edges[first:last], end], first):
-            story.add(self._text[start:edge], is_hidden=index % 2 == 1)
+        if start >= end:
+            return
+        styled = self._paragraph_marks(start) if self._formatting.has_marked_paragraphs else {}
+        first, last = bisect_right(self._run_ends, start), bisect_right(self._run_ends, end)
+        for index, edge in enumerate([*self._run_ends[first:last], end], first):
+            own = self._runs[index]
+            marks = self._formatting.marks(own, styled) if own or styled else PLAIN
+            story.add(self._text[start:edge].replace(_DELETED, ""), marks)
             start = edge
+
+    def _paragraph_marks(self, position: int) -> Properties:
+        """What the style of the paragraph around a position says of its characters."""
+        if position not in self._paragraph[0]:
+            found = _PARAGRAPH_END.search(self._text, position)
+            end = min(found.start() if found else position, len(self._text) - 1)
+            self._paragraph = range(position, end + 1), self._formatting.paragraph(end).characters
+        return self._paragraph[1]
 
     def _marks(self, characters: range) -> list[int]:
         """The positions of special characters, and of notes with a mark of the author's choice."""
@@ -174,10 +197,11 @@ class _Reader:
         return sorted({*marks, *self._notes}) if is_body else marks
 
     def _add_note(self, story: Story, position: int) -> None:
-        kind, label, characters = self._notes.pop(position)
+        note, characters = self._notes.pop(position)
         if self._text[position] != _DELETED:
-            story.add(label if kind == "note" and label else self._text[position])
-            story.attach(aside(kind, self._read(characters), label))
+            note.items = self._read(characters)
+            has_label = note.kind == "note" and note.label
+            story.cite(note.label if has_label else self._text[position], [note])
 
     def _apply(self, story: Story, mark: str, position: int) -> None:
         if mark in (_PARAGRAPH, _CELL, _SECTION):
@@ -185,15 +209,26 @@ class _Reader:
         elif mark == _FIELD:
             story.begin_field()
         elif mark == _RESULT:
+            if story.field and story.field.name in _OBJECT_FIELDS:
+                story.attach(self._object(position, story.field.argument))
             story.begin_result()
         elif mark == _FIELD_END:
-            if story.field and story.field.name in _OBJECT_FIELDS:
-                story.attach([content.embedded(story.field.argument)])
             story.end_field()
         elif mark == _PICTURE:
             self._add_inline(story, position)
         elif mark in _CHARACTERS:
             story.add(_CHARACTERS[mark])
+
+    def _object(self, position: int, program: str) -> list[Item]:
+        """The mark before a field's result names the folder that holds the object."""
+        number = self._formatting.character(position).get(Sprm.DATA_OFFSET, b"")
+        folder = f"ObjectPool/_{int.from_bytes(number, 'little', signed=True)}/"
+        if not self._container.has(folder.rstrip("/")):
+            return [unread_object(program)]
+        if folder in self._objects:
+            return []
+        self._objects.add(folder)
+        return [embedded_object(self._container, folder, f"object{len(self._objects)}", program)]
 
     def _add_inline(self, story: Story, position: int) -> None:
         offset = self._formatting.character(position).get(Sprm.DATA_OFFSET)
@@ -218,16 +253,18 @@ class _Reader:
             story.end_paragraph(self._role(style), depth)
 
     def _role(self, style: Style) -> Role:
-        role, properties = style
+        role, properties, _ = style
         depth = u16(properties.get(Sprm.LIST_LEVEL, b""))
         marker = self._lists.next_marker(u16(properties.get(Sprm.LIST, b"")), depth)
-        outline = u16(properties.get(Sprm.OUTLINE_LEVEL, b"\x09"))
-        return content.role_of(role, outline, depth, marker)
+        if role.kind != "heading" and Sprm.OUTLINE_LEVEL in properties:
+            role = role.outlined(u16(properties[Sprm.OUTLINE_LEVEL]))
+        return role.numbered(depth, marker)
 
     def _read_shape(self, shape: Shape, story: Story) -> list[Item]:
         is_object = story.field and story.field.name in _OBJECT_FIELDS
         members = [item for member in shape.members for item in self._read_shape(member, story)]
-        return [*([] if is_object else shape.artwork()), *self._read_box(shape.id), *members]
+        artwork = [] if is_object else shape.artwork(self._pictures)
+        return [*artwork, *self._read_box(shape.id), *members]
 
     def _read_box(self, shape_id: int) -> list[Item]:
         return self._read(self._boxes.pop(shape_id)) if shape_id in self._boxes else []

@@ -1,12 +1,17 @@
 """Find the live records of a PowerPoint file, which keeps each saved state behind the last."""
 
 import struct
+import zlib
 from enum import IntEnum
+from functools import cache
 
 from msgspec import Struct
 
-from kontextual_plugins.extractors.legacy.records import Record
-from kontextual_plugins.reading.ole import Container, damaged, encrypted, u32, wide
+from kontextual import ExtractionError, Limits
+from kontextual_plugins.reading.content import RECORDING, Item, unread_object
+from kontextual_plugins.reading.embedded import embedded_file
+from kontextual_plugins.reading.office_art import DRAWING_GROUP, Record, stored_pictures
+from kontextual_plugins.reading.ole import OLE_SIGNATURE, Container, damaged, encrypted, u32, wide
 
 _ENCRYPTED_TOKEN, _PLAIN_EDIT_SIZE = 0xF3D1C4DF, 28
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2
@@ -15,13 +20,16 @@ _SLIDES, _MASTERS, _NOTES = 0, 1, 2
 class Type(IntEnum):
     DOCUMENT = 1000
     SLIDE_ATOM = 1007
+    ENVIRONMENT = 1010
     SLIDE_ENTRY = 1011
     SHOW_SETTINGS = 1017
     MACROS = 1023
     MACROS_ATOM = 1024
     OBJECTS = 1033
+    DRAWING_GROUP = 1035
     DRAWING = 1036
     DOCUMENT_INFO = 2000
+    FONTS = 2005
     OBJECT_REFERENCE = 3009
     PLACEHOLDER = 3011
     TEXT_REFERENCE = 3998
@@ -31,6 +39,7 @@ class Type(IntEnum):
     NARROW_TEXT = 4008
     NUMBERING = 4012
     OUTLINE_NUMBERING = 4014
+    FONT = 4023
     STRING = 4026
     OBJECT_ATOM = 4035
     EMBEDDED = 4044
@@ -75,7 +84,7 @@ class Page(Struct):
 
 
 class Presentation:
-    def __init__(self, container: Container, folder: str = "") -> None:
+    def __init__(self, container: Container, limits: Limits, folder: str = "") -> None:
         self._stream = container.stream(f"{folder}PowerPoint Document")
         if not self._stream:
             raise damaged("it holds no presentation")
@@ -93,11 +102,40 @@ class Presentation:
         self.masters = {page.id: page for page in self._pages(_MASTERS)}
         self.notes = {page.id: page for page in self._pages(_NOTES)}
         self.links = dict(map(_hyperlink, self.document.each(Type.OBJECTS, Type.HYPERLINK)))
+        fonts = self.document.each(Type.ENVIRONMENT, Type.FONTS, Type.FONT)
+        self.fonts = {font.instance: wide(font.data[:64]).partition("\0")[0] for font in fonts}
+        drawings = self.document.find(Type.DRAWING_GROUP, DRAWING_GROUP)
+        self.pictures = stored_pictures(drawings, cache(lambda: container.stream("Pictures")))
+        self._objects = {
+            u32(entry.find(Type.OBJECT_ATOM).data, 8): entry
+            for entry in self.document.find(Type.OBJECTS).children
+            if entry.type in (Type.EMBEDDED, Type.LINKED, Type.CONTROL)
+        }
+        self._room = limits.max_expanded_size
 
     @property
     def has_macros(self) -> bool:
         found = self.document.find(Type.DOCUMENT_INFO, Type.MACROS, Type.MACROS_ATOM)
         return bool(u32(found.data, 4))
+
+    def object(self, id_: int) -> Item:
+        """What a shape refers to: an object, which is a packed OLE file, or else a recording."""
+        if (entry := self._objects.get(id_)) is None:
+            return RECORDING
+        stored = self._take(u32(entry.find(Type.OBJECT_ATOM).data, 16))
+        data, program = stored.data, string(entry, 2)
+        if stored.instance:
+            try:
+                data = zlib.decompressobj().decompress(data[4:], self._room + 1)
+            except zlib.error:
+                data = b""
+            if (room := self._room - len(data)) < 0:
+                message = "Its objects unpack to more than a file may (max_expanded_size)."
+                raise ExtractionError("source.too_large", message)
+            self._room = room
+        if not data.startswith(OLE_SIGNATURE):
+            return unread_object(program)
+        return embedded_file(f"object{id_}", data, program)
 
     def _last_edit(self, offset: int) -> Record:
         if (edit := Record(self._stream, offset)).type == Type.EDIT:

@@ -2,12 +2,11 @@
 
 import struct
 from bisect import bisect_left
-from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from msgspec.structs import replace
 
-from kontextual import DocumentBuilder, Locator, NormalizedDocument, Source
+from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
 from kontextual_plugins.extractors.legacy.ppt.file import (
     EXTENSIONS,
     Page,
@@ -16,23 +15,22 @@ from kontextual_plugins.extractors.legacy.ppt.file import (
     string,
 )
 from kontextual_plugins.extractors.legacy.ppt.text import Text, link_of
-from kontextual_plugins.extractors.legacy.records import DRAWING, GROUP, Record, Shape, shapes
-from kontextual_plugins.reading import content
 from kontextual_plugins.reading.content import (
-    Aside,
-    Cell,
+    MACROS,
     Item,
+    Link,
+    Note,
     Paragraph,
-    Role,
-    Table,
     Unread,
-    aside,
-    write,
+    alt_text,
+    comment,
 )
+from kontextual_plugins.reading.office_art import DRAWING, GROUP, Record, Shape, shapes
 from kontextual_plugins.reading.ole import Container, reporting_damage, u16, u32
-from kontextual_plugins.reading.passages import Link
-from kontextual_plugins.reading.slide_order import Box
-from kontextual_plugins.reading.slides import Placed, reading_order, title
+from kontextual_plugins.reading.slide_order import Box, Placed, reading_order
+from kontextual_plugins.reading.slides import Slide, title, write_slides
+from kontextual_plugins.reading.tables import Cell, lay_out
+from kontextual_plugins.reading.writer import Writer
 
 _DUAL_STORAGE = "PP97_DUALSTORAGE/"  # The newer copy in a file saved for PowerPoint 95 and 97.
 _IS_TABLE, _IS_HIDDEN, _SHOWS_MASTER = 0x39F, 0x4, 0x1
@@ -41,11 +39,11 @@ _SLIDE_MARGINS, _NOTES_MARGINS = 3, 4
 # The fields that show a text set under "Header and Footer": that text's number, and its switch.
 _MARGIN_FIELDS = {Type.DATE: (0, 0x4), Type.HEADER: (1, 0x10), Type.FOOTER: (2, 0x20)}
 _DATE, _FOOTER, _HEADER = 7, 9, 10
-_MARGIN_PLACEHOLDERS: dict[int, Aside] = {_DATE: "footer", _FOOTER: "footer", _HEADER: "header"}
+_MARGIN_PLACEHOLDERS: dict[int, BlockKind] = {_DATE: "footer", _FOOTER: "footer", _HEADER: "header"}
 
 
-def read_ppt(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    container = Container(source.read())
+def read_ppt(document: DocumentBuilder) -> NormalizedDocument:
+    container, writer = Container(document.source.read()), Writer(document)
     container.describe(document)
     folder = _DUAL_STORAGE if container.has(f"{_DUAL_STORAGE}PowerPoint Document") else ""
     if not folder and (container.has("PP40") or container.has("Header")):
@@ -53,22 +51,16 @@ def read_ppt(source: Source, document: DocumentBuilder) -> NormalizedDocument:
         document.unsupported("content", message, code="extraction.depth_unsupported")
         return document.build()
     with reporting_damage():
-        presentation = Presentation(container, folder)
-        _Deck(presentation).write(document)
-    if presentation.has_macros:
-        write(document, [content.MACROS])
-    document.fields["slide_count"] = len(presentation.slides)
-    built = content.finish(document)
-    # The title property is often what the template left there, such as "Slide 1".
-    shown = [built.text_of(block) for block in built.blocks[:1] if block.kind == "heading"]
-    return replace(built, title=shown[0] if shown else None)
+        presentation = Presentation(container, document.source.limits, folder)
+        write_slides(writer, starmap(_Deck(presentation).slide, enumerate(presentation.slides, 1)))
+    writer.write([MACROS] * presentation.has_macros)
+    # The title property is often what the template left there.
+    return replace(writer.finish(), title=" ".join((writer.shown_title or "").split()) or None)
 
 
 class _Deck:
     def __init__(self, presentation: Presentation) -> None:
         self._presentation = presentation
-        self._repeated = content.Repeated()
-        self._objects = dict(_programs(presentation.document))
         path = (Type.DOCUMENT_INFO, *EXTENSIONS, Type.OUTLINE_NUMBERING)
         self._numberings = {
             (u32(header.data), header.instance): numbering.data
@@ -80,49 +72,38 @@ class _Deck:
             for record in presentation.document.each(Type.MARGINS)
         }
 
-    def write(self, document: DocumentBuilder) -> None:
-        for number, slide in enumerate(self._presentation.slides, 1):
-            settings = slide.record.find(Type.SHOW_SETTINGS).data
-            locator = Locator(slide=number, hidden=bool(u16(settings, 10) & _IS_HIDDEN))
-            if slide.record:
-                write(document, self._slide(slide, number), locator)
-            else:
-                message = f"Slide {number} is missing from the file."
-                document.unsupported("slide", message, locator, "extraction.corrupt")
-
-    def _slide(self, slide: Page, number: int) -> list[Item]:
-        facts = slide.record.find(Type.SLIDE_ATOM).data
-        items, margins = self._page(slide, number, _SLIDE_MARGINS)
+    def slide(self, number: int, page: Page) -> Slide | None:
+        if not page.record:
+            return None
+        facts = page.record.find(Type.SLIDE_ATOM).data
+        slide = Slide(self._page(page, number, _SLIDE_MARGINS))
+        slide.hidden = bool(u16(page.record.find(Type.SHOW_SETTINGS).data, 10) & _IS_HIDDEN)
         if u16(facts, 20) & _SHOWS_MASTER:
-            margins += self._master(u32(facts, 12), number)
+            slide.fixed = self._master(u32(facts, 12), number)
         if notes := self._presentation.notes.pop(u32(facts, 16), None):
-            spoken, around = self._page(notes, number, _NOTES_MARGINS)
-            items += aside("note", spoken)
-            margins += around
-        for comment in slide.record.each(*EXTENSIONS, Type.COMMENT):
-            text = string(comment, 1).replace("\r", "\n")
-            items += content.comment(string(comment, 0), [Paragraph(text)])
-        return items + self._repeated.new(margins)
+            slide.notes = self._page(notes, number, _NOTES_MARGINS)
+        for found in page.record.each(*EXTENSIONS, Type.COMMENT):
+            text = string(found, 1).replace("\r", "\n")
+            slide.comments.append(comment(string(found, 0), [Paragraph("paragraph", text)]))
+        return slide
 
-    def _page(self, page: Page, number: int, kind: int) -> tuple[list[Item], list[list[Item]]]:
-        """A page's own content, and its headers and footers."""
+    def _page(self, page: Page, number: int, kind: int) -> list[Item]:
         own = page.record.find(Type.MARGINS)
         texts = _margin_texts(own) if own else self._margins.get(kind, {})
         reader = self._reader(page, number, texts)
         items = reading_order(map(reader.place, _drawn(page))) + reader.unplaced()
         for field, text in texts.items():
-            margin: Aside = "header" if field == Type.HEADER else "footer"
-            reader.margins.append(aside(margin, [Paragraph(text)]))
-        return items, reader.margins
+            margin: BlockKind = "header" if field == Type.HEADER else "footer"
+            items.append(Note(margin, [Paragraph("paragraph", text)]))
+        return items
 
-    def _master(self, master_id: int, number: int) -> list[list[Item]]:
+    def _master(self, master_id: int, number: int) -> list[Item]:
         """The text that a master shows on its slides. Its placeholders only prompt the author."""
         master = self._presentation.masters.pop(master_id, None)
         if master is None:
             return []
-        reader = self._reader(master, number, {})
         fixed = (shape for shape in _drawn(master) if not _placeholder(shape))
-        return [aside("footer", reading_order(map(reader.place, fixed)))]
+        return reading_order(map(self._reader(master, number, {}).place, fixed))
 
     def _reader(self, page: Page, number: int, margins: dict[int, str]) -> "_Shapes":
         values: dict[int, str] = dict.fromkeys(
@@ -133,32 +114,27 @@ class _Deck:
             for index, records in enumerate(page.texts)
         }
         shown = {**values, **margins, Type.SLIDE_NUMBER: str(number)}
-        return _Shapes(texts, shown, self._presentation.links, self._objects)
+        return _Shapes(self._presentation, texts, shown)
 
 
 class _Shapes:
-    """Reads the shapes of one page, and sets those of headers and footers aside in `margins`."""
+    """Reads the shapes of one page. `values` are the texts of its fields."""
 
     def __init__(
-        self,
-        texts: dict[int, Text],
-        values: dict[int, str],
-        links: dict[int, str],
-        objects: dict[int, str],
+        self, presentation: Presentation, texts: dict[int, Text], values: dict[int, str]
     ) -> None:
-        self.margins: list[list[Item]] = []
-        self._texts, self._values, self._links, self._objects = texts, values, links, objects
+        self._presentation, self._texts, self._values = presentation, texts, values
 
     def place(self, shape: Shape) -> Placed:
         box = _box(shape)
         if u32(shape.options.get(_IS_TABLE, b"")) & 1:
-            return Placed(box, [self._table(shape.members)])
+            return Placed(box, self._table(shape.members))
         if shape.members:
             return Placed(box, reading_order(map(self.place, shape.members)))
         text, placeholder = self._text(shape), _placeholder(shape)
         if placeholder in _MARGIN_PLACEHOLDERS:
-            self.margins.append(aside(_MARGIN_PLACEHOLDERS[placeholder], self._read(text)))
-        if placeholder in _MARGIN_PLACEHOLDERS or text.is_slide_number:
+            return Placed(box, [Note(_MARGIN_PLACEHOLDERS[placeholder], self._read(text))])
+        if text.is_slide_number:
             return Placed(box, [])
         items = self._read(text)
         if text.shows_today:
@@ -177,23 +153,20 @@ class _Shapes:
         return Text(box.children, numbering.data)
 
     def _read(self, text: Text) -> list[Item]:
-        paragraphs = text.paragraphs(self._links, self._values)
-        return title(paragraphs) if text.is_title else [*paragraphs]
+        items = text.items(self._presentation, self._values)
+        return title(items) if items and text.is_title else items
 
     def _extras(self, shape: Shape) -> list[Item]:
         client = shape.record.find(Type.CLIENT_DATA)
         if reference := client.find(Type.OBJECT_REFERENCE):
-            program = self._objects.get(u32(reference.data))
-            media = Unread("media", "A film or sound is not read.")
-            items = [media if program is None else content.embedded(program)]
-            extras: list[Item] = [Paragraph(shape.description, Role("image")), *items]
+            extras = [*alt_text(shape.description), self._presentation.object(u32(reference.data))]
         else:
-            extras = shape.artwork()
-        if target := link_of(client.find(Type.ACTION), self._links):
-            extras.append(Paragraph("", links=[Link(target)]))
+            extras = shape.artwork(self._presentation.pictures)
+        if target := link_of(client.find(Type.ACTION), self._presentation.links):
+            extras.append(Paragraph("image", links=[Link(target)]))
         return extras
 
-    def _table(self, members: list[Shape]) -> Table:
+    def _table(self, members: list[Shape]) -> list[Item]:
         """A table is a group of rectangles, and of lines, which have no area."""
         boxes = {_box(shape): shape for shape in members}
         boxes = {box: shape for box, shape in boxes.items() if box[0] < box[2] and box[1] < box[3]}
@@ -203,7 +176,7 @@ class _Shapes:
             row, column = bisect_left(tops, top), bisect_left(lefts, left)
             rows, columns = bisect_left(tops, bottom) - row, bisect_left(lefts, right) - column
             cells.append(Cell(row, column, self._read(self._text(shape)), rows, columns))
-        return Table(sorted(cells, key=lambda cell: (cell.row, cell.column)))
+        return lay_out(sorted(cells, key=lambda cell: (cell.row, cell.column)))
 
 
 def _drawn(page: Page) -> list[Shape]:
@@ -230,10 +203,3 @@ def _margin_texts(record: Record) -> dict[int, str]:
         for field, (number, switch) in _MARGIN_FIELDS.items()
         if switches & switch
     }
-
-
-def _programs(document: Record) -> Iterator[tuple[int, str]]:
-    """The id of each embedded or linked object, and the program that made it."""
-    for entry in document.find(Type.OBJECTS).children:
-        if entry.type in (Type.EMBEDDED, Type.LINKED, Type.CONTROL):
-            yield u32(entry.find(Type.OBJECT_ATOM).data, 8), string(entry, 2)

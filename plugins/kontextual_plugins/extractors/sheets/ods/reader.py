@@ -17,9 +17,9 @@ from kontextual_plugins.extractors.sheets.ods.values import (
 )
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
 from kontextual_plugins.extractors.sheets.workbook import Workbook
+from kontextual_plugins.reading.content import Paragraph
 from kontextual_plugins.reading.ooxml.names import Element, integer, local_name
 from kontextual_plugins.reading.package import open_package, parse_xml
-from kontextual_plugins.reading.passages import Passage
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
@@ -169,14 +169,14 @@ class _Content:
         for element in drawing.iter("{*}*"):
             name = local_name(element)
             if name in ("title", "desc"):
-                sheet.passages.append(Passage("image", clean(element.text or "")))
+                sheet.items.append(Paragraph("image", clean(element.text or "")))
             elif name in ("object", "object-ole"):
                 self._read_object(element.get(HREF, "").removeprefix("./").rstrip("/"), sheet)
             elif name == "image" and "ObjectReplacements" not in element.get(HREF, ""):
                 picture = element.get(HREF, "").rpartition("/")[2]
                 self._workbook.unread("image", f"The picture {picture} was not read.")
             if text := paragraphs(element):
-                sheet.passages.append(Passage("paragraph", text))
+                sheet.items.append(Paragraph("paragraph", text))
 
     def _read_object(self, folder: str, sheet: Sheet) -> None:
         """A chart's titles. Its data are cells, which are read anyway."""
@@ -190,4 +190,4 @@ class _Content:
             self._workbook.unread("object", f"The embedded object {folder} was not read.")
             return
         for title in chart.iter("{*}title", "{*}subtitle", "{*}footer"):
-            sheet.passages.append(Passage("caption", paragraphs(title)))
+            sheet.items.append(Paragraph("caption", paragraphs(title)))

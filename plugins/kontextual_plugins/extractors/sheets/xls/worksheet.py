@@ -9,8 +9,8 @@ from kontextual_plugins.extractors.sheets.numbers import Formatter
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
 from kontextual_plugins.extractors.sheets.workbook import Workbook
 from kontextual_plugins.extractors.sheets.xls.records import BEGIN, END, Record, Strings
+from kontextual_plugins.reading.content import Paragraph
 from kontextual_plugins.reading.ole import u16, u32, wide
-from kontextual_plugins.reading.passages import Passage
 
 SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR = 0xFD, 0x203, 0x27E, 0xBD, 0x205
 TEXTS, FORMULAS, FORMULA_TEXT = (0x204, 0xD6), (0x06, 0x206, 0x406), 0x207
@@ -51,7 +51,7 @@ class SheetReader:
                 depth, is_chart = depth - 1, depth > 2
             else:
                 self._read_other(kind, data, more)
-        self._sheet.passages += [Passage("caption", text) for text in self._captions]
+        self._sheet.items += [Paragraph("caption", text) for text in self._captions]
 
     def _read_cell(self, kind: int, data: bytes, more: list[bytes]) -> None:
         row, column, style = _CELL_HEAD.unpack_from(data)
@@ -93,7 +93,7 @@ class SheetReader:
             if self._object[0] == _COMMENT:
                 self._comment_texts[self._object[1]] = text
             else:
-                sheet.passages.append(Passage("paragraph", text))
+                sheet.items.append(Paragraph("paragraph", text))
         elif kind == NOTE:
             self._read_note(data)
 

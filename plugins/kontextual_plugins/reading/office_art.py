@@ -1,17 +1,19 @@
-"""The nested records of PowerPoint files, and of the drawings in Word and PowerPoint alike."""
+"""The nested records of PowerPoint files, and of the drawings in Word, PowerPoint and Excel."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from kontextual import ExtractionError
-from kontextual_plugins.reading.content import Item, Paragraph, image
-from kontextual_plugins.reading.ole import u32, wide
+from kontextual_plugins.reading.content import Item, Paragraph, Picture, alt_text
+from kontextual_plugins.reading.ole import u16, u32, wide
+from kontextual_plugins.reading.picture_bytes import bitmap_file
 
-DRAWING, GROUP, SHAPE = 0xF002, 0xF003, 0xF004
+DRAWING_GROUP, DRAWING, GROUP, SHAPE = 0xF000, 0xF002, 0xF003, 0xF004
 MAX_DEPTH = 100
 
 _HEADER = struct.Struct("<HHI")
+_STORE, _STORED_PICTURE, _BITMAP = 0xF001, 0xF007, 0xF01F
 _IDENTITY, _OPTIONS, _FURTHER_OPTIONS = 0xF00A, 0xF00B, 0xF122
 _WORD_ART, _PICTURE, _PICTURE_NAME, _DESCRIPTION = 0xC0, 0x104, 0x105, 0x381
 _IS_COMPLEX, _IS_DELETED, _IS_BACKGROUND = 0x8000, 0x8, 0x400
@@ -89,12 +91,31 @@ class Shape:
     def description(self) -> str:
         return wide(self.options.get(_DESCRIPTION, b""))
 
-    def artwork(self) -> list[Item]:
-        """The shape's picture or WordArt, if it has one."""
+    def artwork(self, pictures: Sequence[Picture] = ()) -> list[Item]:
+        """The shape's picture or WordArt, if it has one. `pictures` are those of its file."""
         if _PICTURE in self.options or _PICTURE_NAME in self.options:
-            return image(self.description)
+            number = u32(self.options.get(_PICTURE, b""))
+            load = pictures[number - 1].load if 0 < number <= len(pictures) else None
+            return [*alt_text(self.description), Picture(load=load)]
         text = wide(self.options.get(_WORD_ART, b""))
-        return [Paragraph(text)] if text else []
+        return [Paragraph("paragraph", text)] if text else []
+
+
+def stored_pictures(drawings: Record, stream: Callable[[], bytes] = bytes) -> list[Picture]:
+    """The pictures that a file's drawing group lists. It may keep their bytes in a `stream`."""
+    return [stored_picture(entry, stream) for entry in drawings.find(_STORE).children]
+
+
+def stored_picture(entry: Record, stream: Callable[[], bytes] = bytes) -> Picture:
+    def load() -> bytes:
+        data = entry.data
+        inside = Record(data, 36 + (u16(data, 33) & 0xFF))
+        picture = inside or Record(stream(), u32(data, 28))
+        # One or two checksums and a tag stand before the image.
+        image = picture.data[33 if picture.instance & 1 else 17 :]
+        return bitmap_file(image) if picture.type == _BITMAP else image
+
+    return Picture(load=load if entry.type == _STORED_PICTURE else None)
 
 
 def shapes(group: Record) -> list[Shape]:

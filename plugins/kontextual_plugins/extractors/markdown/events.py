@@ -1,11 +1,25 @@
-"""Turn a Markdown parser's events into blocks. Both extractors end here."""
+"""Turn a Markdown parser's events into the content model. Both extractors end here."""
 
 import re
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from kontextual import DocumentBuilder, LinkKind, Locator, NormalizedDocument
-from kontextual_plugins.reading.passages import Grid, Link, Passage, add, plain_text
-from kontextual_plugins.reading.plain import note_urls
+from kontextual_plugins.reading.content import (
+    Item,
+    Link,
+    Paragraph,
+    Picture,
+    Table,
+    Unread,
+    blocks,
+    plain_text,
+)
+from kontextual_plugins.reading.grid.links import typed_links
+from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Run, spell
+from kontextual_plugins.reading.picture_bytes import from_base64
+from kontextual_plugins.reading.writer import write
 
 if TYPE_CHECKING:
     from kontextual_plugins.reading.html.walker import Walker
@@ -20,9 +34,14 @@ _HTML_TAGS = re.compile(
     "a|abbr|b|big|center|cite|code|del|details|div|em|font|h[1-6]|i|img|ins|kbd|li|mark|ol|p"
     "|picture|pre|q|s|samp|small|source|span|strike|strong|sub|summary|sup|t[dhrt]|table|u|ul|var"
 )
+_MARKS = {
+    **dict.fromkeys(("del", "s", "strike"), ("struck", True)),
+    "sub": ("script", LOWERED),
+    "sup": ("script", RAISED),
+}
 
 
-class Writer:
+class Events:
     """Call `begin` and `end` for each element, and `text` and `html` for what is inside.
 
     The elements are heading, paragraph, code, list, item, quote, note, table, row, cell, link and
@@ -31,7 +50,10 @@ class Writer:
 
     def __init__(self, document: DocumentBuilder) -> None:
         self._document = document
-        self._text: list[str] = []
+        self._items: list[Item | Locator] = []
+        self._runs: list[Run] = []
+        self._marks = PLAIN
+        self._objects: list[Item] = []
         self._links: list[Link] = []
         self._lines: Lines = (1, 1)
         self._containers: list[tuple[str, Lines]] = []
@@ -41,12 +63,11 @@ class Writer:
         self._rows: list[list[str]] = []
         self._detail: Any = None
         self._walker: Walker | None = None
-        self._images = 0
 
     def begin(self, element: str, detail: Any, lines: Lines) -> None:
         """`detail` is a level, language, first number, footnote label or link target."""
         if element in ("link", "image"):
-            self._open_links.append((detail, len(self._text)))
+            self._open_links.append((detail, len(self._runs)))
         elif element == "row":
             self._rows.append([])
         elif element != "cell":
@@ -60,12 +81,12 @@ class Writer:
         elif element == "cell":
             self._rows[-1].append(self._take().strip())
         elif element == "table":
-            self._write(Passage("table", grid=Grid(self._rows, 1)))
+            self._write(Table(self._rows, 1))
             self._rows = []
         elif element == "heading":
-            self._write(Passage("heading", self._take(), level=self._detail))
+            self._write(Paragraph("heading", self._take(), level=self._detail))
         elif element == "code":
-            self._write(Passage("code", self._take(), language=self._detail or None))
+            self._write(Paragraph("code", self._take(), language=self._detail or None))
         elif element == "list":
             self._numbers.pop()
         elif element != "row":
@@ -77,7 +98,7 @@ class Writer:
             self._lines = (min(self._lines[1] + 1, last), last)
 
     def text(self, text: str) -> None:
-        self._text.append(text)
+        self._runs.append(Run(text, self._marks))
 
     def overflow(self, rest: str) -> None:
         """Keep what a row holds past the header's last column, which parsers drop.
@@ -94,37 +115,38 @@ class Writer:
             self.text("\n")
         elif name in ("a", "img") and "=" in markup:
             parts = self._read_html(markup + ("link</a>" if name == "a" else ""))
-            links = [link for part in parts for link in part.links]
+            links = [link for part in blocks(parts) for link in part.links]
+            self._objects += [part for part in parts if isinstance(part, Picture)]
             self._links += links if name == "img" else [Link(link.target) for link in links]
             self.text(plain_text(parts) if name == "img" else "")
+        elif name in _MARKS:
+            mark, value = _MARKS[name]
+            value = getattr(PLAIN, mark) if markup.startswith("</") else value
+            self._marks = replace(self._marks, **{mark: value})
         elif tag and not _HTML_TAGS.fullmatch(name):
             self.text(markup)
         elif comment := _COMMENT.match(markup):
-            self._document.unsupported("comment", f"A comment within a line: {comment[1].strip()}")
+            self._items.append(Unread("comment", f"A comment within a line: {comment[1].strip()}"))
 
     def html(self, markup: str, lines: Lines) -> None:
         """Add a block of raw HTML."""
         self._flush_before(lines)
-        locator = Locator(lines=lines)
         if (shown := _COMMENT.sub("", markup)).strip():
-            for part in self._read_html(shown):
-                self._write(part)
+            for item in self._read_html(shown):
+                self._write(item)
         for comment in _COMMENT.findall(markup):
             if include := _INCLUDE.match(comment):
-                self._document.link(include[1], kind="embedded")
-                self._document.unsupported("include", f"{include[1]} was not included.", locator)
+                self._write(Paragraph("paragraph", links=[Link(include[1], kind="embedded")]))
+                self._write(Unread("include", f"{include[1]} was not included."))
             else:
                 text = plain_text(self._read_html(comment)) if "</" in comment else comment
-                self._document.block("comment", text, locator)
+                self._items += Locator(lines=lines), Paragraph("comment", text)
 
     def build(self) -> NormalizedDocument:
         document = self._document
         if isinstance(title := document.fields.get("title"), str | int):
             document.title = str(title)
-        if self._images:
-            document.unsupported("image", f"Embedded images were not read ({self._images:,}).")
-        if self._walker:
-            self._walker.report(document)
+        write(document, self._items)
         return document.build()
 
     def _begin_container(self, element: str, detail: Any, lines: Lines) -> None:
@@ -142,9 +164,9 @@ class Writer:
     def _end_link(self, kind: LinkKind) -> None:
         target, start = self._open_links.pop()
         if target.startswith("data:"):
-            self._images += 1
+            self._objects.append(Picture(load=lambda: from_base64(target.partition(",")[2])))
         else:
-            self._links.append(Link(target, "".join(self._text[start:]), kind))
+            self._links.append(Link(target, spell(self._runs[start:]), kind))
 
     def _flush_before(self, lines: Lines) -> None:
         first = self._lines[0]
@@ -155,35 +177,37 @@ class Writer:
     def _flush(self) -> None:
         """Write the running text as what its container makes it."""
         text = self._take()
-        if not (text.strip() or self._links):
+        if not (text.strip() or self._links or self._objects):
             return
         container = self._containers[-1][0] if self._containers else None
         marker, self._marker = self._marker, None
         if container == "item":
-            self._write(Passage("list_item", text, level=len(self._numbers), marker=marker))
+            self._write(Paragraph("list_item", text, level=len(self._numbers), marker=marker))
         elif container == "note":
-            self._write(Passage("note", f"{marker} {text}" if marker else text))
+            self._write(Paragraph("note", f"{marker} {text}" if marker else text))
         elif [(link.kind, link.text) for link in self._links] == [("image", text)]:
-            self._write(Passage("image", text))
+            self._write(Paragraph("image", text))
         else:
-            self._write(Passage("quote" if container else "paragraph", text))
+            self._write(Paragraph("quote" if container else "paragraph", text))
 
-    def _write(self, part: Passage) -> None:
-        document = self._document
-        part.links, self._links = self._links + part.links, []
-        block = add(document, part, Locator(lines=self._lines))
-        if part.kind != "code":
-            text = " ".join(map(" ".join, part.grid.rows)) if part.grid else part.text
-            note_urls(document, text, block, known={link.target for link in part.links})
-        if part.kind == "heading" and part.level == 1:
-            document.title = document.title or part.text
+    def _write(self, item: Item) -> None:
+        self._items += Locator(lines=self._lines), item, *self._objects
+        self._objects = []
+        if not isinstance(item, Paragraph | Table):
+            return
+        item.links, self._links = self._links + item.links, []
+        if isinstance(item, Paragraph) and item.kind == "heading" and item.level == 1:
+            self._document.title = self._document.title or item.text
+        if isinstance(item, Table) or (item.kind != "code" and "://" in item.text):
+            known = {link.target for link in item.links}
+            typed = typed_links(item.rows if isinstance(item, Table) else [[item.text]])
+            item.links += [Link(url) for url in typed if url not in known]
 
     def _take(self) -> str:
-        text = "".join(self._text)
-        self._text.clear()
-        return text
+        runs, self._runs, self._marks = self._runs, [], PLAIN
+        return spell(runs)
 
-    def _read_html(self, markup: str) -> list[Passage]:
+    def _read_html(self, markup: str) -> list[Item]:
         from kontextual_plugins.reading.html.page import parse
         from kontextual_plugins.reading.html.walker import Walker
 
