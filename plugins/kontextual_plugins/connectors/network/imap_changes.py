@@ -20,6 +20,7 @@ FORMAT = "imap-folders"
 BATCH_MESSAGES = 200
 BATCH_BYTES = 64 << 20  # Of messages, past the first.
 MOST_FOLDERS = 700  # So many marks fit into a cursor's token.
+_NO_MARKS = "."  # A token cannot be empty.
 _PACKED = struct.Struct(">5sIII")
 
 
@@ -131,14 +132,14 @@ def _encode(marks: Marks) -> str:
         message = f"A flow can follow at most {MOST_FOLDERS} folders that hold mail."
         raise KontextualError("source.too_large", message, "Give each subfolder its own flow.")
     packed = b"".join(_PACKED.pack(key, *mark) for key, mark in sorted(marks.items()))
-    return base64.urlsafe_b64encode(packed).decode()
+    return base64.urlsafe_b64encode(packed).decode() or _NO_MARKS
 
 
 def _decode(cursor: Cursor) -> Marks:
     try:
         if (cursor.format, cursor.format_revision) != (FORMAT, 1) or cursor.token is None:
             raise ValueError
-        rows = _PACKED.iter_unpack(base64.urlsafe_b64decode(cursor.token))
+        rows = _PACKED.iter_unpack(base64.urlsafe_b64decode(cursor.token.removeprefix(_NO_MARKS)))
         return {key: Mark(*numbers) for key, *numbers in rows}
     except (ValueError, struct.error):
         message = "The position is not one in an IMAP mailbox."

@@ -120,7 +120,9 @@ def _fetch(file: SFTPFile, offset: int, length: int) -> bytes:
     file.seek(offset)
     if length > file.MAX_REQUEST_SIZE:  # All requests at once, not each after the last answer.
         file.prefetch(offset + length)
-    return file.read(length)
+    # Piece by piece, as paramiko's own gathering takes time by the square of the length.
+    steps = range(0, length, file.MAX_REQUEST_SIZE)
+    return b"".join(file.read(min(file.MAX_REQUEST_SIZE, length - done)) for done in steps)
 
 
 def _of_file(file: SFTPFile) -> SFTPAttributes:

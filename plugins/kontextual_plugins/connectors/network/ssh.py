@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+import shlex
 import socket
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -75,10 +76,9 @@ class _Distrust(paramiko.MissingHostKeyPolicy):
     def missing_host_key(self, client: object, hostname: str, key: paramiko.PKey) -> None:
         account, file = self._account, self._account.settings.known_hosts
         message = f"The host key of {account.host}, {key.fingerprint}, is not trusted in {file}."
-        hint = (
-            f"Check it with the server's administrator, then add it: ssh-keyscan -p {account.port}"
-        )
-        raise KontextualError("source.untrusted", message, f"{hint} {account.host} >> {file}")
+        command = shlex.join(["ssh-keyscan", "-p", str(account.port), account.host])
+        hint = f"If the server's administrator confirms it, add what `{command}` prints."
+        raise KontextualError("source.untrusted", message, hint)
 
 
 class _Login:
