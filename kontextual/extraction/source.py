@@ -83,7 +83,8 @@ class Source:
 
     def decode(self, data: bytes, encoding: str | None = None) -> str:
         """A part of the file, such as a mail's body, as text."""
-        encoding = encoding or self.options.get("encoding") or self._guess(data)
+        if not (encoding := encoding or self.options.get("encoding")):
+            return self._guess(data)
         try:
             return data.decode(encoding).removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
@@ -96,26 +97,34 @@ class Source:
     def _guess(self, data: bytes) -> str:
         import chardet
 
+        encodings = self.options.get("encodings", ENCODINGS)
         try:
             found = chardet.detect(
                 data,
                 max_bytes=len(data) + 1,
-                include_encodings=["ascii", *self.options.get("encodings", ENCODINGS)],
+                include_encodings=["ascii", *encodings],
                 compat_names=False,
                 no_match_encoding=None,
-                empty_input_encoding=None,
+                empty_input_encoding="ascii",
             )
         except ValueError as error:
             message, hint = f"`encodings` is wrong: {error}.", "Correct it in kontextual.toml."
             raise ExtractionError("config.invalid", message, hint) from error
-        # It names none for an empty text, or one as full of control characters as a terminal's log.
+        if not found["confidence"]:
+            raise ExtractionError(
+                "extraction.encoding",
+                f"The text is in none of the encodings {', '.join(encodings)}.",
+                "Set `encoding` or `encodings` in kontextual.toml, or save the file as UTF-8.",
+            )
+        # It names none for a text that is as full of control characters as a terminal's log.
         encoding = found["encoding"] or "utf-8"
-        if encoding not in _CERTAIN:
+        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+        if encoding not in _CERTAIN or "\ufffd" in (text[-1:] if found["encoding"] else text):
             message = f"No encoding is declared; the text was read as {encoding}."
             hint = "If that is wrong, name the right one with --encoding."
             warning = diagnose("extraction.encoding_guessed", message, hint, "warning")
             self._findings.warnings.append(warning)
-        return encoding
+        return text
 
     def ocr_language(self) -> str | None:
         """The language to recognise, or None when OCR is off.

@@ -82,6 +82,13 @@ def test_a_list_that_does_not_fit_fails(encodings, code):
     assert refusal.value.diagnostic.code == code
 
 
+@pytest.mark.parametrize("data", [b"Cox \x01\x02\xc0", "Cox äöü".encode()[:-1]])
+def test_a_broken_character_costs_only_itself(data):
+    result = extract(Text(), data)
+    assert result.document.text[:4] + result.document.text[-1] == "Cox �"
+    assert result.warnings == ["extraction.encoding_guessed"]
+
+
 def test_a_wrong_setting_fails():
     with pytest.raises(ExtractionError, match="not utf-8"):
         extract(Text(), CZECH.encode("cp1250"), options={"encoding": "utf-8"})
