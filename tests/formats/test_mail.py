@@ -1,12 +1,15 @@
 """Internet mail, mailboxes and MHTML."""
 
+import io
+from base64 import b64encode
 from email.message import EmailMessage
 from pathlib import Path
 
 import pytest
 
-from kontextual import ExtractionError
-from kontextual_plugins.extractors.mail import Eml, Mbox, Mhtml
+from kontextual import ExtractionError, Workspace
+from kontextual_plugins.extractors.mail import Eml, Emlx, Mbox, Mhtml
+from kontextual_plugins.extractors.mail.mbox import message_offsets
 from tests.formats.support import extract
 
 FIXTURES = Path(__file__).parent / "fixtures" / "mail"
@@ -124,10 +127,53 @@ def test_a_body_inside_its_signature_is_read(name):
     assert [entry.kind for entry in result.document.unsupported] == ["signature"]
 
 
-def test_a_mail_that_is_cut_short_says_so():
-    document = extract(Eml(), HEAD + multipart("mixed", b"\nCox", b"\nGala")[:-14]).document
-    assert "Cox" in document.text
-    assert (document.confidence, document.unsupported[0].code) == (0.7, "extraction.corrupt")
+@pytest.mark.parametrize(
+    "rest",
+    [
+        multipart("mixed", b"\nCox", b"\nGala")[:-14],
+        b"Content-Transfer-Encoding: base64\n\n" + b64encode(b"Cox and Gala")[:9],
+        b"Content-Transfer-Encoding: base64\n\n" + b64encode(b"Cox and Gala")[:10],
+        b"Content-Type: text/html\n\n<html><p>Cox and Ga",
+        b"To: Cox <co",
+        b"\nCox" + bytes(512) + b"Gala\n",
+    ],
+    ids=["parts", "base64", "more base64", "html", "headers", "wiped"],
+)
+def test_a_damaged_mail_gives_what_is_left_and_says_so(rest):
+    result = extract(Eml(), HEAD + rest)
+    assert "Cox" in result.document.text
+    assert (result.document.confidence, result.warnings) == (0.7, ["extraction.corrupt"])
+
+
+@pytest.mark.parametrize(
+    ("charset", "data", "text"),
+    [
+        (b"iso-8859-2", "Łąka".encode("iso-8859-2"), "Łąka"),
+        (b"utf-8", "Łąka".encode("utf-16"), "Łąka"),
+        (b"us-ascii", "Łąka".encode(), "Łąka"),
+        (b"utf-8", "Äpfel für die Presse".encode("cp1252"), "Äpfel für die Presse"),
+    ],
+)
+def test_an_attachment_is_read_in_its_declared_charset_if_that_fits(tmp_path, charset, data, text):
+    head = (
+        b"Content-Type: text/plain; name=a.txt; charset=%s\nContent-Transfer-Encoding: base64\n\n"
+    )
+    (tmp_path / "a.eml").write_bytes(HEAD + multipart("mixed", head % charset + b64encode(data)))
+    with Workspace.in_memory(workers=1) as workspace:
+        workspace.ingest(tmp_path)
+        assert [asset.document.text for asset in workspace.assets() if asset.parent_id] == [text]
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_apple_mail_is_read_without_its_length_and_properties(line_end):
+    apart = b"Content-Type: image/png; name=a.png\nX-Apple-Content-Length: 900\n"
+    mail = HEAD + multipart("mixed", b"\nCox", apart)
+    data = b'%d   \n%s<?xml version="1.0"?>\n<plist><dict/></plist>\n' % (len(mail), mail)
+    result = extract(Emlx(), data.replace(b"\n", line_end))
+    assert result.document.text == "Rota\n\nFrom: press@example.org\n\nCox"
+    assert (result.warnings, result.attachments) == ([], [])
+    assert "a.png" in result.document.unsupported[0].message
+    assert extract(Emlx(), b"900\n" + HEAD + b"\nCox\n").warnings == ["extraction.corrupt"]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +206,48 @@ def test_a_mailbox_lists_and_hands_over_its_messages():
         ("Rota.eml", first.replace(b">", b"")),
         ("Two.eml", b"Subject: Two\n\nCox\n"),
     ]
+
+
+ENVELOPE = b"From press@example.org Tue Mar  5 10:00:00 2024\n"
+QUOTED = b"As I got it:\n\n" + ENVELOPE + b"Subject: Old\n\nGala\n"
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        HEAD + b"\nFrom 9 to 5 we pick.\nNote: bring gloves\n\n",
+        HEAD + b"\nFrom the desk of Ann, 5 March 2024 at 10:00\nSubject: Gloves\n\n",
+        HEAD + b"Content-Length: %d\n\n%s\n" % (len(QUOTED), QUOTED),
+        HEAD + b"Content-Length: 2\n\nCox\n\n",
+        HEAD + b"Content-Length: 99999\n\nCox\n",
+        HEAD,
+    ],
+    ids=["prose", "memo", "counted", "count too low", "count too high", "no body"],
+)
+@pytest.mark.parametrize(
+    "envelope",
+    [
+        ENVELOPE,
+        b"From - Tue Mar 05 10:00:00 2024\r\n",
+        b"From 17@xxx Tue Mar 05 10:00:00 +0000 2024\n",
+        b"From press at example.org  Tue Mar  5 10:00:00 2024\n",
+        b"From press@example.org Tue, 5 Mar 2024 10:00:00 +0100\n",
+        b"From \r\n",
+    ],
+)
+def test_a_mailbox_is_cut_only_where_a_message_begins(first, envelope):
+    second = b"Subject: Two\n\nCox\n"
+    stream, found = io.BytesIO(envelope + first + envelope + second), []
+    for start, end in message_offsets(stream):
+        stream.seek(start)
+        found.append(stream.read(end - start))
+    assert found == [first, second]
+
+
+def test_a_mailbox_without_its_start_gives_the_rest():
+    result = extract(Mbox(), b"the end of a body\n\n" + ENVELOPE + HEAD + b"\nCox\n")
+    assert [attachment.name for attachment in result.attachments] == ["Rota.eml"]
+    assert [entry.code for entry in result.document.unsupported] == ["extraction.corrupt"]
 
 
 def test_mhtml_is_read_as_its_page():

@@ -1,14 +1,18 @@
 """Outlook items."""
 
 import struct
+from datetime import date
+from importlib.util import find_spec
 
 import pytest
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.mail import Msg
+from kontextual_plugins.extractors.mail import Msg, Pst, Tnef
 from kontextual_plugins.extractors.mail.outlook_rtf import decompress
 from kontextual_plugins.reading.compound import read_storage, write_storage
+from tests.formats.fixtures.mail.pst import pst
 from tests.formats.support import extract
+from tests.support import require
 
 SUBJECT, BODY, RTF, HTML = 0x0037, 0x1000, 0x1009, 0x1013
 NEW_YEAR_2024 = 133_485_408_000_000_000
@@ -146,7 +150,7 @@ def test_a_written_compound_file_reads_back():
         (msg({0x001A: "IPM.Note.SMIME"}, attachments=[{0x3701: b"0noise"}]), "encrypted"),
         (msg({}, attachments=[{0x3707: "message.rpmsg", 0x3701: b"noise"}]), "encrypted"),
         (msg({}, attachments=[{0x370E: "application/pgp-encrypted", 0x3701: b"1"}]), "encrypted"),
-        (msg({BODY: "Cox " * 9000})[:30_000], "corrupt"),
+        (msg({BODY: "Cox " * 9000})[:3000], "corrupt"),
         (write_storage({"WordDocument": b"noise"}), "corrupt"),
         (b"noise", "corrupt"),
     ],
@@ -156,3 +160,151 @@ def test_an_item_that_cannot_be_read_names_the_cause(data, code):
     with pytest.raises(ExtractionError) as refusal:
         extract(Msg(), data)
     assert refusal.value.diagnostic.code == f"extraction.{code}"
+
+
+def minutes(day):
+    return (date.fromisoformat(day) - date(1601, 1, 1)).days * 1440
+
+
+def pattern(frequency, kind, period, details, ending=0x2023, left_out=(), moved_to=()):
+    numbers = [*details, ending, 5, 1]
+    for days in left_out, moved_to:
+        numbers += [len(days), *map(minutes, days)]
+    numbers += [minutes("2024-03-04"), minutes("2024-06-30"), 0x3006, 0x3009, 540, 630]
+    head = struct.pack("<5H3I", 0x3004, 0x3004, frequency, kind, 0, 0, period, 0)
+    return head + struct.pack(f"<{len(numbers)}I", *numbers)
+
+
+@pytest.mark.parametrize(
+    ("stored", "rhythm", "end"),
+    [
+        (pattern(0x200A, 0, 2880, [], 0x2022), "every 2 days", "5 times"),
+        (
+            pattern(0x200B, 1, 1, [0x12], 0x2021),
+            "every week on Monday and Thursday",
+            "until 2024-06-30",
+        ),
+        (pattern(0x200C, 3, 3, [0x3E, 5]), "every 3 months on the last weekday", "without end"),
+        (pattern(0x200D, 2, 12, [4]), "every year on day 4 of March", "without end"),
+        (
+            pattern(0x200C, 2, 1, [4], 0x2022, ["2024-04-04"], ["2024-04-05"]),
+            "every month on day 4",
+            "5 times, not on 2024-04-04, also on 2024-04-05",
+        ),
+    ],
+)
+def test_an_appointment_says_how_it_repeats(stored, rhythm, end):
+    result = extract(Msg(), msg({SUBJECT: "Tasting", 0x8000: stored}, named=[0x8216]))
+    assert result.texts("header") == [
+        f"Recurrence: {rhythm}, 09:00 to 10:30, from 2024-03-04, {end}"
+    ]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        msg({SUBJECT: "Stock", BODY: "Cox " * 900 + "\0" * 256 + "Gala"}),
+        msg({SUBJECT: "Stock", BODY: "Cox", RTF: b"\x14\0\0\0\0\0\0\0LZFu1234" + bytes(8)}),
+        msg({SUBJECT: "Stock", BODY: "Cox", 0x8000: bytes(9)}, named=[0x8216]),
+        msg({SUBJECT: "Stock", BODY: "Cox"})[:-4096],
+    ],
+    ids=["wiped text", "wiped rtf", "recurrence", "cut short"],
+)
+def test_a_damaged_item_gives_what_is_left_and_says_so(data):
+    result = extract(Msg(), data)
+    assert (result.document.title, result.texts("paragraph")[0][:3]) == ("Stock", "Cox")
+    assert (result.document.confidence, result.warnings) == (0.7, ["extraction.corrupt"])
+
+
+def test_an_attached_text_keeps_its_charset():
+    attachment = {0x3707: "a.txt", 0x370E: "text/plain", 0x371B: "koi8-r", 0x3701: b"\xf1"}
+    (found,) = extract(Msg(), msg({}, attachments=[attachment])).attachments
+    assert found.media_type == "text/plain; charset=koi8-r"
+
+
+def needs(library):
+    require(find_spec(library), "The formats extra is not installed.")
+
+
+def winmail(*attributes):
+    """Each attribute is its level, its number and its data."""
+    return b"\x78\x9f\x3e\x22\1\0" + b"".join(
+        struct.pack("<BHHI", level, name, 6, len(data))
+        + data
+        + struct.pack("<H", sum(data) % 65536)
+        for level, name, data in attributes
+    )
+
+
+def listed(*properties):
+    """MAPI properties: each is its type, its tag and its data."""
+    return struct.pack("<I", len(properties)) + b"".join(
+        struct.pack("<HHII", kind, tag, 1, len(data)) + data + bytes(-len(data) % 4)
+        for kind, tag, data in properties
+    )
+
+
+INNER = winmail((1, 0x8004, b"Ferry\0"))
+WINMAIL = winmail(
+    (1, 0x9007, struct.pack("<II", 1251, 0)),
+    (1, 0x8004, "Кран\0".encode("cp1251")),
+    (1, 0x9003, listed((0x102, RTF, stored_rtf(rb"{\rtf1\ansi Booked for April.}")))),
+    (1, 0x9004, b"\1\0\0\0" + listed((0x1E, 0x3001, b"Press\0"))),
+    (2, 0x9002, bytes(14)),
+    (2, 0x9005, listed((0x0D, 0x3701, bytes.fromhex("0703020000000000c000000000000046") + INNER))),
+    (2, 0x9002, bytes(14)),
+    (2, 0x8010, b"YIELD~1.CSV\0"),
+    (2, 0x9005, listed((0x1F, 0x3707, "yield 2025.csv\0".encode("utf-16-le")))),
+    (2, 0x800F, b"a,b\0\0"),
+)
+
+
+def test_winmail_gives_its_body_and_attachments():
+    needs("tnefparse")
+    result = extract(Tnef(), WINMAIL)
+    assert (result.document.title, result.texts("paragraph")) == ("Кран", ["Booked for April."])
+    forwarded, table = result.attachments
+    assert (table.name, table.data, result.warnings) == ("yield 2025.csv", b"a,b\0\0", [])
+    inner = extract(Tnef(), forwarded.data)
+    assert (inner.document.title, inner.warnings) == ("Ferry", [])
+
+
+@pytest.mark.parametrize("length", [60, 106, 160, 175, len(WINMAIL) - 1])
+def test_winmail_that_is_cut_short_gives_what_is_left(length):
+    needs("tnefparse")
+    result = extract(Tnef(), WINMAIL[:length])
+    assert (result.document.title, result.warnings) == ("Кран", ["extraction.corrupt"])
+
+
+STORE = pst(
+    "Inbox",
+    [
+        ({0x001A: "IPM.Note", SUBJECT: "\1\5Re: Rota", BODY: "Cox", 0x0C1A: "Ann"}, None),
+        ({0x001A: "IPM.Note", SUBJECT: "Yield"}, {0x3705: 1, 0x3707: "a.csv", 0x3701: b"a,b"}),
+    ],
+)
+
+
+def test_a_pst_lists_its_items_and_hands_each_over_as_an_msg():
+    needs("pypff")
+    result = extract(Pst(), STORE)
+    assert result.document.tables[0].rows == [
+        ["Inbox", "", "Ann", "Re: Rota"],
+        ["Inbox", "", "", "Yield"],
+    ]
+    assert [found.name for found in result.attachments] == ["Inbox/Re: Rota.msg", "Inbox/Yield.msg"]
+    first, second = (extract(Msg(), found.data) for found in result.attachments)
+    assert first.document.text == "Re: Rota\n\nFrom: Ann\n\nCox"
+    assert [(found.name, found.data) for found in second.attachments] == [("a.csv", b"a,b")]
+
+
+def test_damage_in_a_pst_costs_the_item_that_it_hit():
+    needs("pypff")
+    result = extract(Pst(), STORE[:-64])
+    assert [found.name for found in result.attachments] == ["Inbox/Re: Rota.msg"]
+    assert (result.document.unsupported[0].code, result.document.confidence) == (
+        "extraction.corrupt",
+        0.5,
+    )
+    with pytest.raises(ExtractionError, match="index"):
+        extract(Pst(), STORE[:600])

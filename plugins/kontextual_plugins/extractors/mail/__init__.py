@@ -1,11 +1,11 @@
-"""Mail in the Internet and Outlook formats, mailboxes, and web pages saved as MIME."""
+"""Mail in the Internet, Apple and Outlook formats, mailboxes, and web pages saved as MIME."""
 
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source, hookimpl
 
 
 def _info(name: str, media_type: str, *extensions: str) -> ExtractorInfo:
     return ExtractorInfo(
-        name=name, version="1", media_types=(media_type,), extensions=extensions, depth="structure"
+        name=name, version="2", media_types=(media_type,), extensions=extensions, depth="structure"
     )
 
 
@@ -45,6 +45,33 @@ class Msg:
         return read_msg(source, DocumentBuilder(source, self.info))
 
 
+class Emlx:
+    info = _info("emlx", "message/x-emlx", ".emlx")
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        from kontextual_plugins.extractors.mail.eml import read_emlx
+
+        return read_emlx(source, DocumentBuilder(source, self.info))
+
+
+class Tnef:
+    info = _info("tnef", "application/vnd.ms-tnef", ".tnef")
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        from kontextual_plugins.extractors.mail.tnef import read_tnef
+
+        return read_tnef(source, DocumentBuilder(source, self.info))
+
+
+class Pst:
+    info = _info("pst", "application/vnd.ms-outlook-pst", ".pst", ".ost")
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        from kontextual_plugins.extractors.mail.pst import read_pst
+
+        return read_pst(source, DocumentBuilder(source, self.info))
+
+
 @hookimpl
-def kontextual_extractors() -> list[Eml | Mbox | Mhtml | Msg]:
-    return [Eml(), Mbox(), Mhtml(), Msg()]
+def kontextual_extractors() -> list[Eml | Emlx | Mbox | Mhtml | Msg | Pst | Tnef]:
+    return [Eml(), Emlx(), Mbox(), Mhtml(), Msg(), Pst(), Tnef()]

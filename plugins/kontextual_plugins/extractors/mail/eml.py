@@ -1,32 +1,74 @@
 """Read an Internet mail: find its body among its MIME parts, and attach the rest."""
 
 import re
-from email.errors import CloseBoundaryNotFoundDefect
+from email import errors
 
 from kontextual import DocumentBuilder, NormalizedDocument, Source
-from kontextual_plugins.extractors.mail.letter import Letter, encrypted, merge, plain
-from kontextual_plugins.extractors.mail.mime import Decoder, Entity, mail_bytes, parse_message
+from kontextual_plugins.extractors.mail.letter import Letter, encrypted, finish, merge, plain
+from kontextual_plugins.extractors.mail.mime import (
+    Decoder,
+    Entity,
+    mail_bytes,
+    parse_message,
+    text_type,
+)
 from kontextual_plugins.extractors.mail.smime import signed_content
 from kontextual_plugins.reading.content import Item
 
 _BODIES = ("text/plain", "text/html", "text/enriched", "text/rfc822-headers")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")
 _EXTENSIONS = {"calendar": "ics", "plain": "txt", "jpeg": "jpg"}
+_CUT = "The mail ends before its last part does, so it may have been cut short."
+_CUT_BASE64 = (errors.InvalidBase64LengthDefect, errors.InvalidBase64PaddingDefect)
+_WIPED = bytes(64)
 
 
 def read_eml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    data = mail_bytes(source)
-    message = parse_message(data)
+    return _read(mail_bytes(source), Decoder(source, document), document)
+
+
+def read_emlx(source: Source, document: DocumentBuilder) -> NormalizedDocument:
+    """Apple Mail puts a mail's length on a line before it, and a property list behind it."""
+    first, _, data = mail_bytes(source).lstrip().partition(b"\n")
+    if not re.fullmatch(rb"\d{1,15}\s*", first):
+        return read_eml(source, document)
+    decoder, length = Decoder(source, document), int(first)
+    # The length no longer holds once a program has changed the line ends.
+    properties = data.rfind(b"<?xml")
+    if properties >= 0 and data[-100:].rstrip().endswith(b"</plist>"):
+        length = properties
+    elif len(data) < length:
+        decoder.losses.append(_CUT)
+    return _read(data[:length], decoder, document)
+
+
+def _read(data: bytes, decoder: Decoder, document: DocumentBuilder) -> NormalizedDocument:
+    message, letter = parse_message(data), Letter(document)
     if data.strip() and not message.keys():
         document.unsupported("header", "It has no mail headers, so it is read as plain text.")
-    letter, decoder = Letter(document), Decoder(source, document)
     letter.body = MimeBody(letter, decoder).read(message)
     letter.write(decoder.fields(message))
-    cut = any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in message.defects)
-    if cut:
-        cause = "The mail ends before its last part does, so it may have been cut short."
-        document.unsupported("part", cause, code="extraction.corrupt")
-    return document.build(confidence=0.7 if cut else 1.0)
+    if _is_cut(message, data):
+        decoder.losses.append(_CUT)
+    if _WIPED in data and b"binary" not in data and not decoder.losses:
+        decoder.losses.append("A part of the mail is wiped out.")
+    return finish(document, decoder.losses)
+
+
+def _is_cut(message: Entity, data: bytes) -> bool:
+    """A mail of one part has no mark at its end, but a sound one does end with a whole line."""
+    defects = tuple(map(type, message.defects))
+    if errors.CloseBoundaryNotFoundDefect in defects:
+        return True
+    if not message.get_payload():  # It ends among its headers, or before its first part.
+        is_multipart = message.get_content_maintype() == "multipart"
+        return is_multipart or (bool(message.keys()) and not data.endswith((b"\n", b"\r")))
+    if data.endswith((b"\n", b"\r")) or message.is_multipart():
+        return False
+    if message.get_content_subtype() == "html":
+        markup = message.content().lower()
+        return b"<html" in markup and b"</html" not in markup
+    return any(defect in defects for defect in (*_CUT_BASE64, errors.StartBoundaryNotFoundDefect))
 
 
 class MimeBody:
@@ -57,7 +99,7 @@ class MimeBody:
     def read_signed(self, pkcs7: bytes) -> list[Item]:
         """The body inside an S/MIME signature."""
         self._note_signature()
-        return self.read(parse_message(signed_content(pkcs7)))
+        return self.read(parse_message(signed_content(pkcs7, self._decoder.losses)))
 
     def _note_signature(self) -> None:
         self._letter.document.unsupported("signature", "The signature is not checked.")
@@ -92,8 +134,12 @@ class MimeBody:
             name = name or f"{subject or 'message'}.eml"
         extension = _EXTENSIONS.get(subtype, subtype)
         name = name or (f"attachment.{extension}" if extension.isalnum() else "attachment")
-        # A mail program guesses other types from the name, which the engine does better.
-        known = media_type if media_type == "message/rfc822" else None
+        if not data and "x-apple-content-length" in part:
+            message = f"The attachment {name} is not in this file: Apple Mail keeps it apart."
+            self._letter.document.unsupported("attachment", message)
+            return
+        is_mail = media_type == "message/rfc822"
+        known = media_type if is_mail else text_type(media_type, part.get_content_charset(), data)
         self._letter.attach(name, data, known, inline)
 
 

@@ -4,8 +4,8 @@ import re
 from itertools import groupby
 from typing import Any
 
-from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.reading.content import Item, Link, Paragraph, paragraphs, plain_text
+from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument
+from kontextual_plugins.reading.content import Item, Link, Paragraph, damage, paragraphs, plain_text
 from kontextual_plugins.reading.html.flow import INVISIBLE
 from kontextual_plugins.reading.html.page import parse
 from kontextual_plugins.reading.html.walker import Walker
@@ -14,13 +14,14 @@ from kontextual_plugins.reading.writer import write
 # The fields that stand above the body, where a search finds them.
 _SHOWN = (
     *("from", "to", "cc", "bcc", "newsgroups", "date"),
-    *("start", "end", "due", "location"),
+    *("start", "end", "due", "recurrence", "location"),
     *("company", "job_title", "email", "phone", "mobile", "home_phone", "address"),
     "attachments",
 )
 _URL = re.compile(r"""\b(?:https?://|mailto:|cid:)[^\s<>"\]]*[^\s<>"\].,;:!?')]""")
 # Thai, Chinese and Japanese mark no words, so each of their characters counts as one.
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]|[^\W\d_\u0e00-\u0e7f\u3040-\u9fff]{3,}")
+_DAMAGED = 0.7  # the confidence in a mail of which a part is lost
 _QUOTE_MARKS = re.compile(r"^(?:> ?)+")
 
 
@@ -56,6 +57,12 @@ class Letter:
         for part in paragraphs(self.body):
             part.level += part.kind == "heading"  # under the subject
         write(document, self.body)
+
+
+def finish(document: DocumentBuilder, losses: list[str]) -> NormalizedDocument:
+    """The document, with a warning if damage cost a part of the mail."""
+    write(document, map(damage, dict.fromkeys(losses)))
+    return document.build(confidence=_DAMAGED if losses else 1.0)
 
 
 def one_line(text: str) -> str:

@@ -1,7 +1,7 @@
 """The numbered properties of an Outlook message, recipient or attachment (MS-OXMSG)."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from kontextual_plugins.extractors.mail.letter import one_line
@@ -12,7 +12,10 @@ from kontextual_plugins.reading.compound import Storage, write_storage
 
 FIXED, NAMES = "__properties_version1.0", "__nameid_version1.0"
 MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE, LOCALE = 0x3FFD, 0x3FDE, 0x3FF1
-_UNICODE, _STRING, _BINARY, _OBJECT = 0x1F, 0x1E, 0x102, 0x0D
+RECIPIENT, ATTACHMENT = "__recip_version1.0_", "__attach_version1.0_"
+NAME_ENTRIES = 3
+INTEGER, UNICODE, STRING, BINARY, OBJECT = 0x03, 0x1F, 0x1E, 0x102, 0x0D
+_FIXED_SIZE = (2, INTEGER, 4, 5, 6, 7, 0x0B, 0x14, 0x40)  # numbers, truth values and times
 # Outlook stores 8-bit text in a Windows code page. Each stands here with the Internet code pages
 # that mail in it travels in, and the languages that use it, as the low ten bits of a locale.
 _STORED_AS = {
@@ -28,6 +31,8 @@ _STORED_AS = {
     1257: ((28594, 28603), (0x25, 0x26, 0x27)),
 }
 _ANY_LANGUAGE = (0, 1200, 20127, 65001)
+
+Values = dict[tuple[int, int], bytes]  # properties as they are stored, by tag and type
 
 
 def page_codec(page: int) -> str | None:
@@ -62,13 +67,13 @@ class Properties:
         return (datetime(1601, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)).isoformat()
 
     def binary(self, tag: int) -> bytes:
-        return _stream(self._storage, _name(tag, _BINARY))
+        return _stream(self._storage, _name(tag, BINARY))
 
     def text(self, tag: int) -> str:
-        if wide := _stream(self._storage, _name(tag, _UNICODE)):
-            return wide.decode("utf-16-le", "replace").rstrip("\0")
+        if wide := _stream(self._storage, _name(tag, UNICODE)):
+            return self._decoder.unwiped(wide.decode("utf-16-le", "replace"))
         return self._decoder.text(
-            _stream(self._storage, _name(tag, _STRING)).rstrip(b"\0"), self._codec
+            _stream(self._storage, _name(tag, STRING)).rstrip(b"\0"), self._codec
         )
 
     def line(self, *tags: int) -> str:
@@ -82,16 +87,41 @@ class Properties:
 
     def named(self) -> dict[int, int]:
         """The tag that this file gave to each of Outlook's further properties."""
-        entries = _stream(_folder(self._storage, NAMES), _name(3, _BINARY))
+        entries = _stream(_folder(self._storage, NAMES), _name(NAME_ENTRIES, BINARY))
         found = struct.iter_unpack("<IHH", entries[: len(entries) // 8 * 8])
         return {name: 0x8000 + index for name, kind, index in found if not kind & 1}
 
     def enclosed(self, tag: int, outer: "Properties") -> bytes:
         """The message in one of the attachments of `outer`, as a file of its own."""
-        message = _folder(self._storage, _name(tag, _OBJECT))
+        if not (message := _folder(self._storage, _name(tag, OBJECT))):
+            return b""
         table = _stream(message, FIXED)
         own = {FIXED: table[:24] + bytes(8) + table[24:]}  # its header is shorter than a file's
         return write_storage({**message, **own, NAMES: _folder(outer._storage, NAMES)})
+
+
+def item_storage(
+    message: Values, recipients: Sequence[Values], attachments: Sequence[Values], names: bytes
+) -> Storage:
+    """An item from another of Outlook's formats, laid out as in an msg file."""
+    counts = struct.pack("<8x4I8x", *[len(recipients), len(attachments)] * 2)
+    storage = _storage(message, counts)
+    storage[NAMES] = {_name(NAME_ENTRIES, BINARY): names}
+    for prefix, children in (RECIPIENT, recipients), (ATTACHMENT, attachments):
+        storage |= {f"{prefix}#{i:08x}": _storage(c, bytes(8)) for i, c in enumerate(children)}
+    return storage
+
+
+def _storage(values: Values, header: bytes) -> Storage:
+    storage: Storage = {}
+    table = [header]
+    for (tag, kind), data in values.items():
+        if kind in _FIXED_SIZE:
+            table.append(struct.pack("<HH4x8s", kind, tag, data))
+        elif kind in (UNICODE, STRING, BINARY):
+            table.append(struct.pack("<HH4xQ", kind, tag, len(data)))
+            storage[_name(tag, kind)] = data
+    return storage | {FIXED: b"".join(table)}
 
 
 def _name(tag: int, kind: int) -> str:

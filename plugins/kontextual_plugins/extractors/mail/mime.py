@@ -1,9 +1,10 @@
 """Parse a MIME message, and decode its headers and text."""
 
+import binascii
 import email
 import re
 from datetime import datetime
-from email.errors import HeaderParseError
+from email.errors import HeaderParseError, InvalidBase64LengthDefect
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
@@ -19,6 +20,7 @@ _SINGLE = ("subject", "from", "sender", "message-id", "in-reply-to", "list-id", 
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[BbQq]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _UP_TO_CONTENT_TYPE = re.compile(rb"(?:[^\r\n]+\r?\n)+?content-type:", re.IGNORECASE)
 _UNINDENTED = re.compile(rb"\n(?![ \t]|[!-9;-~]+:)")
+_WIPED = "\0" * 8
 _ADDRESS = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|<[^<>]*>|\([^()]*\)|=\?\S+?\?=|[^,])+')
 
 
@@ -39,7 +41,11 @@ class Entity(Message):
 
     def content(self) -> bytes:
         """The bytes behind the transfer encoding."""
-        return cast("bytes | None", self.get_payload(decode=True)) or b""
+        data = cast("bytes | None", self.get_payload(decode=True)) or b""
+        if any(isinstance(defect, InvalidBase64LengthDefect) for defect in self.defects):
+            # Base64 that was cut one character into a group comes back undecoded.
+            return binascii.a2b_base64(re.sub(rb"[^A-Za-z0-9+/]", b"", data)[:-1])
+        return data
 
 
 class _RawHeaders(Compat32):
@@ -67,21 +73,44 @@ def mail_bytes(source: Source) -> bytes:
     data = source.read()
     if (marked := marked_codec(data)) == "utf-8":
         return data[3:]
-    # A header's name is ASCII, so the place of a zero in its first letter gives the byte order.
-    encoding = marked or {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0, 0, 2))
-    return source.text(encoding).encode() if encoding else data
+    is_wide = marked or 0 in data[:2]  # A header's name is ASCII, and has no zero otherwise.
+    return source.text(marked).encode() if is_wide else data
+
+
+def text_type(media_type: str, charset: str | None, data: bytes) -> str | None:
+    """An attached text's type with its charset, unless its bytes say otherwise.
+
+    A mail program guesses other types from the name, which the engine does better.
+    """
+    encoding = codec(charset)
+    if not encoding or marked_codec(data):
+        return None
+    try:
+        data.decode(encoding)
+    except UnicodeError:
+        return None
+    return f"{media_type}; charset={encoding}"
 
 
 class Decoder:
-    """Turns the bytes of one message into text."""
+    """Turns the bytes of one message into text. `losses` names the damage that was met."""
 
     def __init__(self, source: Source, document: DocumentBuilder) -> None:
+        self.losses: list[str] = []
         self._source = source
         self._document = document
 
     def text(self, data: bytes, encoding: str | None) -> str:
         encoding = encoding or ("ascii" if data.isascii() else None)  # the default of MIME
-        return decode(self._source, self._document, data, encoding)
+        return self.unwiped(decode(self._source, self._document, data, encoding))
+
+    def unwiped(self, text: str) -> str:
+        """The text without the zeros that a failing disk or copy has left in it."""
+        text = text.rstrip("\0")
+        if _WIPED in text:
+            self.losses.append("A part of its text is wiped out.")
+            return re.sub("\0+", " ", text)
+        return text
 
     def body(self, part: Entity) -> str:
         data = part.content()

@@ -1,6 +1,7 @@
 """Outlook's compressed RTF (MS-OXRTFCP), and the HTML that it may wrap (MS-OXRTFEX)."""
 
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -46,6 +47,13 @@ def decompress(data: bytes) -> bytes:
             run = output[start : start + length]
             output += run if back >= length else (run * length)[:length]
     return bytes(output[_WINDOW + len(_PRESET) :])
+
+
+def is_damaged(data: bytes) -> bool:
+    """Whether compressed RTF fails its checksum, which is CRC-32 without the two inversions."""
+    size, stored = (int.from_bytes(data[start : start + 4], "little") for start in (0, 12))
+    computed = zlib.crc32(data[16 : size + 4], 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return data[8:12] == b"LZFu" and stored not in (0, computed)
 
 
 def origin(data: bytes) -> str | None:

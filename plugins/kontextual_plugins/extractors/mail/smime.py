@@ -8,7 +8,7 @@ _DATA = bytes.fromhex("06092a864886f70d010701")
 _OCTETS, _CONSTRUCTED = 0x04, 0x20
 
 
-def signed_content(data: bytes) -> bytes:
+def signed_content(data: bytes, losses: list[str]) -> bytes:
     """The MIME entity inside a PKCS #7 structure."""
     if _SIGNED_DATA not in data[:32]:
         raise encrypted("S/MIME")
@@ -25,6 +25,8 @@ def signed_content(data: bytes) -> bytes:
             position += length
         elif pieces or not tag & _CONSTRUCTED:
             break
-    if not pieces or position > len(data):
-        raise ExtractionError("extraction.corrupt", "Its signed content is cut short or missing.")
+    if not pieces:
+        raise ExtractionError("extraction.corrupt", "Its signed content is missing.")
+    if position > len(data):
+        losses.append("Its signed content is cut short.")
     return b"".join(pieces)
