@@ -1,10 +1,12 @@
 import struct
+from itertools import accumulate
 
 import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.legacy import Doc
 from kontextual_plugins.extractors.legacy.doc.objects import form_value
+from kontextual_plugins.reading.compound import write_storage
 from tests.formats.fixtures.legacy.expected import assert_report, fixture
 from tests.formats.fixtures.legacy.streams import patched, renamed, stream
 from tests.formats.support import extract
@@ -33,7 +35,7 @@ def test_a_password_is_named():
     assert refusal(locked).code == "extraction.encrypted"
 
 
-@pytest.mark.parametrize("length", [100, 2000, len(REPORT) // 2])
+@pytest.mark.parametrize("length", [100, 2000])
 def test_a_truncated_file_is_named(length):
     diagnostic = refusal(REPORT[:length])
     assert diagnostic.code == "extraction.corrupt"
@@ -49,21 +51,60 @@ def test_damaged_properties_cost_only_themselves():
     data = REPORT[:size_at] + b"\xff\xff\xff\x7f" + REPORT[size_at + 4 :]
     document = extract(Doc(), data).document
     assert "We press on Friday." in document.text
-    assert "properties" in [entry.kind for entry in document.unsupported]
+    assert "damage" in [entry.kind for entry in document.unsupported]
+
+
+def word_95(*runs, flags=0):
+    """Each run is its bytes and its character properties."""
+    text = b"".join(data for data, _ in runs)
+    ends = accumulate((len(data) for data, _ in runs), initial=0x800)
+    page = bytearray(512)
+    page[511] = len(runs)
+    places = bytes(100 + 10 * index for index in range(len(runs)))
+    listed = struct.pack(f"<{len(runs) + 1}I", *ends) + places
+    page[: len(listed)] = listed
+    for place, (_, properties) in zip(places, runs, strict=True):
+        page[2 * place : 2 * place + 1 + len(properties)] = bytes([len(properties)]) + properties
+    fonts = b"\0\0"
+    for name, character_set in (b"Times", 0), (b"Symbol", 2), (b"Times", 204), (b"Arial CE", 0):
+        fonts += struct.pack("<B3xBx", len(name) + 6, character_set) + name + b"\0"
+    header = bytearray(0x200)
+    struct.pack_into("<2H6xH12xI", header, 0, 0xA5DC, 104, flags, 0x800)
+    struct.pack_into("<I", header, 0x34, len(text) // (2 if flags else 1))
+    struct.pack_into("<2I", header, 0x58 + 8 * 15, 0x400, len(fonts))
+    struct.pack_into("<H2xH", header, 0x18A, 1, 1)
+    return write_storage({"WordDocument": bytes(header + page + fonts.ljust(0x400, b"\0") + text)})
 
 
 def test_word_95_gives_its_text_and_says_what_is_missing():
     text = b"Minutes\rPage \x13 PAGE \x142\x15 of the book\rCrates\x0712\x07\x07The end\r"
-    header = {
-        0x02: struct.pack("<H", 104),
-        0x0A: b"\0\0",
-        0x18: struct.pack("<I", 0x800),
-        0x34: struct.pack("<8I", len(text), *[0] * 7),
-    }
-    found = extract(Doc(), patched(REPORT, "WordDocument", header | {0x800: text}))
+    found = extract(Doc(), word_95((text, b""), (b"Deleted", b"\x41\x01")))
     assert found.texts("paragraph") == ["Minutes", "Page 2 of the book", "Crates\t12", "The end"]
     assert found.document.depth == "text"
     assert [entry.code for entry in found.document.unsupported] == ["extraction.depth_unsupported"]
+
+
+def test_word_95_has_a_code_page_for_each_font_or_language():
+    data = word_95(
+        ("été ".encode("cp1252"), b""),
+        ("сад ".encode("cp1251"), b"\x55\x01\x5d\x02\0"),
+        ("před ".encode("cp1250"), b"\x5d\x03\0"),
+        ("μήλο ".encode("cp1253"), b"\x61\x08\x04"),
+        (b"m", b"\x5d\x01\0"),
+        (b"2", b"\x68\x01"),
+    )
+    found = extract(Doc(), data)
+    assert (found.document.text, found.warnings) == ("été сад před μήλο μ²", [])
+
+
+def test_the_users_encoding_goes_before_word_95s():
+    data = word_95(("сад".encode("cp1251"), b""))
+    assert extract(Doc(), data, options={"encoding": "cp1251"}).document.text == "сад"
+
+
+def test_word_95_for_east_asia_has_two_bytes_for_each_character():
+    data = word_95((b"A\0" + "林".encode("cp950")[::-1], b"\x61\x04\x04"), flags=0x1000)
+    assert extract(Doc(), data).document.text == "A林"
 
 
 @pytest.mark.parametrize(

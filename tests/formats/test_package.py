@@ -26,11 +26,11 @@ def overwritten(data, place, new):
 @pytest.mark.parametrize(
     ("data", "code", "cause"),
     [
-        (GOOD[:-40], "extraction.corrupt", "cut short"),
+        (GOOD[:40], "extraction.corrupt", "cut short"),
         (b"Just text", "extraction.corrupt", "is missing"),
         (zipped({"other.txt": "x"}), "extraction.corrupt", "main part"),
         (overwritten(GOOD, 80, bytes(20)), "extraction.corrupt", f"{MAIN} is damaged"),
-        (with_main("<w:document"), "extraction.corrupt", "XML is damaged"),
+        (with_main("<w:document"), "extraction.corrupt", f"{MAIN} is damaged"),
         (with_main("<!DOCTYPE a []><a/>"), "extraction.corrupt", "DOCTYPE"),
         (with_main("<a>" * 300 + "</a>" * 300), "source.too_large", "256 levels"),
         (
@@ -39,12 +39,9 @@ def overwritten(data, place, new):
             "password",
         ),
         (overwritten(GOOD, GOOD.index(b"PK\1\2") + 8, b"\1"), "extraction.encrypted", "password"),
-        (overwritten(GOOD, GOOD.index(b"PK\1\2") + 6, b"\x70"), "extraction.corrupt", "damaged"),
-        (overwritten(GOOD, GOOD.index(b"PK\1\2") + 10, b"\x70"), "extraction.corrupt", "damaged"),
     ],
     ids=[
         *("cut", "text", "other zip", "bits", "xml", "doctype", "deep", "locked", "locked zip"),
-        *("version", "method"),
     ],
 )
 def test_a_bad_file_names_its_cause(data, code, cause):
@@ -57,6 +54,12 @@ def test_a_bad_file_names_its_cause(data, code, cause):
 def test_limits_hold_inside_an_office_file(limit):
     with pytest.raises(ExtractionError, match=limit):
         extract(Docx(), GOOD, limits=Limits(**{limit: 2}))
+
+
+@pytest.mark.parametrize("place", [6, 10], ids=["version", "method"])
+def test_a_member_is_read_by_its_own_header_where_the_directory_is_wrong(place):
+    found = extract(Docx(), overwritten(GOOD, GOOD.index(b"PK\1\2") + place, b"\x70"))
+    assert (found.document.text, found.warnings) == ("Cox", ["extraction.corrupt"])
 
 
 def test_no_outside_entity_is_resolved(tmp_path):

@@ -1,7 +1,10 @@
+import struct
+
 import pytest
 
 from kontextual import DocumentBuilder, ExtractionError, Source, Span
 from kontextual_plugins.extractors.legacy import Rtf
+from kontextual_plugins.reading.compound import write_storage
 from kontextual_plugins.reading.rtf.reader import add_rtf
 from tests.formats.fixtures.legacy.expected import assert_report, fixture
 from tests.formats.support import extract
@@ -95,6 +98,23 @@ def test_pictures_and_objects_are_listed_and_their_data_is_no_text():
     ]
 
 
+@pytest.mark.parametrize(
+    ("program", "native", "name"),
+    [
+        ("Excel.Sheet.8", write_storage({"Workbook": b"cells"}), "object1.xls"),
+        ("Package", b"\2\0rota.txt\0C:\\rota.txt\0\0\0\3\0\2\0\0\0t\0\3\0\0\0Cox", "rota.txt"),
+    ],
+    ids=["OLE", "dragged in"],
+)
+def test_an_object_becomes_a_member(program, native, name):
+    data = struct.pack("<3I", 0x501, 2, len(program) + 1) + program.encode() + bytes(9)
+    data += struct.pack("<I", len(native)) + native
+    found = read(rf"a{{\object\objemb{{\*\objdata {data.hex()}}}}}")
+    [member] = found.attachments
+    assert (member.name, found.document.unsupported) == (name, ())
+    assert native.endswith(member.data)
+
+
 def test_a_missing_last_brace_is_noted():
     document = extract(Rtf(), r"{\rtf1{\b All here}").document
     assert document.text == "All here"
@@ -104,7 +124,7 @@ def test_a_missing_last_brace_is_noted():
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (REPORT[: REPORT.index(b"Friday")], "cut short"),
+        (REPORT[:300], "cut short"),
         (b"Plain text", "does not begin"),
         (rb"{\rtf1" + b"{" * 1000, "nested more than 150 deep"),
     ],

@@ -28,6 +28,22 @@ FONT_PAGES = {
     81: 950,
     89: 10007,  # Macintosh
 }
+# By the low byte of Windows' number for a language, where that is not written in code page 1252.
+_LANGUAGE_PAGES = {
+    **dict.fromkeys((0x05, 0x0E, 0x15, 0x18, 0x1A, 0x1B, 0x1C, 0x24), 1250),
+    **dict.fromkeys((0x02, 0x19, 0x22, 0x23, 0x2F), 1251),
+    **dict.fromkeys((0x01, 0x20, 0x29), 1256),
+    **dict.fromkeys((0x25, 0x26, 0x27), 1257),
+    0x04: 950,
+    0x08: 1253,
+    0x0D: 1255,
+    0x11: 932,
+    0x12: 949,
+    0x1E: 874,
+    0x1F: 1254,
+    0x2A: 1258,
+}
+_REGION_PAGES = {0x0804: 936, 0x1004: 936, 0x0C1A: 1251}  # China, Singapore, Cyrillic Serbian
 _NAMES = {
     **{28590 + number: f"iso8859-{number}" for number in range(1, 16)},
     **dict.fromkeys([50220, 50221, 50222], "iso-2022-jp"),
@@ -43,6 +59,11 @@ _NAMES = {
     54936: "gb18030",
     65001: "utf-8",
 }
+
+
+def language_page(language: int) -> int | None:
+    """None for a Western language."""
+    return _REGION_PAGES.get(language) or _LANGUAGE_PAGES.get(language & 0xFF)
 
 
 def page_name(page: int) -> str:

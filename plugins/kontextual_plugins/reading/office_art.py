@@ -27,6 +27,7 @@ class Record:
         options, kind, size = _HEADER.unpack_from(stream, offset) if inside else (0, 0, 0)
         self.type: int = kind
         self.instance: int = options >> 4
+        self.is_container: bool = options & 0xF == 0xF
         self.end: int = offset + _HEADER.size + size
         self._stream, self._start, self._depth = stream, offset + _HEADER.size, depth
 

@@ -18,6 +18,8 @@ Storage: TypeAlias = "dict[str, bytes | Storage]"
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
+WIPED = "A part of the file has been wiped."
+
 _DEEPEST_FOLDER = 100
 _LISTED_TABLE_SECTORS = 109  # The header names this many of the sectors that chain the others.
 _MOST_MISSING = 20  # times the file's size. Less is left of a file that lacks more.
@@ -68,6 +70,18 @@ def encrypted() -> ExtractionError:
 
 
 @contextmanager
+def surviving_damage(losses: list[str]) -> Iterator[None]:
+    """End the block at damage, and add what tells of it to the list."""
+    try:
+        with reporting_damage():
+            yield
+    except ExtractionError as error:
+        if error.diagnostic.code != "extraction.corrupt":
+            raise
+        losses.append(str(error))
+
+
+@contextmanager
 def reporting_damage() -> Iterator[None]:
     """Say in a user's words that an offset in the file led outside it."""
     try:
@@ -97,6 +111,8 @@ class Container:
         except (OSError, ValueError, struct.error, IndexError, RecursionError) as error:
             raise damaged("its list of streams cannot be read") from error
         self._list(self._file.root, "")
+        if losses is not None and any("DirEntry index" in i for _, i in self._file.parsing_issues):
+            self._lose("its list of streams is incomplete")
         if self.has("EncryptedPackage"):
             raise encrypted()
 
@@ -116,6 +132,12 @@ class Container:
         if len(data) != entry.size or len(data) > self._size:
             self._lose(f"its stream {visible(path)} is incomplete")
         return data[: self._size]
+
+    def folders(self, folder: str) -> list[str]:
+        """The folders in a folder, as paths that end in `/`."""
+        entry = self._entries.get(folder.lower().rstrip("/"))
+        kids = entry.kids if entry else ()
+        return [f"{folder}{kid.name}/" for kid in kids if kid.entry_type == olefile.STGTY_STORAGE]
 
     def storage(self, folder: str = "") -> Storage:
         """All that a folder such as `ObjectPool/_12/` holds, or else the whole file."""

@@ -7,6 +7,7 @@ import io
 import posixpath
 import zipfile
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -22,12 +23,16 @@ from kontextual_plugins.reading.content import (
     Picture,
     unread_object,
 )
-from kontextual_plugins.reading.ooxml.names import Element
-from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.package import open_package, parse_xml, read_member
 from kontextual_plugins.reading.picture_bytes import from_base64
-from kontextual_plugins.reading.zips import read_part
+from kontextual_plugins.reading.symbols import symbol_font
 
-_OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
+_OFFICE, _PRESENTATION, _STYLE, _TEXT, _FO = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
+    for name in ("office", "presentation", "style", "text", "xsl-fo-compatible")
+)
+_USUAL_SIZE = 12  # points, of which a raised text's height is given as a share
 _HREF = "{http://www.w3.org/1999/xlink}href"
 _MANIFEST = "META-INF/manifest.xml"
 _MEDIA_TYPE = "application/vnd.oasis.opendocument."
@@ -44,7 +49,7 @@ class Parts:
     """Each part and object is given out once, so that no reference can multiply it."""
 
     def __init__(self, source: Source, losses: list[str] | None = None) -> None:
-        self.losses = losses
+        self.losses, self._source = losses, source
         self.flat: Element | None = None
         self._zip: zipfile.ZipFile | None = None
         self._given: set[str] = set()
@@ -53,7 +58,7 @@ class Parts:
         if source.media_type.endswith("-flat-xml"):
             self.flat = self._parse(source.read(), "XML")
         else:
-            self._zip = open_package(source)
+            self._zip = open_package(source, losses)
         self.names = set(self._zip.namelist() if self._zip else ())
         if b"encryption-data" in self.read(_MANIFEST):
             raise ExtractionError("extraction.encrypted", "The file is protected by a password.")
@@ -62,13 +67,21 @@ class Parts:
         """A part, or nothing if there is none of that name."""
         if self._zip is None or name not in self.names:
             return b""
-        return read_part(self._zip, self._zip.getinfo(name))
+        return read_member(self._zip, self._zip.getinfo(name), self._source, self.losses)
 
     def xml(self, name: str) -> Element | None:
         """A part such as `content.xml`. In a flat file, each of them is the whole."""
         if self.flat is not None:
             return self.flat
-        return self._parse(data, f"part {name}") if (data := self.read(name)) else None
+        if not (data := self.read(name)):
+            return None
+        try:
+            return self._parse(data, f"part {name}")
+        except ExtractionError as error:
+            if self.losses is None or error.diagnostic.code != "extraction.corrupt":
+                raise
+            self.losses.append(str(error))
+            return None
 
     def picture(self, image: Element) -> list[Item]:
         """What a `draw:image` shows."""
@@ -137,6 +150,24 @@ class Parts:
             message = f"Its {name} declares XML entities, which OpenDocument does not use."
             raise ExtractionError("extraction.corrupt", message)
         return root
+
+
+def mark_changes(properties: Element, fonts: Mapping[str | None, str | None]) -> dict[str, object]:
+    """What a style's properties change in `Marks`. `fonts` gives the family of each font face."""
+    changes: dict[str, object] = {}
+    if shown := properties.get(_TEXT + "display") or properties.get(_PRESENTATION + "visibility"):
+        changes["hidden"] = shown in ("none", "hidden")
+    if line := properties.get(_STYLE + "text-line-through-style"):
+        changes["struck"] = line != "none"
+    name = properties.get(_STYLE + "font-name")
+    if font := properties.get(_FO + "font-family") or fonts.get(name or "", name):
+        changes["font"] = symbol_font(font)
+    if position := properties.get(_STYLE + "text-position", "").replace("%", "").split():
+        height = {"super": 33, "sub": -33}.get(position[0]) or integer(position[0])
+        is_moved = position[1:] == ["100"] and position[0] not in ("super", "sub")
+        changes["script"] = 0 if is_moved else (height > 0) - (height < 0)
+        changes["offset"] = _USUAL_SIZE * height / 100 if is_moved else 0
+    return changes
 
 
 def _part_name(reference: Element) -> str:

@@ -4,26 +4,38 @@ Where a function takes `losses`, damage adds a message to that list and costs on
 Without the list, damage is an error.
 """
 
+import re
 import zipfile
 from contextlib import suppress
 from typing import Any
 
 from lxml import etree
+from msgspec.structs import replace
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.reading.zips import open_zip
+from kontextual_plugins.reading.zips import open_zip, read_part
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_OVERSHOOT = 2_000_000  # bytes, by which the noise after a fault may lengthen a member
+# What programs that fill a template leave unescaped, or must not write at all.
+_STRAY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)|<(?=[\s\d=])")
+_CONTROLS = re.compile(rb"[\0-\x08\x0b\x0c\x0e-\x1f]")
 _ID_ERRORS = ("DTD_ID_REDEFINED", "DTD_XMLID_VALUE")
 
 
-def open_package(source: Source) -> zipfile.ZipFile:
+def open_package(source: Source, losses: list[str] | None = None) -> zipfile.ZipFile:
     """The file as a zip. `zipfile` never yields more than the sizes that are checked here."""
     data = source.read()
     # Office wraps a password-protected package in an OLE file.
     if data.startswith(OLE_SIGNATURE) and "EncryptedPackage".encode("utf-16-le") in data:
         raise ExtractionError("extraction.encrypted", "The file is protected by a password.")
     package = open_zip(data)
+    if package is None and losses is not None and data.startswith(b"PK"):
+        from kontextual_plugins.reading.salvage import rebuilt
+
+        if (found := rebuilt(data, source.limits)).namelist():
+            losses.append("The file is cut short or damaged: its zip has lost its directory.")
+            return found
     if package is None:
         cause = "is cut short or damaged" if data.startswith(b"PK") else "is missing"
         message = f"The zip structure that this format needs {cause}."
@@ -31,6 +43,24 @@ def open_package(source: Source) -> zipfile.ZipFile:
     members = package.infolist()
     source.limits.check_container(len(members), sum(member.file_size for member in members))
     return package
+
+
+def read_member(
+    package: zipfile.ZipFile, member: zipfile.ZipInfo, source: Source, losses: list[str] | None
+) -> bytes:
+    """A member of the source's package; of a damaged one, the start of its XML or nothing."""
+    try:
+        return read_part(package, member)
+    except ExtractionError as error:
+        if losses is None or error.diagnostic.code != "extraction.corrupt":
+            raise
+        from kontextual_plugins.reading.salvage import member_at
+
+        losses.append(str(error))
+        limits = replace(source.limits, max_expanded_size=member.file_size + _OVERSHOOT)
+        with suppress(ExtractionError):  # It unpacks to more than it says.
+            return member_at(source.read(), max(member.header_offset, 0), limits)[1]
+        return b""
 
 
 def parse_xml(data: bytes, losses: list[str] | None = None, name: str = "XML") -> etree._Element:
@@ -49,12 +79,18 @@ def parse_xml(data: bytes, losses: list[str] | None = None, name: str = "XML") -
         root = None
         if is_whole or losses is not None:
             with suppress(etree.XMLSyntaxError):
-                root = etree.fromstring(data, _parser(recover=True))
+                root = etree.fromstring(data if is_whole else _escaped(data), _parser(recover=True))
         if root is None:
             raise failure from error
         if losses is not None and not is_whole:
             losses.append(str(failure))
         return root
+
+
+def _escaped(xml: bytes) -> bytes:
+    """libxml2 recovers from `R&D` by dropping `&D`."""
+    escaped = _STRAY.sub(lambda found: b"&amp;" if found[0] == b"&" else b"&lt;", xml)
+    return _CONTROLS.sub(b" ", escaped)
 
 
 def _parser(recover: bool) -> etree.XMLParser:

@@ -18,6 +18,7 @@ from kontextual_plugins.reading.content import (
     Picture,
     Table,
     Unread,
+    damage,
     merged,
 )
 from kontextual_plugins.reading.symbols import visible
@@ -68,16 +69,23 @@ class Writer:
     def unread(self, kind: str, message: str) -> None:
         self.write([Unread(kind, message)])
 
-    def finish(self) -> NormalizedDocument:
-        """An office document, with its title, and a confidence that falls with what is unread."""
+    def finish(self, losses: list[str] | None = None) -> NormalizedDocument:
+        """An office document, with its title, and a confidence that falls with what is unread.
+
+        `losses` tell of damage to the file. If nothing else is left of it, that is an error.
+        """
+        self.locator = None
+        self.write(map(damage, dict.fromkeys(losses or ())))
         title = str(self.document.fields.get("title", ""))
         is_own = title and not _STOCK_TITLE.fullmatch(title)
         self.document.title = title if is_own else self.shown_title
         built = self.document.build()
         if not built.unsupported:
             return built
-        losses = max(self.losses, len(built.unsupported))
-        mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * losses
+        if losses and not built.text and all(entry.code == DAMAGE for entry in built.unsupported):
+            raise ExtractionError(DAMAGE, losses[0])
+        unread = max(self.losses, len(built.unsupported))
+        mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * unread
         confidence = _MOSTLY_READ if mostly_text else _MOSTLY_UNREAD
         return replace(built, confidence=min(built.confidence, confidence))
 

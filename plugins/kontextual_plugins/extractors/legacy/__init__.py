@@ -14,7 +14,7 @@ class Doc:
     )
 
     def extract(self, source: Source) -> NormalizedDocument:
-        from kontextual_plugins.extractors.legacy.doc.reader import read_doc
+        from kontextual_plugins.extractors.legacy.doc.document import read_doc
 
         return read_doc(DocumentBuilder(source, self.info))
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError
 from kontextual_plugins.extractors.opendocument.names import DC, META, OFFICE
-from kontextual_plugins.reading.content import MACROS, Unread, damage
+from kontextual_plugins.reading.content import MACROS, Unread
 from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.opendocument import Parts
 from kontextual_plugins.reading.symbols import visible
@@ -29,7 +29,8 @@ class File(Parts):
         content = self.xml("content.xml")
         body = None if content is None else content.find(f"{OFFICE}body/{OFFICE}{kind}")
         if content is None or body is None:
-            raise ExtractionError("extraction.corrupt", f"It holds no OpenDocument {kind}.")
+            cause = self.losses[0] if self.losses else f"It holds no OpenDocument {kind}."
+            raise ExtractionError("extraction.corrupt", cause)
         self.content, self.body = content, body
         styles = self.xml("styles.xml")
         self.styles = content if styles is None else styles
@@ -37,12 +38,11 @@ class File(Parts):
         if root is not None and (meta := root.find(OFFICE + "meta")) is not None:
             document.fields |= _properties(meta)
 
-    def unread(self) -> list[Unread]:
-        """Its macros, and the damage that has been met."""
+    def macros(self) -> list[Unread]:
         scripts = (name for name in self.names if name.startswith(("Basic/", "Scripts/")))
         has_macros = any(not name.endswith(("/", "-lc.xml", "-lb.xml")) for name in scripts)
         has_macros |= self.content.find(f"{OFFICE}scripts//{{*}}source-code") is not None
-        return [MACROS] * has_macros + [*map(damage, dict.fromkeys(self.losses or ()))]
+        return [MACROS] * has_macros
 
 
 def _properties(meta: Element) -> dict[str, Any]:

@@ -38,8 +38,8 @@ def read_pages(document: DocumentBuilder, kind: str) -> NormalizedDocument:
     file, writer = File(document, kind), Writer(document)
     slides = map(_Deck(file).slide, file.body.iterchildren(DRAW + "page"), count(1))
     write_slides(writer, slides, as_pages=kind == "drawing")
-    writer.write(file.unread())
-    return writer.finish()
+    writer.write(file.macros())
+    return writer.finish(file.losses)
 
 
 class _Deck:

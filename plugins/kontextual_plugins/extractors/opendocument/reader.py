@@ -13,8 +13,8 @@ def read_text(document: DocumentBuilder) -> NormalizedDocument:
     pages = Text(file, file.styles)
     writer.write(_margins(file, pages, "header"))
     writer.write(Text(file, file.content).read(file.body))
-    writer.write([*_margins(file, pages, "footer"), *file.unread()])
-    return writer.finish()
+    writer.write([*_margins(file, pages, "footer"), *file.macros()])
+    return writer.finish(file.losses)
 
 
 def _margins(file: File, text: Text, kind: BlockKind) -> list[Note]:

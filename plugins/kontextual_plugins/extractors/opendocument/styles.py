@@ -7,20 +7,17 @@ from msgspec.structs import replace
 
 from kontextual_plugins.extractors.opendocument.lists import levels
 from kontextual_plugins.extractors.opendocument.names import (
-    FO,
     OFFICE,
-    PRESENTATION,
     STYLE,
     SVG,
     TEXT,
 )
 from kontextual_plugins.reading.marks import Marks
 from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.reading.opendocument import mark_changes
 from kontextual_plugins.reading.roles import BODY, Role
-from kontextual_plugins.reading.symbols import symbol_font
 
 _MAX_INHERITANCE = 20
-_USUAL_SIZE = 12  # points, of which a raised text's height is given as a share
 
 
 class Style(NamedTuple):
@@ -67,21 +64,5 @@ class Styles:
         role = role.named(element.get(STYLE + "name", "").replace("_20_", " "))
         changes = dict(parent.changes or {})
         for properties in element:
-            changes |= self._changes(properties)
+            changes |= mark_changes(properties, self._fonts)
         return Style(role, element.get(STYLE + "list-style-name", parent.list_style), changes)
-
-    def _changes(self, properties: Element) -> dict[str, object]:
-        changes: dict[str, object] = {}
-        if shown := properties.get(TEXT + "display") or properties.get(PRESENTATION + "visibility"):
-            changes["hidden"] = shown in ("none", "hidden")
-        if line := properties.get(STYLE + "text-line-through-style"):
-            changes["struck"] = line != "none"
-        name = properties.get(STYLE + "font-name")
-        if font := properties.get(FO + "font-family") or self._fonts.get(name or "", name):
-            changes["font"] = symbol_font(font)
-        if position := properties.get(STYLE + "text-position", "").replace("%", "").split():
-            height = {"super": 33, "sub": -33}.get(position[0]) or integer(position[0])
-            is_moved = position[1:] == ["100"] and position[0] not in ("super", "sub")
-            changes["script"] = 0 if is_moved else (height > 0) - (height < 0)
-            changes["offset"] = _USUAL_SIZE * height / 100 if is_moved else 0
-        return changes

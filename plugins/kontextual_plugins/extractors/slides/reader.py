@@ -1,5 +1,7 @@
 """Put a presentation together: each slide in the order shown, with its notes and comments."""
 
+import re
+
 from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument
 from kontextual_plugins.extractors.slides.layouts import TREE, Template, Templates, shows_template
 from kontextual_plugins.extractors.slides.shapes import Shapes
@@ -12,18 +14,36 @@ from kontextual_plugins.reading.ooxml.text import drawing_text
 from kontextual_plugins.reading.slides import Slide, write_slides
 from kontextual_plugins.reading.writer import Writer
 
+_USUAL_SLIDE = r"ppt/slides/slide\d+\.xml"
+
 
 def read_presentation(document: DocumentBuilder) -> NormalizedDocument:
     package = Package(document.source, losses=[])
-    root = package.main.xml()
-    if root.tag != P + "presentation":
-        raise ExtractionError("extraction.corrupt", "Its main part is not a presentation.")
     document.fields = properties(package)
-    deck, writer = _Deck(package.main), Writer(document)
-    parts = [package.main.follow(e.get(R + "id")) for e in root.iterfind(f"{P}sldIdLst/{P}sldId")]
+    try:
+        deck, parts = _Deck(package.main), _listed_slides(package.main)
+        unread = package.macros()
+    except ExtractionError:
+        # Some programs write the list of slides last, where a broken download loses it.
+        deck, parts, unread = _Deck(package.root), _numbered_slides(package), []
+        if not (package.losses and parts):
+            raise
+    writer = Writer(document)
     write_slides(writer, (deck.slide(part) if part else None for part in parts))
-    writer.write(package.unread())
-    return writer.finish()
+    writer.write(unread)
+    return writer.finish(package.losses)
+
+
+def _listed_slides(main: Part) -> list[Part | None]:
+    root = main.xml()
+    if root.tag != P + "presentation" or (main.package.losses and not main.related("slide")):
+        raise main.package.refusal("Its main part is not a presentation.")
+    return [main.follow(entry.get(R + "id")) for entry in root.iterfind(f"{P}sldIdLst/{P}sldId")]
+
+
+def _numbered_slides(package: Package) -> list[Part | None]:
+    names = [name for name in package.zip.namelist() if re.fullmatch(_USUAL_SLIDE, name)]
+    return [package.part(name) for name in sorted(names, key=lambda name: (len(name), name))]
 
 
 class _Deck:

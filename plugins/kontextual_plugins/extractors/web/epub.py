@@ -2,10 +2,12 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from functools import partial
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
+from lxml import etree
 from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
@@ -21,9 +23,8 @@ from kontextual_plugins.reading.content import (
 )
 from kontextual_plugins.reading.html.page import parse, read_html, with_title
 from kontextual_plugins.reading.html.walker import Walker
-from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.package import open_package, parse_xml, read_member
 from kontextual_plugins.reading.writer import write
-from kontextual_plugins.reading.zips import read_part
 
 _DUBLIN_CORE = {
     "title": "title",
@@ -37,7 +38,9 @@ _DUBLIN_CORE = {
     "identifier": "identifier",
     "rights": "rights",
 }
+_DAMAGED = 0.9  # the most confidence in a book that has lost a part
 _LISTS = ("author", "contributor", "keywords")
+_PAGE = re.compile(r"\.x?html?$", re.IGNORECASE)
 _OUTSIDE = re.compile(r"[A-Za-z][\w+.-]*:")
 
 
@@ -47,14 +50,15 @@ class _Book:
     def __init__(self, source: Source, document: DocumentBuilder) -> None:
         self._source = source
         self._document = document
-        self._zip = open_package(source)
+        self.losses: list[str] = []
+        self._zip = open_package(source, self.losses)
         self._members = {name.lower(): name for name in self._zip.namelist()}
 
     def __contains__(self, path: str) -> bool:
         return path.lower() in self._members
 
     def xml(self, path: str) -> Element:
-        return parse_xml(self._read(path).lstrip())
+        return parse_xml(self._read(path).lstrip(), self.losses, f"part {path}")
 
     def text(self, path: str) -> str:
         data = self._read(path)
@@ -68,16 +72,23 @@ class _Book:
         except ExtractionError:
             return b""
 
-    def package_path(self) -> str:
-        """Where the list of the book's contents is."""
+    def package(self) -> tuple[str, Element]:
+        """Where the list of the book's contents is, and the list."""
         paths = [name for name in self._members.values() if name.lower().endswith(".opf")]
-        if "META-INF/container.xml" in self:
+        with suppress(ExtractionError):
             roots = self.xml("META-INF/container.xml").iter("{*}rootfile")
             paths = [_resolve("", root.get("full-path")) for root in roots] + paths
         for path in paths:
             if path in self:
-                return path
-        raise ExtractionError("extraction.corrupt", "The book has no package document (.opf).")
+                return path, self.xml(path)
+        if not self.losses:
+            raise ExtractionError("extraction.corrupt", "The book has no package document (.opf).")
+        # It went with the end of the file, so the chapters come as they are stored.
+        package = etree.Element("package")
+        for name in filter(_PAGE.search, self._members.values()):
+            etree.SubElement(package, "item", id=name, href=quote(name))
+            etree.SubElement(package, "itemref", idref=name)
+        return "", package
 
     def encrypted(self) -> set[str]:
         if "META-INF/encryption.xml" not in self:
@@ -88,14 +99,17 @@ class _Book:
     def _read(self, path: str) -> bytes:
         if path not in self:
             raise ExtractionError("extraction.corrupt", "It is missing from the book.")
-        return read_part(self._zip, self._zip.getinfo(self._members[path.lower()]))
+        member = self._zip.getinfo(self._members[path.lower()])
+        data = read_member(self._zip, member, self._source, self.losses)
+        if member.file_size and not data:
+            raise ExtractionError("extraction.corrupt", self.losses.pop())
+        return data
 
 
 def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     document, walker = DocumentBuilder(source, info), Walker()
     book = _Book(source, document)
-    base = book.package_path()
-    package = book.xml(base)
+    base, package = book.package()
     document.fields = _fields(package)
     document.title = document.fields.get("title")
     items = {item.get("id"): item for item in package.iter("{*}item")}
@@ -121,8 +135,11 @@ def read_book(source: Source, info: ExtractorInfo) -> NormalizedDocument:
             content.append(damage(f"The chapter {path} was not read. {error}", "chapter"))
     if lost == len(chapters):
         raise ExtractionError("extraction.corrupt", "None of the book's chapters can be read.")
-    write(document, with_title(document.title, content))
-    return document.build(confidence=round(1 - lost / len(chapters), 2))
+    write(
+        document, [*with_title(document.title, content), *map(damage, dict.fromkeys(book.losses))]
+    )
+    confidence = round(1 - lost / len(chapters), 2)
+    return document.build(confidence=min(confidence, _DAMAGED if book.losses else 1))
 
 
 def _chapter(items: list[Item], label: str | None) -> list[Item]:

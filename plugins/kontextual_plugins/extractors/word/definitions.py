@@ -10,7 +10,6 @@ from docx.oxml.coreprops import CT_CoreProperties
 from docx.oxml.parser import parse_xml
 from lxml import etree
 
-from kontextual import ExtractionError
 from kontextual_plugins.reading.ooxml.parts import Package, Part, transitional
 from kontextual_plugins.reading.ooxml.properties import further_properties
 
@@ -22,9 +21,8 @@ def load(owner: Part, kind: str, expected: type[Root]) -> Root | None:
     for part in owner.related(kind):
         try:
             root = parse_xml(transitional(part.read()))
-        except etree.XMLSyntaxError as error:
-            message = f"Its part {part.name} is damaged: {error}."
-            raise ExtractionError("extraction.corrupt", message) from error
+        except etree.XMLSyntaxError:
+            root = parse_xml(etree.tostring(part.xml()))  # as much of it as can be read
         if isinstance(root, expected):
             return root
     return None

@@ -5,7 +5,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Literal
 
-from kontextual import DocumentBuilder, ExtractionError, Locator, NormalizedDocument
+from kontextual import DocumentBuilder, Locator, NormalizedDocument
 from kontextual_plugins.extractors.word.definitions import document_properties
 from kontextual_plugins.extractors.word.markup import VAL, unwrapped
 from kontextual_plugins.extractors.word.notes import Notes
@@ -36,14 +36,14 @@ def read_document(document: DocumentBuilder) -> NormalizedDocument:
     writer.locator = None
     writer.write(map(story.note, shared.notes.uncited()))
     writer.write(_margins("footer", body, main, shared))
-    writer.write([*_unread_parts(main), *package.unread()])
-    return writer.finish()
+    writer.write([*_unread_parts(main), *package.macros()])
+    return writer.finish(package.losses)
 
 
 def _body(main: Part) -> Element:
     bodies = main.xml().findall(W + "body")
     if not bodies:
-        raise ExtractionError("extraction.corrupt", "Its main part is not a Word document.")
+        raise main.package.refusal("Its main part is not a Word document.")
     for further in bodies[1:]:  # Report generators write several, and Word shows them all.
         bodies[0].extend(list(further))
     return bodies[0]

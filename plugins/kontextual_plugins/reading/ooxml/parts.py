@@ -6,12 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from lxml import etree
+
 from kontextual import ExtractionError, Source
 from kontextual_plugins.reading.content import MACROS, Unread, damage
 from kontextual_plugins.reading.ooxml.names import Element
-from kontextual_plugins.reading.package import open_package, parse_xml
-from kontextual_plugins.reading.zips import read_part
+from kontextual_plugins.reading.package import open_package, parse_xml, read_member
 
+_USUAL_MAINS = ("word/document.xml", "ppt/presentation.xml", "xl/workbook.xml")
 _STRICT = b"http://purl.oclc.org/ooxml/"
 _STRICT_NAMESPACE = rb"""(xmlns(?::[\w.-]+)?\s*=\s*["'])http://purl\.oclc\.org/ooxml/(\w+)/"""
 
@@ -33,11 +35,15 @@ class Relationship(NamedTuple):
 
 
 class Package:
-    """An Office file. `root` holds its own relationships, and `main` is the document's part."""
+    """An Office file. `root` holds its own relationships, and `main` is the document's part.
+
+    With `losses`, a damaged part gives what is left of it, and adds a message to that list.
+    """
 
     def __init__(self, source: Source, losses: list[str] | None = None) -> None:
         self.losses = losses
-        self.zip = open_package(source)
+        self.zip = open_package(source, losses)
+        self._source = source
         self._members = {_key(member.filename): member for member in self.zip.infolist()}
         self.root = Part(self, "")
 
@@ -45,7 +51,13 @@ class Package:
     def main(self) -> "Part":
         for part in self.root.related("officeDocument"):
             return part
-        raise ExtractionError("extraction.corrupt", "The main part of its zip is missing.")
+        for part in filter(None, map(self.part, _USUAL_MAINS if self.losses else ())):
+            return part
+        raise self.refusal("The main part of its zip is missing.")
+
+    def refusal(self, message: str) -> ExtractionError:
+        """The error for a file that gives nothing. Damage that was met is the likelier cause."""
+        return ExtractionError("extraction.corrupt", self.losses[0] if self.losses else message)
 
     def part(self, name: str) -> "Part | None":
         """The part of that name, in any letter case, if the package holds it."""
@@ -53,12 +65,16 @@ class Package:
         return Part(self, member.filename.replace("\\", "/").lstrip("/")) if member else None
 
     def read(self, name: str) -> bytes:
-        return read_part(self.zip, self._members[_key(name)])
+        return read_member(self.zip, self._members[_key(name)], self._source, self.losses)
+
+    def macros(self) -> list[Unread]:
+        return [MACROS] * any(
+            found.kind == "vbaProject" for found in self.main.relationships.values()
+        )
 
     def unread(self) -> list[Unread]:
         """Its macros, and the damage that has been met."""
-        has_macros = any(found.kind == "vbaProject" for found in self.main.relationships.values())
-        return [MACROS] * has_macros + [*map(damage, dict.fromkeys(self.losses or ()))]
+        return [*self.macros(), *map(damage, dict.fromkeys(self.losses or ()))]
 
 
 class Part:
@@ -73,7 +89,14 @@ class Part:
 
     def xml(self) -> Element:
         """Parse the part, with Strict namespaces renamed. Each call parses it anew."""
-        root = parse_xml(transitional(self.read()))
+        losses = self.package.losses
+        try:
+            root = parse_xml(transitional(self.read()), losses, f"part {self.name}")
+        except ExtractionError as error:
+            if losses is None or error.diagnostic.code != "extraction.corrupt":
+                raise
+            losses.append(str(error))
+            return etree.Element("lost")
         # Office refuses these too, and an unresolved entity would leave a hole in the text.
         if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
             message = f"Its part {self.name} has a DOCTYPE, which Office files must not have."

@@ -7,14 +7,14 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
+from kontextual import BlockKind, DocumentBuilder, ExtractionError, NormalizedDocument
 from kontextual_plugins.reading import content
-from kontextual_plugins.reading.content import Item, Note, Paragraph, Picture
+from kontextual_plugins.reading.content import Item, Note, Paragraph
 from kontextual_plugins.reading.fields import check_box
 from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
 from kontextual_plugins.reading.numerals import numeral
 from kontextual_plugins.reading.roles import BODY, Role
-from kontextual_plugins.reading.rtf import definitions, syntax
+from kontextual_plugins.reading.rtf import definitions, objects, syntax
 from kontextual_plugins.reading.rtf.definitions import Definitions, Font, Text
 from kontextual_plugins.reading.rtf.syntax import Group, Word
 from kontextual_plugins.reading.story import CellShape, Story
@@ -28,7 +28,7 @@ _WORDS = {
     *_PARAGRAPH_WORDS,
     *("u", "uc", "plain", "deleted", "pard", "par", "sect", "page", "cell", "row", "nestcell"),
     *("nestrow", "trowd", "trhdr", "cellx", "clmrg", "clvmrg", "ftnalt", "fftype", "ffres"),
-    "ffdefres",
+    *("ffdefres", "dibitmap"),
 }
 # Tables that hold no content, binary data, and second copies that are meant for old readers.
 _SKIPPED = {
@@ -47,25 +47,26 @@ _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
 
 def read_rtf(document: DocumentBuilder) -> NormalizedDocument:
     writer = Writer(document)
-    document.fields |= _write(writer, document.source.read())
-    return writer.finish()
+    document.fields, losses = _write(writer, document.source.read())
+    return writer.finish(losses)
 
 
-def add_rtf(document: DocumentBuilder, data: bytes) -> dict[str, Any]:
-    """Add the blocks of RTF that is part of another file, and give its properties."""
-    return _write(Writer(document), data)
+def add_rtf(document: DocumentBuilder, data: bytes) -> None:
+    """Add the blocks of RTF that is part of another file. Damage is raised once the rest is added."""
+    _, losses = _write(Writer(document), data)
+    if losses:
+        raise ExtractionError(content.DAMAGE, losses[0])
 
 
-def _write(writer: Writer, data: bytes) -> dict[str, Any]:
+def _write(writer: Writer, data: bytes) -> tuple[dict[str, Any], list[str]]:
+    """Gives the properties, and what tells of damage."""
     tree = syntax.parse(data, _WORDS, _SKIPPED)
     declared = Definitions(tree.root)
-    writer.write(_Reader(declared).items(tree.root))
+    writer.write(_Reader(declared, data).items(tree.root))
     if tree.holds_utf8 and declared.default_font.codec != "utf-8":
         message = "The RTF holds UTF-8 that it does not declare; that text was read as UTF-8."
         writer.document.warn("extraction.encoding_guessed", message)
-    if not tree.is_closed:
-        writer.write([content.damage("The RTF lacks closing braces, so its end may be missing.")])
-    return declared.fields()
+    return declared.fields(), tree.losses
 
 
 class _Target(Struct):
@@ -90,8 +91,9 @@ class _State(Struct):
 
 
 class _Reader:
-    def __init__(self, declared: Definitions) -> None:
-        self._declared = declared
+    def __init__(self, declared: Definitions, data: bytes) -> None:
+        self._declared, self._data = declared, data
+        self._objects = 0
         self._margins: dict[str, list[Item]] = {"header": [], "footer": []}
         self._note_counts = {"decimal": 0, "roman": 0}
         self._commenter = ""
@@ -251,20 +253,24 @@ class _Reader:
         state.target.story.add_equation(equation(group, self._declared))
 
     def _object(self, group: Group, state: _State) -> None:
-        state.target.story.attach([content.unread_object(self._declared.named(group, "objclass"))])
+        self._objects += 1
+        program, stem = self._declared.named(group, "objclass"), f"object{self._objects}"
+        state.target.story.attach([objects.embedded(group, self._data, stem, program)])
         for result in group.groups("result"):
             if not any(result.groups("pict")):  # Otherwise a mere preview of the object.
                 self._walk(result, state)
 
     def _picture(self, group: Group, state: _State) -> None:
         description = self._options(group).get("wzDescription")
-        state.target.story.attach([*content.alt_text(self._declared.text(description)), Picture()])
+        picture = objects.picture(group, self._data)
+        state.target.story.attach([*content.alt_text(self._declared.text(description)), picture])
 
     def _shape(self, group: Group, state: _State) -> None:
         options = self._options(group)
         if "pib" in options:
             description = self._declared.text(options.get("wzDescription"))
-            state.target.story.attach([*content.alt_text(description), Picture()])
+            picture = objects.picture(next(options["pib"].groups("pict"), Group()), self._data)
+            state.target.story.attach([*content.alt_text(description), picture])
         if word_art := self._declared.text(options.get("gtextUNICODE")):
             state.target.story.attach([Paragraph("paragraph", word_art)])
         self._walk(group, state)

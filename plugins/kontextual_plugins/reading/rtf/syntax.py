@@ -11,7 +11,10 @@ MAX_DEPTH = 150
 _TOKEN = re.compile(
     rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|([^\\{}\r\n]+)|([{}])|((?:\\'[0-9a-fA-F]{2})+)|\\(.)", re.DOTALL
 )
-_BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)")
+_HOLE = re.compile(rb"\0{8,}|\xff{16,}")  # What a failing disk leaves in place of text.
+_BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)|\0{8}|\xff{16}")
+_PARAGRAPH = re.compile(rb"\\pard?\b")
+_NO_TEXT = {"fonttbl", "stylesheet", "info", "pict", "sp"}
 CHARACTERS = {
     "tab": "\t",
     "line": "\n",
@@ -45,13 +48,15 @@ class Group:
     """`name` is the first control word, which may say where the group's text belongs.
 
     Of the `items`, bytes are text in the current font's encoding, and strings need no decoding.
+    `binary` is where its raw bytes lie in the file, or all of a group that was passed over.
     """
 
-    __slots__ = ("is_optional", "items", "name")
+    __slots__ = ("binary", "is_optional", "items", "name")
 
     def __init__(self) -> None:
         self.name: str | None = None
         self.is_optional = False
+        self.binary = slice(0)
         self.items: list[Group | Word | bytearray | str] = []
 
     def groups(self, name: str) -> "Iterator[Group]":
@@ -75,8 +80,10 @@ class Group:
 
 
 class Tree(NamedTuple):
+    """`losses` tell of damage."""
+
     root: Group
-    is_closed: bool
+    losses: list[str]
     holds_utf8: bool
 
 
@@ -87,38 +94,39 @@ def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
         raise ExtractionError("extraction.corrupt", "It does not begin as an RTF file does.")
     parser = _Parser(data, words, skipped).run(start)
     # Word processors escape every byte above 127, while a program that fills a template puts in
-    # its own UTF-8. A short run in a code page can be valid UTF-8 by chance; most runs cannot.
-    utf8 = {run: text for run in parser.unescaped if (text := _as_utf8(run))}
-    holds_utf8 = 2 * sum(map(len, utf8)) > sum(map(len, parser.unescaped))
+    # its own UTF-8, whatever the template declares.
+    holds_utf8 = bool(parser.unescaped) and _is_utf8(b" ".join(parser.unescaped))
     if holds_utf8:
-        parser = _Parser(data, words, skipped, utf8).run(start)
-    if parser.open and not data.rstrip(b"\0\x1a\r\n\t ").endswith(b"}"):
-        raise ExtractionError("extraction.corrupt", "The file is cut short: it ends in mid-text.")
-    return Tree(parser.root, not parser.open, holds_utf8)
+        parser = _Parser(data, words, skipped, holds_utf8).run(start)
+    losses = ["A part of the file has been wiped."] * parser.has_hole
+    if parser.open:
+        losses.append("The file is cut short, or lacks closing braces.")
+    return Tree(parser.root, losses, holds_utf8)
 
 
-def _as_utf8(run: bytes) -> str | None:
-    try:
-        return run.decode()
-    except UnicodeDecodeError:
-        return None
+def _is_utf8(text: bytes) -> bool:
+    import chardet
+
+    return chardet.detect(text, compat_names=False)["encoding"] == "utf-8"
 
 
 class _Parser:
-    """`unescaped` gathers the runs of text that are not ASCII. `decoded` says how some read."""
+    """`unescaped` gathers the runs of text that are not ASCII."""
 
     def __init__(
         self,
         data: bytes,
         words: Container[str],
         skipped: Container[str],
-        decoded: dict[bytes, str] | None = None,
+        holds_utf8: bool = False,
     ) -> None:
         self.root = Group()
         self.open = [self.root]
-        self.unescaped: set[bytes] = set()
+        self.unescaped: list[bytes] = []
+        self.has_hole = False
         self._data, self._words, self._skipped = data, words, skipped
-        self._decoded = decoded or {}
+        self._holds_utf8 = holds_utf8
+        self._may_have_hole = bytes(8) in data or b"\xff" * 16 in data
         self._last_paragraph = data.rfind(b"\\par")
 
     def run(self, start: int) -> Self:
@@ -135,11 +143,15 @@ class _Parser:
             if word:
                 name = word.decode()
                 if name == "bin":
-                    return token.end() + max(int(number or 0), 0)
+                    end = token.end() + max(int(number or 0), 0)
+                    group.binary = slice(token.end(), end)
+                    return end
                 if group.name is None:
                     group.name = name
                     if name in self._skipped:
-                        return self._end_of_group(token.end())
+                        resume = self._end_of_group(token.end())
+                        group.binary = slice(token.end(), resume)
+                        return resume
                 if name in self._words:
                     group.items.append(Word(name, int(number) if number else None))
                 elif name in CHARACTERS:
@@ -151,6 +163,9 @@ class _Parser:
                 group = self.open[-1]
             elif sign:
                 _add_sign(group, sign)
+            elif text and self._may_have_hole and (hole := _HOLE.search(text)):
+                group.add_text(text[: hole.start()])
+                return self._after_hole(token.start() + hole.start())
             elif text and not text.isascii():
                 self._add_unescaped(group, text)
             else:
@@ -158,12 +173,25 @@ class _Parser:
         return None
 
     def _add_unescaped(self, group: Group, run: bytes) -> None:
-        self.unescaped.add(run)
-        if run in self._decoded:
+        self.unescaped.append(run)
+        if self._holds_utf8:
             group.name = group.name or ""
-            group.items.append(self._decoded[run])
+            group.items.append(run.decode(errors="replace"))
         else:
             group.add_text(run)
+
+    def _after_hole(self, position: int) -> int | None:
+        """The braces that were lost are unknown, so go on outside all groups."""
+        hole = _HOLE.match(self._data, position)
+        if hole is None or hole.end() == len(self._data):
+            return None
+        self.has_hole, position = True, hole.end()
+        if any(g.is_optional or g.name in _NO_TEXT or g.name in self._skipped for g in self.open):
+            found = _PARAGRAPH.search(self._data, position)
+            position = found.start() if found else len(self._data)
+        del self.open[1:]
+        self.root.items.append(Word("par"))
+        return position
 
     def _open(self) -> None:
         if len(self.open) >= MAX_DEPTH:
@@ -180,6 +208,8 @@ class _Parser:
     def _end_of_group(self, position: int) -> int | None:
         depth = 1
         while found := _BRACE.search(self._data, position):
+            if found[0][0] in b"\0\xff":
+                return self._after_hole(found.start())
             depth += (found[0] == b"{") - (found[0] == b"}")
             if not depth:
                 return found.start()

@@ -3,13 +3,13 @@
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, Piece, WordFile
 from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
-from kontextual_plugins.reading.ole import i16, u16, u32, wide
+from kontextual_plugins.reading.ole import WIPED, i16, u16, u32, wide
 from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.story import CellShape
 from kontextual_plugins.reading.symbols import symbol_font
@@ -17,6 +17,7 @@ from kontextual_plugins.reading.symbols import symbol_font
 Properties = dict[int, bytes]
 
 _PAGE = 512
+_MOST_RUNS = 101  # on a page
 _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, None, 3)
 _BUILT_IN = {number: f"heading {number}" for number in range(1, 10)} | {34: "caption", 62: "title"}
 _MAX_INHERITANCE = 20
@@ -100,9 +101,11 @@ class Formatting:
     def __init__(self, file: WordFile) -> None:
         self._file = file
         self._piece_ends = [piece.end for piece in file.pieces]
-        self._characters = _Runs(file, Part.CHARACTER_PAGES)
-        self._paragraphs = _Runs(file, Part.PARAGRAPH_PAGES)
+        self._characters = Runs(file, _pages(file, Part.CHARACTER_PAGES))
+        self._paragraphs = Runs(file, _pages(file, Part.PARAGRAPH_PAGES), of_paragraphs=True)
         self._definitions = list(_style_definitions(file.part(Part.STYLES)))
+        if not (self._definitions and self._definitions[0].name):
+            file.losses.append(WIPED)
         self._styles: dict[int, Style] = {}
         self.fonts = dict(enumerate(_font_names(file.part(Part.FONTS))))
         self._telltales = [struct.pack("<H", code) for code in (*_MARKS, Sprm.DELETED, Sprm.SYMBOL)]
@@ -183,18 +186,22 @@ class Formatting:
         return self._styles[index]
 
 
-class _Runs:
-    def __init__(self, file: WordFile, part: Part) -> None:
+class Runs:
+    """The stored properties of characters or of paragraphs, from the pages of these numbers."""
+
+    def __init__(self, file: WordFile, pages: Iterable[int], of_paragraphs: bool = False) -> None:
         runs = []
-        for number in {u32(entry) & 0x3FFFFF for _, _, entry in file.entries(part, 4)}:
-            page = file.main[number * _PAGE : (number + 1) * _PAGE]
-            count = page[_PAGE - 1]
+        for number in set(pages):
+            page = file.main[number * _PAGE : (number + 1) * _PAGE].ljust(_PAGE, b"\0")
+            count = min(page[_PAGE - 1], _MOST_RUNS)
             ends = struct.unpack_from(f"<{count}I", page, 4)
-            places = page[4 * count + 4 :: 13 if part is Part.PARAGRAPH_PAGES else 1]
+            if not (count and all(ends)):
+                file.losses.append(WIPED)
+            places = page[4 * count + 4 :: 13 if of_paragraphs else 1]
             runs += [(end, page, 2 * place) for end, place in zip(ends, places, strict=False)]
         self._runs = sorted(runs)
         self._ends = [end for end, _, _ in self._runs]
-        self._of_paragraphs = part is Part.PARAGRAPH_PAGES
+        self._of_paragraphs = of_paragraphs
 
     def at(self, offset: int) -> bytes:
         index = bisect_right(self._ends, offset)
@@ -207,6 +214,7 @@ class _Runs:
             yield start, end, self._stored(index)
             if (start := end) == piece.end:
                 return
+        yield start, piece.end, b""
 
     def _stored(self, index: int) -> bytes:
         _, page, place = self._runs[index]
@@ -218,6 +226,10 @@ class _Runs:
         elif self._of_paragraphs:
             size, place = 2 * page[place + 1], place + 1
         return page[place + 1 : place + 1 + size]
+
+
+def _pages(file: WordFile, part: Part) -> list[int]:
+    return [u32(entry) & 0x3FFFFF for _, _, entry in file.entries(part, 4)]
 
 
 def _font_names(data: bytes) -> Iterator[str]:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
+from kontextual import BlockKind
 from kontextual_plugins.extractors.legacy.doc import objects
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
 from kontextual_plugins.extractors.legacy.doc.formatting import (
@@ -16,17 +16,15 @@ from kontextual_plugins.extractors.legacy.doc.formatting import (
     is_set,
 )
 from kontextual_plugins.extractors.legacy.doc.lists import Lists
-from kontextual_plugins.extractors.legacy.doc.old import read_old_doc
-from kontextual_plugins.reading.content import MACROS, Item, Note, comment, unread_object
+from kontextual_plugins.reading.content import Item, Note, comment, unread_object
 from kontextual_plugins.reading.embedded import embedded_object
 from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.numerals import numeral
 from kontextual_plugins.reading.office_art import Record, Shape, stored_pictures
-from kontextual_plugins.reading.ole import Container, reporting_damage, u16, u32
+from kontextual_plugins.reading.ole import Container, u16, u32
 from kontextual_plugins.reading.roles import Role
 from kontextual_plugins.reading.story import Story
 from kontextual_plugins.reading.symbols import symbol
-from kontextual_plugins.reading.writer import Writer
 
 _PICTURE, _CELL, _SECTION, _PARAGRAPH = "\x01", "\x07", "\x0c", "\r"
 _FIELD, _RESULT, _FIELD_END = "\x13", "\x14", "\x15"
@@ -47,19 +45,7 @@ _SECTION_STORIES: tuple[BlockKind, ...] = (
 )
 
 
-def read_doc(document: DocumentBuilder) -> NormalizedDocument:
-    container, writer = Container(document.source.read()), Writer(document)
-    with reporting_damage():
-        file = WordFile(container)
-        container.describe(document)
-        writer.write([MACROS] * container.has("Macros"))
-        if file.is_old:
-            return read_old_doc(file, document.source, document)
-        writer.write(_Reader(file, container).items())
-    return writer.finish()
-
-
-class _Reader:
+class Reader:
     def __init__(self, file: WordFile, container: Container) -> None:
         self._file, self._container = file, container
         self._formatting = Formatting(file)

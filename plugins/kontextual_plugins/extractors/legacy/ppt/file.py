@@ -14,6 +14,7 @@ from kontextual_plugins.reading.office_art import DRAWING_GROUP, Record, stored_
 from kontextual_plugins.reading.ole import OLE_SIGNATURE, Container, damaged, encrypted, u32, wide
 
 _ENCRYPTED_TOKEN, _PLAIN_EDIT_SIZE = 0xF3D1C4DF, 28
+_HOLE = bytes(64)
 _SLIDES, _MASTERS, _NOTES = 0, 1, 2
 
 
@@ -91,7 +92,8 @@ class Presentation:
         user = container.stream(f"{folder}Current User")
         if u32(user, 12) == _ENCRYPTED_TOKEN:
             raise encrypted()
-        edit = self._last_edit(u32(user, 16))
+        self._pointer = u32(user, 16)
+        edit = self._last_edit(self._pointer)
         if len(edit.data) > _PLAIN_EDIT_SIZE and u32(edit.data, _PLAIN_EDIT_SIZE):
             raise encrypted()
         self._offsets = self._directory(edit)
@@ -117,6 +119,15 @@ class Presentation:
     def has_macros(self) -> bool:
         found = self.document.find(Type.DOCUMENT_INFO, Type.MACROS, Type.MACROS_ATOM)
         return bool(u32(found.data, 4))
+
+    @property
+    def has_hole(self) -> bool:
+        pages = [*self.slides, *self.notes.values(), *self.masters.values()]
+        records = [page.record for page in pages] + [*self.document.each(Type.SLIDE_LIST)]
+        is_broken = not all(self.document.children) or self._stream.startswith(
+            bytes(8), self._pointer
+        )
+        return is_broken or any(map(_has_hole, records))
 
     def object(self, id_: int) -> Item:
         """What a shape refers to: an object, which is a packed OLE file, or else a recording."""
@@ -183,6 +194,13 @@ class Presentation:
 
 def string(record: Record, instance: int) -> str:
     return wide(record.find(Type.STRING, instance=instance).data)
+
+
+def _has_hole(record: Record) -> bool:
+    """Zeros are common in a record's values, but no text or header consists of them."""
+    if record.is_container:
+        return _HOLE in record.data and any(not r or _has_hole(r) for r in record.children)
+    return record.type in (Type.WIDE_TEXT, Type.NARROW_TEXT) and _HOLE in record.data
 
 
 def _hyperlink(record: Record) -> tuple[int, str]:

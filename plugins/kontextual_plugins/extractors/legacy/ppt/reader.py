@@ -2,7 +2,8 @@
 
 import struct
 from bisect import bisect_left
-from itertools import pairwise, starmap
+from collections.abc import Iterator
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from kontextual_plugins.extractors.legacy.ppt.file import (
     Type,
     string,
 )
+from kontextual_plugins.extractors.legacy.ppt.salvage import loose_texts
 from kontextual_plugins.extractors.legacy.ppt.text import Text, link_of
 from kontextual_plugins.reading.content import (
     MACROS,
@@ -26,7 +28,7 @@ from kontextual_plugins.reading.content import (
     comment,
 )
 from kontextual_plugins.reading.office_art import DRAWING, GROUP, Record, Shape, shapes
-from kontextual_plugins.reading.ole import Container, reporting_damage, u16, u32
+from kontextual_plugins.reading.ole import WIPED, Container, surviving_damage, u16, u32
 from kontextual_plugins.reading.slide_order import Box, Placed, reading_order
 from kontextual_plugins.reading.slides import Slide, title, write_slides
 from kontextual_plugins.reading.tables import Cell, lay_out
@@ -43,19 +45,28 @@ _MARGIN_PLACEHOLDERS: dict[int, BlockKind] = {_DATE: "footer", _FOOTER: "footer"
 
 
 def read_ppt(document: DocumentBuilder) -> NormalizedDocument:
-    container, writer = Container(document.source.read()), Writer(document)
-    container.describe(document)
-    folder = _DUAL_STORAGE if container.has(f"{_DUAL_STORAGE}PowerPoint Document") else ""
-    if not folder and (container.has("PP40") or container.has("Header")):
-        message = "The slides of PowerPoint 95 and older are not read. Save the file as .pptx."
-        document.unsupported("content", message, code="extraction.depth_unsupported")
-        return document.build()
-    with reporting_damage():
+    data, writer = document.source.read(), Writer(document)
+    losses: list[str] = []
+    with surviving_damage(losses):
+        container = Container(data, losses)
+        container.describe(document)
+        folder = _DUAL_STORAGE if container.has(f"{_DUAL_STORAGE}PowerPoint Document") else ""
+        if not folder and (container.has("PP40") or container.has("Header")):
+            message = "The slides of PowerPoint 95 and older are not read. Save the file as .pptx."
+            document.unsupported("content", message, code="extraction.depth_unsupported")
+            return document.build()
+        data = container.stream(f"{folder}PowerPoint Document") or data
         presentation = Presentation(container, document.source.limits, folder)
-        write_slides(writer, starmap(_Deck(presentation).slide, enumerate(presentation.slides, 1)))
-    writer.write([MACROS] * presentation.has_macros)
+        if presentation.has_hole:
+            losses.append(WIPED)
+        write_slides(writer, _Deck(presentation).slides(losses))
+        writer.write([MACROS] * presentation.has_macros)
+    if losses:
+        writer.locator = None
+        writer.write(loose_texts(data, document.build().text))
     # The title property is often what the template left there.
-    return replace(writer.finish(), title=" ".join((writer.shown_title or "").split()) or None)
+    shown = " ".join((writer.shown_title or "").split())
+    return replace(writer.finish(losses), title=shown or None)
 
 
 class _Deck:
@@ -72,9 +83,16 @@ class _Deck:
             for record in presentation.document.each(Type.MARGINS)
         }
 
-    def slide(self, number: int, page: Page) -> Slide | None:
-        if not page.record:
-            return None
+    def slides(self, losses: list[str]) -> Iterator[Slide | None]:
+        for number, page in enumerate(self._presentation.slides, 1):
+            slide = None
+            with surviving_damage(losses):
+                slide = self._slide(page, number) if page.record else None
+            if slide is None:
+                losses.append("The file is damaged, and has lost a slide.")
+            yield slide
+
+    def _slide(self, page: Page, number: int) -> Slide:
         facts = page.record.find(Type.SLIDE_ATOM).data
         slide = Slide(self._page(page, number, _SLIDE_MARGINS))
         slide.hidden = bool(u16(page.record.find(Type.SHOW_SETTINGS).data, 10) & _IS_HIDDEN)
