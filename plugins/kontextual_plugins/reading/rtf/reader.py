@@ -52,7 +52,7 @@ def read_rtf(document: DocumentBuilder) -> NormalizedDocument:
 
 
 def add_rtf(document: DocumentBuilder, data: bytes) -> None:
-    """Add the blocks of RTF that is part of another file. Damage is raised once the rest is added."""
+    """Add RTF that is part of another file. Damage is raised once the rest has been added."""
     _, losses = _write(Writer(document), data)
     if losses:
         raise ExtractionError(content.DAMAGE, losses[0])
