@@ -13,15 +13,23 @@ if TYPE_CHECKING:
     from kontextual.model.errors import AdapterUnavailableError, ExtractionError, KontextualError
     from kontextual.model.flow import Flow
     from kontextual.model.item import Gap, Item, Mount, Permissions, Scan
-    from kontextual.model.job import Job, Outcome
+    from kontextual.model.job import Job, Outcome, Progress
     from kontextual.model.limits import Limits
-    from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, SinkInfo, ValidatorInfo
+    from kontextual.model.passage import Passage
+    from kontextual.model.plugin import (
+        ConnectorInfo,
+        EmbedderInfo,
+        ExtractorInfo,
+        SinkInfo,
+        ValidatorInfo,
+    )
     from kontextual.model.progress import Cursor
     from kontextual.model.publication import Publication, Receipt
     from kontextual.model.rendition import Rendition
     from kontextual.model.uri import decode_path, encode_path
     from kontextual.output.chunks import to_chunks
     from kontextual.output.markdown import to_markdown
+    from kontextual.output.passages import to_passages
     from kontextual.plugin.hookspecs import hookimpl
     from kontextual.workspace import Workspace
 
@@ -38,6 +46,7 @@ __all__ = [
     "Delta",
     "Diagnostic",
     "DocumentBuilder",
+    "EmbedderInfo",
     "ExtractionError",
     "ExtractorInfo",
     "Flow",
@@ -51,7 +60,9 @@ __all__ = [
     "Mount",
     "NormalizedDocument",
     "Outcome",
+    "Passage",
     "Permissions",
+    "Progress",
     "Publication",
     "Receipt",
     "Rendition",
@@ -66,6 +77,7 @@ __all__ = [
     "hookimpl",
     "to_chunks",
     "to_markdown",
+    "to_passages",
 ]
 
 # Names load on first use, so that `--help` and worker processes import only what they need.
@@ -80,15 +92,17 @@ _HOMES = {
     "model.errors": ["AdapterUnavailableError", "ExtractionError", "KontextualError"],
     "model.flow": ["Flow"],
     "model.item": ["Gap", "Item", "Mount", "Permissions", "Scan"],
-    "model.job": ["Job", "Outcome"],
+    "model.job": ["Job", "Outcome", "Progress"],
     "model.limits": ["Limits"],
-    "model.plugin": ["ConnectorInfo", "ExtractorInfo", "SinkInfo", "ValidatorInfo"],
+    "model.passage": ["Passage"],
+    "model.plugin": ["ConnectorInfo", "EmbedderInfo", "ExtractorInfo", "SinkInfo", "ValidatorInfo"],
     "model.progress": ["Cursor"],
     "model.publication": ["Publication", "Receipt"],
     "model.rendition": ["Rendition"],
     "model.uri": ["decode_path", "encode_path"],
     "output.chunks": ["to_chunks"],
     "output.markdown": ["to_markdown"],
+    "output.passages": ["to_passages"],
     "workspace": ["Workspace"],
 }
 

@@ -1,49 +1,82 @@
 """The facade, and the one place that wires the parts together."""
 
-import getpass
+import math
 import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO, Self
+from datetime import datetime
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
 
 import msgspec
 from msgspec import json
 
+from kontextual import system
 from kontextual.config import Config, Running, Watching, convert, load
 from kontextual.ingest import requests
-from kontextual.jobs.context import Context, Observer, Stopped, log
-from kontextual.jobs.runner import Runner
+from kontextual.ingest.dispatch import help_with
+from kontextual.ingest.ingestion import ingest
+from kontextual.jobs.activity import Activity
+from kontextual.jobs.context import Context, Steps, Stopped, log
+from kontextual.jobs.events import Events, Subscriber, Subscription, outcomes_to, progress_to
+from kontextual.jobs.runner import Body, Runner
+from kontextual.ledger.drivers.database import ConnectionLost
+from kontextual.ledger.drivers.outage import Outage
 from kontextual.ledger.opening import open_ledger
-from kontextual.ledger.queries import assets, jobs, leases, reports, sources
-from kontextual.model.asset import Asset, AssetSummary, Change, Chunk, Explanation, History, Hit
+from kontextual.ledger.queries import (
+    assets,
+    feed,
+    jobs,
+    leases,
+    pages,
+    reports,
+    retries,
+    roots,
+    sources,
+)
+from kontextual.model.asset import (
+    Asset,
+    AssetState,
+    AssetSummary,
+    Change,
+    Chunk,
+    Explanation,
+    Folder,
+    History,
+    Hit,
+)
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.document import NormalizedDocument
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
-from kontextual.model.job import Job, Outcome, Request, State
+from kontextual.model.job import Job, Kind, Outcome, Request, State
 from kontextual.model.plugin import Plugin
-from kontextual.model.status import Preview, Pruned, Status
+from kontextual.model.status import Page, Preview, Pruned, Status
 from kontextual.model.uri import to_uri
-from kontextual.plugin.ports import Executor
 from kontextual.plugin.registry import Registry
+from kontextual.rules.access import Caller, caller_of
+from kontextual.workers.pool import Pool
 from kontextual.workers.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from kontextual.flows import Flows
 
+T = TypeVar("T")
 Path = str | os.PathLike[str]
+Principals = Sequence[str] | None
 FEED_POLL = 0.1
 DAY = 86_400
 
 
 class Workspace:
-    """A ledger, its plugins and its workers. It may be shared between threads.
+    """A ledger, its plugins and its workers. Any method may be called from any thread.
 
     `location` is a folder or a `postgresql://` URL. `config` is the path of a `kontextual.toml`,
     which is read only if it is named. `plugins` holds `.py` files, module names and objects.
     `executor` is `local`, `dask`, `dask://HOST:PORT` or a Dask `Client`.
+
+    With `principals`, a method gives only what one of them may read. None means no restriction.
     """
 
     _shows_plugin_output = False
@@ -62,7 +95,10 @@ class Workspace:
         self._settings = convert(self._config.ingest, Running, workers=workers)
         self._engine = executor or self._settings.executor or "local"
         self._plugins = [*self._config.plugins, *plugins]
-        self._idle: list[Executor] = []
+        self._parts: dict[str, Any] = {}
+        self._parts_lock = threading.RLock()
+        self._events = Events()
+        self._activity = Activity(self._shut_down)
         location = os.fspath(location or self._config.workspace or ".kontextual")
         self._db = open_ledger(location, create)
         if not all(isinstance(plugin, str | os.PathLike) for plugin in plugins):
@@ -79,15 +115,21 @@ class Workspace:
         return cls(":memory:", **settings)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-        self._db.close()
+        """Wait while other threads' jobs commit what they have read, and queue the rest again."""
+        self._activity.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def subscribe(self, subscriber: Subscriber) -> Subscription:
+        """Hear of what this object does, once it is committed, in the thread that does it.
+
+        A `Job` comes when one is queued, starts or stops; then its `Progress` and each `Outcome`.
+        """
+        return self._events.subscribe(subscriber)
 
     # Ingestion
 
@@ -103,10 +145,12 @@ class Workspace:
         """Bring the workspace in step with files, folders or URLs. `queue` only asks for it."""
         request = self._request(sources, actor, correlation_id, options)
         if queue:
-            return reports.status(self._db, jobs.submit(self._db, "ingest", request).seq)
-        with self._running(observer=Observer(on_progress), actor=request.actor) as runner:
-            seq = runner.ingest(request)
-            return runner.patiently(lambda: reports.status(self._db, seq))
+            return self._announce(jobs.submit(self._db, "ingest", request).seq)
+        with self._running(None, on_progress and progress_to(on_progress), request.actor) as runner:
+            with suppress(Stopped):
+                for seq in runner.left_over(request):
+                    runner.finish(seq)
+            return self._finish(runner, runner.queue(request))
 
     def preview(self, *sources: Path, **options: Any) -> Preview:
         """What `ingest` would do. Nothing is read or written."""
@@ -121,8 +165,11 @@ class Workspace:
         on_progress: Callable[[int, int], None] | None = None,
     ) -> list[Job]:
         """Run the queue until it is empty or, with `follow`, until `stop` is set."""
-        with suppress(Stopped), self._running(stop, Observer(on_progress)) as runner:
-            return [reports.status(self._db, seq) for seq in runner.work(follow)]
+        from kontextual.jobs.queue import work
+
+        progress = on_progress and progress_to(on_progress)
+        with suppress(Stopped), self._running(stop, progress) as runner:
+            return work(runner, follow)
         return []
 
     def watch(
@@ -143,8 +190,8 @@ class Workspace:
         usual = msgspec.structs.asdict(self._config.watch)
         pace = convert(usual, Watching, settle=settle, poll=poll, rescan=rescan)
         request = self._request(sources, actor, correlation_id, options)
-        observer = Observer(on_outcome=on_outcome)
-        with suppress(Stopped), self._running(stop, observer, request.actor) as runner:
+        outcomes = on_outcome and outcomes_to(on_outcome)
+        with suppress(Stopped), self._running(stop, outcomes, request.actor) as runner:
             Watcher(runner, request, pace.settle, pace.poll, pace.rescan).run()
 
     def submit(
@@ -159,8 +206,18 @@ class Workspace:
         from kontextual.ingest.submission import submit
 
         request = self._request([source], actor, correlation_id, {})
-        with self._running() as runner:
-            return reports.status(self._db, submit(runner.context, request, document))
+        with self._running(actor=request.actor) as runner:
+            return submit(runner, request, document)
+
+    def allow_deletions(
+        self, *paths: Path, actor: str | None = None, queue: bool = False
+    ) -> list[Job]:
+        """Apply the held deletions in these files or folders, or all. A file that is back stays."""
+        db, places = self._db, list(map(self._uri, paths))
+        with db.write():
+            held = sources.held_within(db, places)
+            seqs = requests.revisit(db, held, actor or self._actor, allow_deletes=True)
+        return self._run_all(seqs, queue)
 
     # Jobs
 
@@ -170,68 +227,144 @@ class Workspace:
 
     def jobs(self, state: State | None = None, limit: int = 20) -> list[Job]:
         """The newest requests or, with `state`, the newest jobs of any kind in that state."""
-        found = jobs.in_state(self._db, state, limit) if state else reports.recent(self._db, limit)
-        return [reports.status(self._db, seq) for seq in found]
+        return list(self.list_jobs(state=state, limit=limit).items) if limit > 0 else []
+
+    def list_jobs(
+        self,
+        *,
+        state: State | None = None,
+        kind: Kind | None = None,
+        path: Path | None = None,
+        since: datetime | None = None,
+        cursor: str | None = None,
+        limit: int = 100,
+    ) -> Page[Job]:
+        """Newest first. Files' jobs are left out unless a state, kind or path is given."""
+        place = self._uri(path) if path else None
+        return self._page(pages.of_jobs, state, kind, place, since, cursor, limit=limit)
 
     def items(self, job_id: str) -> Iterator[Outcome]:
         """What became of each of a job's files."""
         return reports.items(self._db, jobs.locate(self._db, job_id)[0])
 
     def retry(
-        self, job_id: str | None = None, *, state: State | None = None, queue: bool = False
+        self,
+        job_id: str | None = None,
+        *,
+        state: State | None = None,
+        code: str | None = None,
+        path: Path | None = None,
+        queue: bool = False,
+        actor: str | None = None,
     ) -> list[Job]:
-        """Run one job again, or all in a state. Gives the job, or the requests that ran."""
-        if (job_id is None) == (state is None):
-            raise TypeError("retry() takes either a job's id or a state")
-        db = self._db
-        with db.write():
-            wanted = jobs.retryable_in(db, state) if state else [jobs.locate(db, job_id or "")[0]]
-            parents = jobs.retry(db, wanted, self._actor)
-            for seq in parents:
-                jobs.amend(db, seq, requests.renewed(db, jobs.parent(db, seq)))
-        if not queue:
-            with self._running() as runner:
-                for seq in parents:
-                    runner.finish(seq)
-        return [reports.status(db, seq) for seq in (parents if state else wanted)]
+        """Run one job again, or all in a state; or parse the problem files with a code, in a path.
 
-    def cancel(self, job_id: str) -> Job:
+        Gives the job, or the requests that ran. A problem in a member is its container's too.
+        """
+        if sum(map(bool, (job_id, state, code or path))) != 1:
+            raise TypeError("retry() takes a job's id, or a state, or a code and a path")
+        db, who = self._db, actor or self._actor
+        with db.write():
+            wanted = [jobs.locate(db, job_id)[0]] if job_id else []
+            seqs = requests.retry(db, retries.retryable_in(db, state) if state else wanted, who)
+            if not job_id:  # A member has no job of its own, and a file's may have been pruned.
+                files = retries.files_with(db, state, code, self._uri(path) if path else None)
+                seqs += requests.revisit(db, files, who)
+        ran = self._run_all(seqs, queue)
+        return ran if not job_id or wanted == seqs else [reports.status(db, wanted[0])]
+
+    def cancel(self, job_id: str, *, actor: str | None = None) -> Job:
         """Stop a job, in whichever process it runs. What it has published stays."""
-        jobs.cancel(self._db, job_id, self._actor)
-        return self.job(job_id)
+        retries.cancel(self._db, job_id, actor or self._actor)
+        return self._announce(jobs.locate(self._db, job_id)[0])
+
+    def problems(
+        self,
+        *,
+        code: str | None = None,
+        path: Path | None = None,
+        cursor: str | None = None,
+        limit: int = 100,
+    ) -> Page[Outcome]:
+        """The files and members that failed or are quarantined, by their code."""
+        place = self._uri(path) if path else None
+        return self._page(pages.of_problems, code, place, cursor, limit=limit)
+
+    def holds(
+        self, *, path: Path | None = None, cursor: str | None = None, limit: int = 100
+    ) -> Page[Outcome]:
+        """The files whose deletion is held."""
+        return self._page(pages.of_holds, self._uri(path) if path else None, cursor, limit=limit)
 
     # Assets
 
-    def assets(self) -> Iterator[Asset]:
+    def assets(self, *, principals: Principals = None) -> Iterator[Asset]:
         """Every current, trusted asset, in order of URI."""
-        return assets.current(self._db)
+        return assets.current(self._db, _caller(principals))
 
-    def summaries(self) -> Iterator[AssetSummary]:
+    def summaries(self, *, principals: Principals = None) -> Iterator[AssetSummary]:
         """The same, without their documents."""
-        return assets.summaries(self._db)
+        return assets.summaries(self._db, _caller(principals))
 
-    def asset(self, path_or_id: Path, version: int | None = None) -> Asset:
-        return assets.get(self._db, self._locate(path_or_id), version)
+    def list_assets(
+        self,
+        *,
+        path: Path | None = None,
+        type: str | None = None,
+        state: AssetState | None = None,
+        since: datetime | None = None,
+        principals: Principals = None,
+        cursor: str | None = None,
+        limit: int = 100,
+    ) -> Page[AssetSummary]:
+        """In order of URI. `type` is an extension or a media type; `since` is of a change."""
+        filters = _caller(principals), self._uri(path) if path else None, type, state, since
+        return self._page(pages.of_assets, *filters, cursor, limit=limit)
 
-    def history(self, path_or_id: Path) -> History:
+    def browse(
+        self,
+        folder: Path | None = None,
+        *,
+        principals: Principals = None,
+        cursor: str | None = None,
+        limit: int = 100,
+    ) -> Page[Outcome | Folder]:
+        """The folders and the files' outcomes directly in a folder. With none, the sources."""
+        place = self._uri(folder) if folder else None
+        return self._page(pages.of_folder, _caller(principals), place, cursor, limit=limit)
+
+    def asset(
+        self, path_or_id: Path, version: int | None = None, *, principals: Principals = None
+    ) -> Asset:
+        caller = _caller(principals)
+        with self._db.read():
+            return assets.get(self._db, self._locate(path_or_id, caller), version, caller)
+
+    def history(self, path_or_id: Path, *, principals: Principals = None) -> History:
         """An asset's versions, audit events and relationships."""
-        return assets.history(self._db, self._locate(path_or_id))
+        from kontextual.ledger.queries.history import history
 
-    def chunks(self, max_chars: int = 2000) -> Iterator[Chunk]:
+        caller = _caller(principals)
+        with self._db.read():
+            return history(self._db, self._locate(path_or_id, caller), caller)
+
+    def chunks(self, max_chars: int = 2000, *, principals: Principals = None) -> Iterator[Chunk]:
         from kontextual.output.chunks import to_chunks
 
-        return (chunk for asset in self.assets() for chunk in to_chunks(asset, max_chars))
+        found = self.assets(principals=principals)
+        return (chunk for asset in found for chunk in to_chunks(asset, max_chars))
 
-    def export(self, file: BinaryIO) -> None:
+    def export(self, file: BinaryIO, *, principals: Principals = None) -> None:
         """Write the current assets as JSON lines."""
-        for asset in assets.current(self._db, raw=True):
+        for asset in assets.current(self._db, _caller(principals), raw=True):
             file.write(json.encode(asset) + b"\n")
 
-    def export_markdown(self, folder: Path) -> int:
+    def export_markdown(self, folder: Path, *, principals: Principals = None) -> int:
         """Write a Markdown file for each current asset, and give their number."""
         from kontextual.output.folder import write_markdown
 
-        return write_markdown(self.assets(), list(sources.roots(self._db)), os.fspath(folder))
+        found = self.assets(principals=principals)
+        return write_markdown(found, list(roots.load(self._db)), os.fspath(folder))
 
     def changes(
         self,
@@ -242,14 +375,24 @@ class Workspace:
         stop: threading.Event | None = None,
     ) -> Iterator[Change]:
         """The changes after a cursor, in commit order. With `follow`, until `stop` is set."""
-        stop = stop or threading.Event()
+        db, stop, is_checked = self._db, stop or threading.Event(), False
+        outage = Outage(stop.wait, math.inf)
         while True:
-            assets.check_cursor(self._db, since)
-            if (until := assets.head(self._db)) > since:
-                yield from assets.changes(self._db, since, until, documents=documents)
-            if not follow or stop.wait(FEED_POLL):
+            try:
+                if not is_checked:
+                    feed.check_cursor(db, since)
+                until, is_checked = feed.head(db), True
+                if until > since:
+                    for change in feed.changes(db, since, until, documents=documents):
+                        yield change
+                        since = change.cursor
+                since, is_checked = until, False
+            except ConnectionLost as error:
+                if not follow:
+                    raise
+                outage.endure(error)
+            if not follow or stop.wait(FEED_POLL) or self._activity.closing.is_set():
                 return
-            since = until
 
     def search(
         self, query: str, *, path: Path | None = None, type: str | None = None, limit: int = 10
@@ -257,17 +400,18 @@ class Workspace:
         """The best assets with all of the words. `type` is an extension or a media type."""
         from kontextual.index import search
 
-        return search.find(self._db, query, to_uri(path) if path else None, type, limit)
+        return search.find(self._db, query, self._uri(path) if path else None, type, limit)
 
     def explain(self, path: Path) -> Explanation:
         from kontextual.ingest.explanation import explain
 
-        return explain(self._db, self._registry, to_uri(path))
+        return explain(self._db, self._registry, self._uri(path))
 
     # The workspace itself
 
     def status(self) -> Status:
-        return reports.overview(self._db)
+        with self._db.read():
+            return reports.overview(self._db)
 
     def plugins(self) -> list[Plugin]:
         return list(self._registry.plugins)
@@ -302,8 +446,34 @@ class Workspace:
         db.shrink()
         return pruned
 
-    @cached_property
+    # The wiring
+
+    @property
     def _registry(self) -> Registry:
+        return self._part("registry", self._find_plugins)
+
+    @property
+    def _pool(self) -> Pool:
+        return self._part("pool", self._new_pool)
+
+    @cached_property
+    def _actor(self) -> str:
+        return self._settings.actor or system.user_name()
+
+    def _part(self, name: str, make: Callable[[], T]) -> T:
+        """Made on first use, and only once, however many threads ask."""
+        with self._parts_lock:
+            if name not in self._parts:
+                self._parts[name] = make()
+            part: T = self._parts[name]
+            return part
+
+    def _shut_down(self) -> None:
+        if pool := self._parts.pop("pool", None):
+            pool.close()
+        self._db.close()
+
+    def _find_plugins(self) -> Registry:
         registry = Registry.discover(self._plugins, self._config.disable, self._config.options)
         for plugin in registry.broken():
             log.warning("The plugin %s was left out. %s", plugin.name, plugin.reason)
@@ -311,50 +481,7 @@ class Workspace:
             log.warning("The config names %s, which is no plugin.", name)
         return registry
 
-    @cached_property
-    def _actor(self) -> str:
-        with suppress(KeyError, OSError):  # A container may run as a user that has no name.
-            return self._settings.actor or getpass.getuser()
-        return f"uid {os.getuid()}"
-
-    def _request(
-        self,
-        places: Sequence[Path],
-        actor: str | None,
-        correlation_id: str | None,
-        options: dict[str, Any],
-    ) -> Request:
-        chosen = self._config.job_options(options)
-        who = actor or self._actor
-        return requests.make(self._db, self._registry, places, chosen, who, correlation_id)
-
-    def _remarks(self, job_id: str) -> Iterator[Outcome]:
-        return reports.remarks(self._db, jobs.locate(self._db, job_id)[0])
-
-    def _locate(self, path_or_id: Path) -> int:
-        return assets.locate(self._db, to_uri(path_or_id), os.fspath(path_or_id))
-
-    @contextmanager
-    def _running(
-        self,
-        stop: threading.Event | None = None,
-        observer: Observer | None = None,
-        actor: str | None = None,
-    ) -> Iterator[Runner]:
-        """A runner with workers of its own. They are kept for the next, unless it fails."""
-        try:
-            executor = self._idle.pop()
-        except IndexError:
-            executor = self._new_executor()
-        shared = self._db, self._registry, executor, actor or self._actor, self._settings.lease
-        try:
-            yield Runner(Context(*shared, observer or Observer(), stop or threading.Event()))
-        except BaseException:
-            executor.close()
-            raise
-        self._idle.append(executor)
-
-    def _new_executor(self) -> Executor:
+    def _new_pool(self) -> Pool:
         engine, workers = self._engine, self._settings.workers
         if engine == "local":
             return Supervisor(self._registry, workers, self._shows_plugin_output)
@@ -369,3 +496,83 @@ class Workspace:
                 "adapter.unavailable", "Dask is missing.", hint
             ) from error
         return Cluster(self._registry, engine, workers)
+
+    @contextmanager
+    def _running(
+        self,
+        stop: threading.Event | None = None,
+        subscriber: Subscriber | None = None,
+        actor: str | None = None,
+    ) -> Iterator[Runner]:
+        """A runner for this thread. The subscriber hears only of the jobs that it runs."""
+        events = Events(self._events)
+        if subscriber:
+            events.subscribe(subscriber)
+        with self._activity.running():
+            context = Context(
+                *(self._db, self._registry, self._pool, actor or self._actor),
+                *(self._settings.lease, events, stop or threading.Event(), self._activity.closing),
+            )
+            bodies: dict[Kind, Body] = {"ingest": ingest, "file": help_with, "flow": _run_flow}
+            with closing(Runner(context, bodies)) as runner:
+                yield runner
+
+    def _finish(self, runner: Runner, seq: int) -> Job:
+        """If the workspace is closed meanwhile, the job is left to a later run."""
+        with suppress(Stopped):
+            return runner.finish(seq)
+        return reports.status(self._db, seq)
+
+    def _run_all(self, seqs: list[int], queue: bool) -> list[Job]:
+        queued = list(map(self._announce, seqs))
+        if queue:
+            return queued
+        with self._running() as runner:
+            return list(map(partial(self._finish, runner), seqs))
+
+    def _announce(self, seq: int) -> Job:
+        job = reports.status(self._db, seq)
+        self._events.tell([job])
+        return job
+
+    def _request(
+        self,
+        places: Sequence[Path],
+        actor: str | None,
+        correlation_id: str | None,
+        options: dict[str, Any],
+    ) -> Request:
+        chosen = self._config.job_options(options)
+        who = actor or self._actor
+        return requests.make(self._db, self._registry, places, chosen, who, correlation_id)
+
+    def _page(self, query: Callable[..., T], *arguments: object, limit: int) -> T:
+        if limit < 1:
+            raise ValueError("limit must be at least 1")
+        with self._db.read():
+            return query(self._db, *arguments, limit)
+
+    def _remarks(self, job: Job) -> Sequence[Outcome]:
+        """The job's files that have a diagnostic. If it was just pruned, its `failures`."""
+        try:
+            return list(reports.remarks(self._db, jobs.locate(self._db, job.job_id)[0]))
+        except KontextualError as error:
+            if error.diagnostic.code != "job.not_found":
+                raise
+        return job.failures
+
+    def _uri(self, path: Path) -> str:
+        return sources.as_stored(self._db, to_uri(path))
+
+    def _locate(self, path_or_id: Path, caller: Caller = None) -> int:
+        return assets.locate(self._db, self._uri(path_or_id), os.fspath(path_or_id), caller)
+
+
+def _caller(principals: Principals) -> Caller:
+    return caller_of(principals, system.principals_of)
+
+
+def _run_flow(runner: Runner, job: jobs.Parent, lease: leases.Lease) -> Steps:
+    from kontextual.flows.run import FlowRun
+
+    return FlowRun(runner, job, lease).steps()

@@ -1,6 +1,7 @@
 """Run the command line and SIGKILL it at a call: killer.py 'after module:Class.name N' ARG..."""
 
 import importlib
+import inspect
 import itertools
 import os
 import signal
@@ -27,5 +28,13 @@ def deadly(*arguments, **keywords):
     return result
 
 
-setattr(owner, name, deadly)
+def deadly_steps(*arguments, **keywords):
+    is_due = next(calls) == int(nth[0] if nth else 1)
+    if not (is_due and moment == "before"):
+        yield from original(*arguments, **keywords)
+    if is_due:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+setattr(owner, name, deadly_steps if inspect.isgeneratorfunction(original) else deadly)
 main()

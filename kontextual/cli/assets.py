@@ -39,10 +39,22 @@ def print_document(document: "NormalizedDocument", form: str) -> None:
 
 
 @click.command("list")
+@click.option("--path", metavar="PATH", help="Only in this folder or file.")
+@click.option("--type", metavar="TYPE", help="An extension or media type: pdf, text/*.")
+@click.option(
+    "--state",
+    type=click.Choice(["current", "stale", "deleted"]),
+    help="[default: current and stale]",
+)
+@options.since
+@options.asking
 @options.reporting
-def list_assets(as_json: bool) -> None:
-    """List the current assets."""
-    summaries = open_workspace().summaries()
+def list_assets(as_json: bool, principals: list[str] | None, **filters: object) -> None:
+    """List the current assets, or those that have changed --since."""
+    workspace = open_workspace()
+    summaries = workspace.summaries(principals=principals)
+    if any(filters.values()):
+        summaries = options.every(workspace.list_assets, principals=principals, **filters)
     if as_json:
         return emit_all(summaries)
     say(f"{'ASSET':<14}{'VERSION':<9}{'EXTRACTOR':<14}PATH")
@@ -56,11 +68,19 @@ def list_assets(as_json: bool) -> None:
 @click.argument("path_or_id")
 @click.option("--version", type=POSITIVE, metavar="N", help="[default: the newest]")
 @click.option("--format", "form", type=FORMATS, help="text and markdown print the content alone.")
+@options.asking
 @options.reporting
-def show(path_or_id: str, version: int | None, form: str | None, as_json: bool) -> None:
+def show(
+    path_or_id: str,
+    version: int | None,
+    form: str | None,
+    principals: list[str] | None,
+    as_json: bool,
+) -> None:
     """Show an asset by its path, or by the beginning of its id."""
     workspace = open_workspace()
-    asset, history = workspace.asset(path_or_id, version), workspace.history(path_or_id)
+    asset = workspace.asset(path_or_id, version, principals=principals)
+    history = workspace.history(path_or_id, principals=principals)
     if as_json or form == "json":
         return emit(asdict(asset) | asdict(history))
     if not form:
@@ -76,6 +96,8 @@ def _describe(asset: "Asset", history: "History") -> None:
         rights = source.permissions
         access = " ".join(filter(None, (rights.owner, rights.group, rights.mode)))
         facts([("Source", shown(source.uri) + f" ({access})" * bool(access))])
+        readers = "unknown" if rights.readers is None else ", ".join(rights.readers)
+        facts([("Readers", readers or "nobody")])
     maker = f"{made.extractor} {made.extractor_version}"
     facts(
         [
@@ -127,18 +149,21 @@ def search(
 @click.option(
     "--max-chars", type=POSITIVE, default=2000, metavar="N", help="In a chunk. [default: 2000]"
 )
+@options.asking
 @options.common
-def export(form: str, output: str | None, max_chars: int) -> None:
+def export(form: str, output: str | None, max_chars: int, principals: list[str] | None) -> None:
     """Write out every current asset."""
     if form == "markdown" and not output:
         raise click.UsageError("--format markdown needs --output DIR.")
     workspace = open_workspace()
     if form == "markdown" and output:
-        return note(f"Wrote {counted(workspace.export_markdown(output), 'file')} to {output}.")
+        written = workspace.export_markdown(output, principals=principals)
+        return note(f"Wrote {counted(written, 'file')} to {output}.")
     with click.open_file(output or "-", "wb") as file:
         if form == "chunks":
-            return file.writelines(json.encode(c) + b"\n" for c in workspace.chunks(max_chars))
-        return workspace.export(file)  # type: ignore[arg-type]
+            chunks = workspace.chunks(max_chars, principals=principals)
+            return file.writelines(json.encode(chunk) + b"\n" for chunk in chunks)
+        return workspace.export(file, principals=principals)  # type: ignore[arg-type]
 
 
 @click.command(short_help="Print the change feed: upserts, moves and deletes.")

@@ -10,7 +10,17 @@ import click
 from kontextual.cli import options, reports
 from kontextual.cli.assets import FORMATS, print_document
 from kontextual.cli.options import SECONDS, given, open_workspace
-from kontextual.cli.printing import counted, emit, note, progress_bar, say, say_text, shown, tell
+from kontextual.cli.printing import (
+    counted,
+    emit,
+    note,
+    progress_bar,
+    say,
+    say_text,
+    shown,
+    tell,
+    trace,
+)
 from kontextual.model.errors import KontextualError
 from kontextual.model.uri import MEMBER, to_uri
 
@@ -132,6 +142,8 @@ def extract(file: str, form: str, as_json: bool, **rest: Any) -> None:
         raise KontextualError(cause.code if cause else "source.not_a_file", message)
     for found in outcomes[0].diagnostics:
         tell(found, f"{file}: ")
+        if found.code in ("extraction.bug", "validation.error"):
+            trace(found)
     if not outcomes[0].asset_id:
         if as_json:
             emit({"error": outcomes[0].diagnostics[0]})

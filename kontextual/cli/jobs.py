@@ -1,6 +1,6 @@
 """`kontextual jobs`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 from msgspec.structs import asdict
@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 from kontextual.cli import options, reports
 from kontextual.cli.options import POSITIVE, open_workspace
 from kontextual.cli.printing import emit, emit_all, facts, note, say, shown, table, tell, when
+from kontextual.model.job import Kind
 from kontextual.rules.transitions import RETRYABLE, TRANSITIONS
 
 if TYPE_CHECKING:
@@ -21,11 +22,14 @@ def jobs() -> None:
 
 @jobs.command("list")
 @click.option("--state", type=click.Choice(list(TRANSITIONS)), help="Files' jobs are listed too.")
+@click.option("--kind", type=click.Choice(get_args(Kind)), help="Only jobs of this kind.")
+@click.option("--path", metavar="PATH", help="Jobs for this file or folder, or for what is in it.")
+@options.since
 @click.option("--limit", type=POSITIVE, default=100, metavar="N", help="[default: 100]")
 @options.reporting
-def list_jobs(state: Any, limit: int, as_json: bool) -> None:
+def list_jobs(as_json: bool, **filters: Any) -> None:
     """List the newest jobs."""
-    found = open_workspace().jobs(state, limit)
+    found = open_workspace().list_jobs(**filters).items
     if as_json:
         return emit_all(found)
     return table(
@@ -83,17 +87,21 @@ def show(job_id: str, items: bool, as_json: bool) -> None:
 @jobs.command()
 @click.argument("job_id", metavar="[ID]", required=False)
 @click.option("--state", type=click.Choice(RETRYABLE), help="Every job in this state.")
+@click.option("--code", metavar="CODE", help="Every file with this problem.")
+@click.option("--path", metavar="PATH", help="Every problem file here.")
 @click.option("--queue", is_flag=True, help="Only queue them, for `kontextual work`.")
 @options.running
 @options.reporting
-def retry(job_id: str | None, state: Any, queue: bool, as_json: bool) -> None:
+def retry(
+    job_id: str | None, state: Any, code: str | None, path: str | None, queue: bool, as_json: bool
+) -> None:
     """Run a job again: one file's, or a folder's problem files."""
-    if bool(job_id) == bool(state):
-        raise click.UsageError("Give either a job's ID or --state.")
+    if sum(map(bool, (job_id, state, code or path))) != 1:
+        raise click.UsageError("Give a job's ID, or --state, or --code and --path.")
     workspace = open_workspace()
-    found = workspace.retry(job_id, state=state, queue=queue)
+    found = workspace.retry(job_id, state=state, code=code, path=path, queue=queue)
     if not found:
-        note(f"No job is {state}. A folder's last job, retried by ID, has all its problem files.")
+        note("There is nothing of that kind to try again.")
     reports.conclude(workspace, found, as_json)
 
 

@@ -1,8 +1,9 @@
 """The options that commands share, and the workspace that they name."""
 
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -10,8 +11,10 @@ from kontextual.cli.printing import WANTS_JSON
 from kontextual.model.errors import KontextualError
 
 if TYPE_CHECKING:
+    from kontextual.model.status import Page
     from kontextual.workspace import Workspace
 
+T = TypeVar("T")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 CONFIG = "kontextual.toml"
 SECONDS = click.FloatRange(0, 1e9, min_open=True)
@@ -42,6 +45,15 @@ def _size(ctx: click.Context, option: click.Parameter, text: str | None) -> int 
 
     try:
         return None if text is None else parse_size(text)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def _time(ctx: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    from kontextual.model.options import parse_time
+
+    try:
+        return None if text is None else parse_time(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from error
 
@@ -78,6 +90,17 @@ reporting = group(
 running = group(
     _setting("--workers", type=POSITIVE, metavar="N", help="[default: one for each core]"),
     _setting("--executor", metavar="NAME", help="local, dask or dask://HOST:PORT."),
+)
+asking = click.option(
+    "--as",
+    "principals",
+    metavar="WHO",
+    multiple=True,
+    callback=lambda _, __, names: list(names) or None,
+    help="Show only what this local user, user:NAME or group:NAME may read.",
+)
+since = click.option(
+    "--since", metavar="TIME", callback=_time, help="Such as 2026-03-01, 2026-03-01T14:00 or 2h."
 )
 signing = group(
     click.option("--actor", metavar="NAME", help="Who is asking. [default: your user name]"),
@@ -118,6 +141,13 @@ scanning = group(
     _flag("--follow-symlinks", help="Follow links that leave the root."),
     _flag("--force", help="Read unchanged files again."),
     _flag("--allow-deletes", help="Apply deletions that would be held."),
+    click.option(
+        "--drop-validator",
+        "drop_validators",
+        metavar="NAME",
+        multiple=True,
+        help="Go on without a validator that the source was read with.",
+    ),
     reading,
     signing,
     running,
@@ -127,6 +157,16 @@ scanning = group(
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Only what was typed, so that the rest can come from the config file."""
     return {name: value for name, value in options.items() if value not in (None, (), {})}
+
+
+def every(page_of: "Callable[..., Page[T]]", **filters: object) -> Iterator[T]:
+    """All items of a list that comes in pages."""
+    cursor = None
+    while True:
+        page = page_of(cursor=cursor, limit=1000, **filters)
+        yield from page.items
+        if not (cursor := page.next):
+            return
 
 
 def open_workspace(

@@ -11,6 +11,7 @@ from kontextual.cli.printing import emit, emit_all, say, table
 
 if TYPE_CHECKING:
     from kontextual.model.plugin import Plugin
+    from kontextual.plugin.registry import Registry
 
 
 @click.group()
@@ -64,12 +65,22 @@ def new(name: str, extension: str) -> None:
 @options.reporting
 def check(name: str, samples: tuple[str, ...], as_json: bool) -> None:
     """Hold an extractor to its contract on sample files, or a connector on sources."""
-    from kontextual.testing.conformance import faults_of
-
-    faults = faults_of(open_workspace(memory=True)._registry, name, samples)
+    faults = _faults(open_workspace(memory=True)._registry, name, samples)
     if as_json:
         emit({"name": name, "ok": not faults, "faults": faults})
     else:
-        for line in faults or [f"{name} keeps the contract."]:
+        for line in "\n".join(faults).splitlines() or [f"{name} keeps the contract."]:
             say(line)
     click.get_current_context().exit(3 if faults else 0)
+
+
+def _faults(registry: "Registry", name: str, samples: tuple[str, ...]) -> list[str]:
+    """Check the connector of this name, if there is one, and else the extractor."""
+    from kontextual.model.uri import to_uri
+    from kontextual.testing.connectors import connector_faults
+    from kontextual.testing.extractors import extractor_faults
+
+    for connector in registry.all("connector"):
+        if connector.info.name == name:
+            return [f for root in samples for f in connector_faults(connector, to_uri(root))]
+    return list(extractor_faults(registry, name, samples))

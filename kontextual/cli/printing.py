@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import json
 
-from kontextual.model.diagnostic import Diagnostic
+from kontextual.model.diagnostic import Diagnostic, valid
 from kontextual.model.uri import to_path
 
 if TYPE_CHECKING:
@@ -54,6 +54,11 @@ def tell(found: Diagnostic, prefix: str = "", write: Callable[[str], None] = not
         write(" " * (len(prefix) - len(prefix.lstrip())) + found.hint)
 
 
+def trace(found: Diagnostic, write: Callable[[str], None] = note) -> None:
+    for line in ["Raised at:", *found.trace.splitlines()] if found.trace else ():
+        write(line)
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns. The last is not padded, so it may be of any length."""
     lines = [header, *([escaped(str(cell)) for cell in row] for row in rows)]
@@ -70,7 +75,7 @@ def facts(pairs: Iterable[tuple[str, object]]) -> None:
 
 def shown(uri: str) -> str:
     """A path as the user would type it from here."""
-    return to_path(uri).removeprefix(os.path.join(os.getcwd(), ""))
+    return valid(to_path(uri).removeprefix(os.path.join(os.getcwd(), "")))
 
 
 def when(time: datetime) -> str:

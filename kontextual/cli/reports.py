@@ -45,7 +45,7 @@ def problems(outcomes: Iterable["Outcome"]) -> None:
 
 def summary(workspace: "Workspace", job: "Job") -> None:
     """The end of a run: each problem file with its cause and remedy, and then the counts."""
-    noted = list(workspace._remarks(job.job_id))
+    noted = workspace._remarks(job)
     _warnings([outcome for outcome in noted if outcome.outcome in ("succeeded", "skipped")])
     problems(outcome for outcome in noted if outcome.outcome in ("failed", "quarantined"))
     for found in job.diagnostics if job.kind != "file" else ():

@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 
 from kontextual.cli import options, reports
 from kontextual.cli.options import POSITIVE, open_workspace
-from kontextual.cli.printing import counted, emit, facts, say, shown, tell, when
+from kontextual.cli.printing import counted, emit, facts, say, shown, tell, trace, when
 
 PROBLEMS = 10
 
@@ -17,23 +17,26 @@ def status(as_json: bool) -> None:
     state = open_workspace().status()
     if as_json:
         return emit(state)
-    last, waiting = state.last_job, state.unfinished_jobs
+    last, waiting, held = state.last_job, state.unfinished_jobs, state.held_deletions
     facts(
         [
             ("Workspace", state.workspace),
             *(("Source", shown(source)) for source in state.sources),
             ("Assets", f"{state.assets:,}" + f" ({state.stale:,} stale)" * bool(state.stale)),
             ("Files", ", ".join(f"{n:,} {verdict}" for verdict, n in state.files.items() if n)),
+            ("Held", held and f"{counted(held, 'deletion')}; `kontextual holds list` names them"),
             ("Feed", f"at cursor {state.cursor}"),
             ("Last job", last and f"{last.job_id[:8]} {last.state}, {when(last.created_at)}"),
             ("Unfinished", waiting and f"{counted(waiting, 'job')}; `kontextual work` runs them"),
         ]
     )
-    for found in last.diagnostics if last else ():
+    for found in dict.fromkeys(
+        [*state.source_faults.values(), *(last.diagnostics if last else ())]
+    ):
         tell(found, write=say)
     reports.problems(state.problems[:PROBLEMS])
     if len(state.problems) > PROBLEMS:
-        say("... `kontextual jobs show ID --items` lists every file of a job.")
+        say("... `kontextual problems` lists them all.")
     return None
 
 
@@ -57,6 +60,7 @@ def explain(path: str, as_json: bool) -> None:
             facts([("Cause", found.code)])
         else:
             tell(found, f"{found.severity.capitalize()}: ", say)
+        trace(found, say)
     return facts([("Next", story.hint)])
 
 

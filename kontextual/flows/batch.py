@@ -1,31 +1,31 @@
 """One batch of a flow. Each step stores its record before the next effect, and resumes from it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial
 
 from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.flows.delivery import deliver
 from kontextual.flows.sources import Dated, FileSource, FlowSource, Taken, cursor_of
+from kontextual.ingest.ingestion import ingest
+from kontextual.jobs.runner import Runner
 from kontextual.ledger import schema
-from kontextual.ledger.queries import assets, catalog, flows, jobs, reports, sources
+from kontextual.ledger.queries import catalog, feed, flows, jobs, reports, sources
 from kontextual.ledger.queries.flows import WorkRecord
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
 from kontextual.model.diagnostic import diagnose
 from kontextual.model.envelope import Signature, damaged, digest
 from kontextual.model.errors import KontextualError
-from kontextual.model.flow import Definition
+from kontextual.model.flow import Definition, Role
 from kontextual.model.job import moment
+from kontextual.model.phase import Phase
 from kontextual.model.progress import Acquisition, Advance, Content, Pin, Prepared, WorkRequest
 from kontextual.model.publication import Publication, Receipt
 from kontextual.model.uri import to_path
-
-if TYPE_CHECKING:
-    from kontextual.jobs.runner import Runner
 
 TRANSFORMATION = Pin("change-records", 1, digest("JSON lines of changes with their documents"))
 PART_BYTES = 4 << 20
@@ -34,7 +34,7 @@ PART_BYTES = 4 << 20
 class _FlowBatch:
     def __init__(
         self,
-        runner: "Runner",
+        runner: Runner,
         job: Parent,
         lease: Lease,
         definition: Definition,
@@ -56,9 +56,7 @@ class _FlowBatch:
         self._source.settle(self._runner.context, self._job.request.options, files)
         with self._lease.write():
             if not isinstance(self._source, FileSource):
-                summary.unchanged.succeeded += sum(
-                    1 for _ in assets.changes(self._db, *self._span())
-                )
+                summary.unchanged.succeeded += sum(1 for _ in feed.changes(self._db, *self._span()))
             for file in files:
                 summary.unchanged.add(file.verdict)
                 if file.verdict != "succeeded" and len(summary.diagnostics) < reports.SHOWN:
@@ -81,7 +79,7 @@ class _FlowBatch:
 
     def _ingest_files(self) -> None:
         seq = self._queue_files().seq
-        self._runner.finish(seq, lambda: self._note_files(seq))
+        self._runner.finish(seq, partial(ingest, with_commit=lambda: self._note_files(seq)))
         with self._lease.write():
             self._work = flows.work(self._db, self._name)
             if self._work.acquisition:
@@ -158,12 +156,12 @@ class _FlowBatch:
 class AtomicBatch(_FlowBatch):
     """Files go to the catalog, which commits them and the flow's position in one transaction."""
 
+    def steps(self) -> dict[Role, Callable[[], None]]:
+        return {"acquire": self.acquire, "publish": self.publish, "settle": self.settle}
+
     def acquire(self) -> None:
         if not self._work.acquisition:
             self._queue_files()
-
-    def prepare(self) -> None:
-        """The queued ingestion prepares its own files."""
 
     def publish(self) -> None:
         if not self._work.acquisition:
@@ -177,6 +175,14 @@ class AtomicBatch(_FlowBatch):
 
 class DeliveredBatch(_FlowBatch):
     """Change records go to an outside sink, and the ledger then advances on its receipt."""
+
+    def steps(self) -> dict[Role, Callable[[], None]]:
+        return {
+            "acquire": self.acquire,
+            "publish": self.publish,
+            "advance": self.advance,
+            "settle": self.settle,
+        }
 
     def acquire(self) -> None:
         if self._work.acquisition:
@@ -207,6 +213,7 @@ class DeliveredBatch(_FlowBatch):
     def publish(self) -> None:
         if self._work.advance:
             return
+        self.prepare()
         assert self._work.prepared
         publication = Publication(
             id=self._request.attempt,
@@ -216,31 +223,31 @@ class DeliveredBatch(_FlowBatch):
             sha256=self._work.prepared.sha256,
             lines=self._lines,
         )
-        if self._job.stage not in jobs.IN_DOUBT:
+        if not self._job.phase.is_in_doubt:
             self._check_prepared()
         sink = self._definition.design.sink
         plugin = self._runner.context.registry.named("sink", sink.type)
         receipt = deliver(plugin, publication, sink.settings, self._enter)
         with self._lease.write():
             self._retain(self._propose(receipt))
-            self._enter(None)
+            self._enter(Phase.RUNNING)
 
     def advance(self) -> None:
         assert self._work.advance
         with self._lease.write():
             self._apply(self._work.advance)
 
-    def _enter(self, stage: str | None) -> None:
+    def _enter(self, phase: Phase) -> None:
         with self._lease.write():
-            jobs.save(self._db, replace(self._job, stage=stage))
-        self._job.stage = stage
+            jobs.enter(self._db, replace(self._job), phase, self._lease.actor)
+        self._job.phase = phase  # Only now that it is committed.
 
     def _parts(self) -> Iterator[bytes]:
         if isinstance(self._source, FileSource):
             ids = [asset for file in self._files() for asset in file.assets]
-            changes = assets.latest_changes(self._db, ids)
+            changes = feed.latest_changes(self._db, ids)
         else:
-            changes = assets.changes(self._db, *self._span(), documents=True, raw=True)
+            changes = feed.changes(self._db, *self._span(), documents=True, raw=True)
         part = bytearray()
         for change in changes:
             part += json.encode(change.record()) + b"\n"

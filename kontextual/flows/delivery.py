@@ -3,21 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from kontextual.ledger.queries.jobs import PUBLISHING, RECONCILING
+from kontextual.model.diagnostic import printable
 from kontextual.model.envelope import MAX_IDENTITY
 from kontextual.model.errors import KontextualError
+from kontextual.model.phase import Phase
 from kontextual.model.publication import Publication, Receipt
 from kontextual.plugin.ports import Sink
-from kontextual.workers.reader import printable
 
 
 def deliver(
     sink: Sink,
     publication: Publication,
     settings: Mapping[str, Any],
-    enter: Callable[[str | None], None],
+    enter: Callable[[Phase], None],
 ) -> Receipt:
-    """`enter` records the job's stage. One left at publishing or reconciling is in doubt.
+    """`enter` records the job's phase. One left at publishing or reconciling is in doubt.
 
     The sink is asked first. That resolves an earlier doubt, and lets a sink that cannot be
     reached at all fail plainly, before anything is sent.
@@ -39,14 +39,14 @@ def deliver(
 
     if receipt := call(sink.reconcile):
         return receipt
-    enter(PUBLISHING)
+    enter(Phase.PUBLISHING)
     try:
         return _verified(call(sink.publish), publication, sink)
     except KontextualError:
-        enter(RECONCILING)
+        enter(Phase.RECONCILING)
         if receipt := call(sink.reconcile):
             return receipt
-        enter(None)
+        enter(Phase.RUNNING)
         raise
 
 

@@ -13,13 +13,14 @@ from kontextual.flows.sources import cursor_of
 from kontextual.jobs.context import Context, Stopped, log
 from kontextual.jobs.runner import Runner
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import assets, flows, jobs, leases, reports
+from kontextual.ledger.queries import feed, flows, jobs, leases, reports, retries
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.envelope import Signature
 from kontextual.model.errors import KontextualError
 from kontextual.model.flow import BUILT_IN, Definition, Difference, Flow, FlowStatus
 from kontextual.model.job import Job, Request, moment
 from kontextual.model.options import Options
+from kontextual.model.phase import Phase
 from kontextual.model.progress import Cursor, Entry
 from kontextual.rules.contracts import compile_flow, ingest_definition, judge_recovery
 
@@ -94,7 +95,7 @@ class Flows:
             lag, unit = None, "jobs"
             if name == BUILT_IN:
                 entry = Entry(
-                    entry.definition, db.count("batches"), Cursor(str(assets.head(db)), "changes")
+                    entry.definition, db.count("batches"), Cursor(str(feed.head(db)), "changes")
                 )
                 lag = sum(job.kind == "ingest" for job in jobs.unfinished(db))
             else:
@@ -116,7 +117,7 @@ class Flows:
             lag_unit=unit,
             job_id=last.job_id if last else None,
             state=last.state if last else None,
-            stage=last.stage if last and last.state == "running" else None,
+            stage=last.phase.shown_stage if last else None,
             unresolved=tuple(dict.fromkeys(unresolved)),
         )
 
@@ -151,14 +152,14 @@ class Flows:
             if _own(name) not in flows.names(db):
                 self.get(name)
             if job := jobs.open_of_flow(db, name):
-                job.stage = None
-                jobs.save(db, job)
-                jobs.cancel(db, job.job_id, runner.context.actor)
+                if job.phase.is_in_doubt:
+                    jobs.enter(db, job, Phase.RUNNING, runner.context.actor)
+                retries.cancel(db, job.job_id, runner.context.actor)
             flows.drop(db, name)
 
     def _delivered(self) -> int:
         """The cursor up to which every flow of changes has delivered."""
-        cursors = [assets.head(self._db)]
+        cursors = [feed.head(self._db)]
         for name in self.names()[1:]:
             stored, table = flows.definition(self._db, name), self._config.flows.get(name)
             if stored and stored.design.source.type == "changes":
@@ -233,12 +234,12 @@ class Flows:
         leases.reap(self._db, context.actor)
         job, work = jobs.open_of_flow(self._db, old.name), flows.work(self._db, old.name)
         committed = work.advance or (old.design.profile == "atomic" and work.acquisition)
-        if committed or (job and (job.lease or job.stage in jobs.IN_DOUBT)):
+        if committed or (job and (job.lease or job.phase.is_in_doubt)):
             message = f"The flow {old.name} has a batch under way, under its stored definition."
             hint = "Undo the edit and run the flow, or run `kontextual work`; then migrate."
             raise KontextualError("flow.unresolved", message, hint)
         if job:
-            jobs.cancel(self._db, job.job_id, context.actor)
+            retries.cancel(self._db, job.job_id, context.actor)
 
     def _unresolved(
         self, stored: Definition, declared: Definition, last: jobs.Parent | None
@@ -250,7 +251,7 @@ class Flows:
         work, hint = flows.work(self._db, stored.name), "`kontextual flow run` takes it up."
         if not work.request or faults or (last and jobs.is_alive(self._db, last)):
             return
-        if last and last.stage in jobs.IN_DOUBT:
+        if last and last.phase.is_in_doubt:
             message = f"It is not known whether the sink has publication {work.request.attempt}."
             yield diagnose(IN_DOUBT, message, hint, retriable=True)
             return

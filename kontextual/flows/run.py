@@ -1,11 +1,10 @@
 """A flow job: batch after batch, until the source has no more."""
 
-from typing import TYPE_CHECKING
-
 from kontextual.flows.batch import TRANSFORMATION, AtomicBatch, DeliveredBatch
 from kontextual.flows.declaration import source_of
 from kontextual.flows.sources import FlowSource
-from kontextual.jobs.pipeline import execute
+from kontextual.jobs.context import Steps, rest
+from kontextual.jobs.runner import Runner
 from kontextual.ledger.queries import flows, jobs
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
@@ -14,41 +13,39 @@ from kontextual.model.envelope import Signature
 from kontextual.model.errors import KontextualError
 from kontextual.model.flow import Definition
 from kontextual.model.job import moment
+from kontextual.model.phase import Phase
 from kontextual.model.progress import WorkRequest
 from kontextual.rules.contracts import compile_flow
 from kontextual.rules.transitions import backoff, state_of_parent
-
-if TYPE_CHECKING:
-    from kontextual.jobs.runner import Runner
 
 IN_DOUBT = "flow.reconciling"
 LONGEST_PAUSE = 5.0
 
 
 class FlowRun:
-    def __init__(self, runner: "Runner", job: Parent, lease: Lease) -> None:
+    def __init__(self, runner: Runner, job: Parent, lease: Lease) -> None:
         self._runner = runner
         self._db = runner.context.db
         self._job = job
         self._lease = lease
 
-    def run(self) -> None:
+    def steps(self) -> Steps:
         """While a publication is in doubt, no fault ends the job: it stays running."""
         job, options = self._job, self._job.request.options
         job.summary.diagnostics = [d for d in job.summary.diagnostics if d.severity != "error"]
         for attempt in range(1, options.attempts + 1):
             try:
-                return self._catch_up()
+                return (yield from self._catch_up())
             except KontextualError as error:
-                if job.stage not in jobs.IN_DOUBT or error.diagnostic.code.startswith("workspace."):
+                if not job.phase.is_in_doubt or error.diagnostic.code.startswith("workspace."):
                     raise
                 cause = error.diagnostic
             pause = min(backoff(options.backoff, attempt), LONGEST_PAUSE)
             if attempt < options.attempts:
-                self._runner.context.pause(pause)
+                yield from rest(pause)
         return self._leave_in_doubt(cause, pause)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self) -> Steps:
         db, job = self._db, self._job
         definition = flows.definition(db, job.request.flow or "")
         if not definition:
@@ -57,13 +54,14 @@ class FlowRun:
         kind = AtomicBatch if definition.design.profile == "atomic" else DeliveredBatch
         self._abandon_canceled(definition.name)
         while flows.work(db, definition.name).request or self._request(definition, source):
-            execute(plan, kind(self._runner, job, self._lease, definition, source))
-            self._runner.context.pause(0)
+            steps = kind(self._runner, job, self._lease, definition, source).steps()
+            for step in plan.steps:
+                steps[step.role]()
+            yield True
         state = state_of_parent(job.summary.unchanged, single_file=False, fully_listed=True)
         with self._lease.write():
             job.attempts += 1
-            jobs.save(db, job)
-            jobs.transition(db, [job.seq], state, self._lease.actor)
+            jobs.enter(db, job, Phase.of(state), self._lease.actor)
 
     def _abandon_canceled(self, name: str) -> None:
         """A batch whose ingestion was canceled has certainly acquired nothing."""
@@ -100,7 +98,6 @@ class FlowRun:
         hint = "Run the flow again once the sink answers. Nothing is lost or sent twice."
         with self._lease.write():
             job.attempts += 1
-            job.stage = jobs.RECONCILING
             job.summary.diagnostics.append(diagnose(IN_DOUBT, message, hint, retriable=True))
-            jobs.save(db, job)
+            jobs.enter(db, job, Phase.RECONCILING, self._lease.actor)
             jobs.adopt(db, job.seq, None, db.now + pause)

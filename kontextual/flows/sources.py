@@ -13,7 +13,7 @@ from msgspec import Meta, Struct, json
 
 from kontextual.ingest.scan import list_source
 from kontextual.jobs.context import Context
-from kontextual.ledger.queries import assets
+from kontextual.ledger.queries import feed
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Verdict
@@ -63,11 +63,11 @@ class Changes(FlowSource, frozen=True):
 
     def select(self, context: Context, options: Options, last: Position | None) -> Selection | None:
         since = cursor_of(last)  # Pruning waits for flows, so it cannot have spoiled this.
-        until = assets.cursor_after(context.db, since, self.batch_size, BATCH_BYTES)
+        until = feed.cursor_after(context.db, since, self.batch_size, BATCH_BYTES)
         return Selection(Cursor(str(until), "changes"), since) if until else None
 
     def lag(self, context: Context, options: Options, last: Position | None) -> int:
-        return assets.count_changes(context.db, cursor_of(last))
+        return feed.count_changes(context.db, cursor_of(last))
 
 
 def cursor_of(position: Position | None) -> int:
@@ -173,7 +173,11 @@ class Inbox(FileSource, frozen=True):
     def _settled(self, context: Context, options: Options) -> list[str]:
         now, size, uris = time.time(), 0, []
         files = self._files(context, options)
-        whole = (file for file in files if abs(now - (file.modified or 0)) >= self.settle_seconds)
+        whole = (
+            file
+            for file in files
+            if abs(now - (file.touched or file.modified or 0)) >= self.settle_seconds
+        )
         for file in islice(whole, self.batch_size):
             uris.append(file.uri)
             if (size := size + file.size) > 4 * BATCH_BYTES:

@@ -10,7 +10,7 @@ from msgspec import json
 from kontextual.extraction.media_types import BY_EXTENSION
 from kontextual.index.words import WORD, phrases, words
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import assets, search
+from kontextual.ledger.queries import assets, feed, search
 from kontextual.ledger.queries.catalog import decode_copies
 from kontextual.ledger.queries.search import Phrase
 from kontextual.model.asset import Hit
@@ -30,7 +30,7 @@ def is_built(db: Database) -> bool:
 
 
 def catch_up(db: Database) -> None:
-    if (lag := assets.head(db) - db.count(search.INDEXED)) > 2 * STEP_ASSETS:
+    if (lag := feed.head(db) - db.count(search.INDEXED)) > 2 * STEP_ASSETS:
         logging.getLogger("kontextual").info("Indexing %s changes first.", f"{lag:,}")
     compressor = zstandard.ZstdCompressor(level=1)
     while rows := search.behind(db, STEP_ASSETS):

@@ -4,12 +4,14 @@ from typing import Any, Literal
 
 from kontextual.ingest.scan import ignore_rules
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import assets, reports, sources
-from kontextual.ledger.queries.sources import Record, Root
+from kontextual.ledger.queries import assets, children, roots, sources
+from kontextual.ledger.queries.roots import Root
+from kontextual.ledger.queries.sources import Record
 from kontextual.model.asset import Explanation
+from kontextual.model.diagnostic import valid
 from kontextual.model.item import Item, Scan
 from kontextual.model.job import moment
-from kontextual.model.uri import MEMBER, is_within, to_path
+from kontextual.model.uri import MEMBER, to_path
 from kontextual.plugin.registry import Registry
 
 Facts = dict[str, Any]
@@ -17,12 +19,11 @@ Facts = dict[str, Any]
 
 def explain(db: Database, registry: Registry, uri: str) -> Explanation:
     record = sources.records(db, [uri]).get(uri)
-    above = [root for root in sources.roots(db).values() if is_within(uri, root.uri)]
-    root = above[-1] if above else None
+    root = roots.nearest(roots.load(db), uri)
     found = _look(registry, uri) if MEMBER not in uri else None
     facts = _of_record(db, record, found) if record else _of_stranger(db, uri, root, found)
     rule = root and ignore_rules(db, root.uri, root.options).of_uri(uri, found == "folder")
-    if job_id := reports.pending_job(db, uri):
+    if job_id := children.unfinished_for(db, [uri]).get(uri):
         reason, hint = "It is queued or being read.", "`kontextual work` runs the queue."
         facts |= {"status": "pending", "reason": reason, "hint": hint, "job_id": job_id}
     elif rule and facts["status"] == "never_seen":
@@ -32,6 +33,7 @@ def explain(db: Database, registry: Registry, uri: str) -> Explanation:
         facts = {"status": "ignored", "reason": f"It is ignored by {rule}.", "hint": hint}
     elif rule and record and not record.deleted:
         facts["reason"] += f" The last scan passed over it, as it is ignored by {rule}."
+    facts["reason"] = valid(facts["reason"])
     return Explanation(uri=uri, **facts)
 
 
@@ -52,7 +54,8 @@ def _of_record(db: Database, record: Record, found: Item | str | None) -> Facts:
     copies: list[str] = []
     if record.asset_id:
         seq = assets.locate(db, record.uri)
-        copies, stale = assets.place(db, seq)
+        live, stale = assets.place(db, seq)
+        copies = [copy.uri for copy in live]
         facts |= {"asset_id": record.asset_id, "versions": assets.versions(db, seq)}
         facts["stale"] = stale and record.uri in copies
     if record.deleted:
@@ -73,8 +76,11 @@ def _of_record(db: Database, record: Record, found: Item | str | None) -> Facts:
             facts |= {"on_disk": "changed", "hint": "It has changed since: ingest again."}
     elif found:
         facts["on_disk"] = "missing"
-        if not record.deleted:
-            facts["hint"] = "It is gone: ingest its folder, with --allow-deletes if that is held."
+        if record.held:
+            facts["reason"] += " It is gone, and its deletion is held."
+            facts["hint"] = "Put it back, or ingest its folder with --allow-deletes."
+        elif not record.deleted:
+            facts["hint"] = "It is gone: ingest its folder."
     return facts
 
 

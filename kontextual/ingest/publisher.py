@@ -1,59 +1,68 @@
 """Commit readings: the catalog's rows and the jobs' outcomes in one transaction."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 
 from msgspec import json
 from msgspec.structs import replace
 
-from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import catalog, extractions, jobs
+from kontextual.jobs.context import Context
+from kontextual.ledger.drivers.database import Row
+from kontextual.ledger.queries import catalog, children, extractions, jobs
 from kontextual.ledger.queries.catalog import Effect
-from kontextual.ledger.queries.jobs import Child, Detail, Parent
+from kontextual.ledger.queries.children import Child, Detail
+from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
-from kontextual.ledger.queries.reports import UNCHANGED
+from kontextual.ledger.queries.reports import SPENT, UNCHANGED
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.extraction import Extraction, Reading
 from kontextual.model.job import Counts, Outcome, State
+from kontextual.model.phase import Phase
 from kontextual.model.uri import extension_of
-from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import Router
 from kontextual.rules.transitions import backoff, state_of_file
 
+CROWD = 1000  # Copies of one file in one job.
+
 
 class Publisher:
-    def __init__(self, db: Database, registry: Registry, job: Parent, lease: Lease) -> None:
-        self._db = db
+    def __init__(self, context: Context, job: Parent, lease: Lease) -> None:
+        registry = context.registry
+        self._context = context
+        self._db = context.db
+        self._copies: Counter[str] = Counter()  # How often each content has been reused.
         self._job = job
         self._lease = lease
         self._options = job.request.options
         self._router = Router(registry, self._options)
         self._connector = cache(lambda scheme: registry.connector_for(scheme).info.name)
 
-    def commit(self, batch: Sequence[tuple[Child, Reading]]) -> list[Outcome]:
+    def commit(self, batch: Sequence[tuple[Child, Reading]]) -> None:
         """Publish those of the children that are still ours. A passing fault waits for a retry."""
         db = self._db
         key = json.encode([self._lease.seq, [(child.seq, child.attempts) for child, _ in batch]])
         batch_id = hashlib.sha256(key).hexdigest()[:32]
         with self._lease.write():
             if catalog.has_receipt(db, batch_id):
-                return []
-            ours = jobs.still_claimed(db, [child.seq for child, _ in batch], self._lease.seq)
+                return
+            ours = children.still_claimed(db, [child.seq for child, _ in batch], self._lease.seq)
             batch = [pair for pair in batch if pair[0].seq in ours and not self._put_off(*pair)]
             readings = [reading for _, reading in batch]
             extractions.store(db, [_result(reading) for reading in readings])
             waiting = self._must_wait(readings)
-            jobs.set_aside(db, [(json.encode(r), r.job) for r in readings if r.job in waiting])
+            children.set_aside(db, [(json.encode(r), r.job) for r in readings if r.job in waiting])
             ready = [
                 (child.job_id, reading) for child, reading in batch if child.seq not in waiting
             ]
-            return self.publish(batch_id, ready, {}) if ready else []
+            if ready:
+                self.publish(batch_id, ready, {})
+            self._note_time(readings)
 
     def publish(
         self, batch_id: str, batch: Sequence[tuple[str, Reading]], gone: Mapping[str, str | None]
-    ) -> list[Outcome]:
+    ) -> None:
         """Within the caller's transaction, publish stored readings, each with its job's id."""
         db = self._db
         # Of a file that vanished nothing is known; the next scan will find it missing.
@@ -66,9 +75,12 @@ class Publisher:
             gone,
             lambda uri: self._connector(uri[: uri.find(":")]),
         )
-        outcomes = []
-        rows: list[Row] = []
-        states: dict[State, list[int]] = defaultdict(list)
+        self.conclude(batch, effects)
+
+    def conclude(self, batch: Sequence[tuple[str, Reading]], effects: Mapping[str, Effect]) -> None:
+        """End the files' jobs. One that has no effect has left the catalog as it was."""
+        outcomes, is_heard = [], self._context.events.is_heard
+        rows: dict[State, list[Row]] = defaultdict(list)
         for job_id, reading in batch:
             result = _result(reading)
             effect = effects.get(reading.item.uri) or Effect(None, None, None, None)
@@ -76,23 +88,33 @@ class Publisher:
             outcome = "skipped" if same else result.verdict
             detail = _detail(result, effect)
             what = effect.action, effect.asset_id, effect.version
-            rows.append((outcome, *what, detail and json.encode(detail), reading.job))
-            states[state_of_file(result.verdict)].append(reading.job)
-            diagnostics = (UNCHANGED,) * same + (detail.diagnostics if detail else ())
-            outcomes.append(Outcome(reading.item.uri, outcome, diagnostics, *what, job_id))
-        jobs.note_results(db, rows)
-        for state, seqs in states.items():
-            jobs.transition(db, seqs, state, self._lease.actor)
-        return outcomes
+            row = outcome, *what, detail and json.encode(detail), reading.job
+            rows[state_of_file(result.verdict)].append(row)
+            if is_heard:
+                diagnostics = (UNCHANGED,) * same + (detail.diagnostics if detail else ())
+                outcomes.append(Outcome(reading.item.uri, outcome, diagnostics, *what, job_id))
+        for state, ended in rows.items():
+            children.conclude(self._db, Phase.of(state), self._lease.actor, ended)
+        self._context.tell(outcomes)
+
+    def _note_time(self, readings: Sequence[Reading]) -> None:
+        spent: dict[str, float] = defaultdict(float)
+        for reading in readings:
+            for extractor, seconds in (reading.seconds or {}).items():
+                spent[extractor] += seconds
+        for extractor, seconds in spent.items():
+            self._db.count(SPENT + extractor, round(seconds * 1e6))
 
     def _put_off(self, child: Child, reading: Reading) -> bool:
         result, attempts = _result(reading), child.attempts + 1
         if not result.retriable or attempts >= self._options.attempts:
             return False
         detail = json.encode(Detail(result.diagnostics))
-        jobs.note_results(self._db, [(None, None, None, None, detail, child.seq)])
-        due = self._db.now + backoff(self._options.backoff, attempts)
-        jobs.transition(self._db, [child.seq], "retried", self._lease.actor, run_after=due)
+        row = None, None, None, None, detail, child.seq
+        children.conclude(self._db, Phase.RETRIED, self._lease.actor, [row])
+        jobs.adopt(
+            self._db, child.seq, None, self._db.now + backoff(self._options.backoff, attempts)
+        )
         return True
 
     def _must_wait(self, readings: Sequence[Reading]) -> set[int]:
@@ -103,14 +125,23 @@ class Publisher:
         """
         if self._job.request.together:
             return {reading.job for reading in readings}
-        if self._options.identity != "content-digest" or not self._job.summary.may_move:
+        if self._options.identity != "content-digest":
             return set()
+        if not self._job.summary.may_move:
+            return self._crowding(readings)
         before = catalog.content_of(self._db, [reading.item.uri for reading in readings])
         return {
             reading.job
             for reading in readings
             if not (old := before.get(reading.item.uri)) or old.sha256 != reading.sha256
         }
+
+    def _crowding(self, readings: Sequence[Reading]) -> set[int]:
+        """Each commit rewrites an asset's list of copies, so a long one is written at the end."""
+        self._copies.update(reading.sha256 for reading in readings if reading.reused)
+        crowd = {r.job for r in readings if r.reused and self._copies[r.sha256] > CROWD}
+        self._copies = Counter(dict(self._copies.most_common(CROWD)))
+        return crowd
 
     def _labelled(self, reading: Reading) -> Reading:
         """Add the warning that belongs to the file's name rather than to its bytes."""

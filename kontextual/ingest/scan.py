@@ -1,31 +1,54 @@
 """Compare a source's listing with the ledger. Nothing here writes."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 
-from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import sources
+from kontextual.ingest.validators import MissingValidators
+from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries import permissions, sources
+from kontextual.ledger.queries.access import audience_of
 from kontextual.ledger.queries.sources import Page
+from kontextual.model.diagnostic import printable
 from kontextual.model.errors import KontextualError
-from kontextual.model.item import Gap, Item, Mount, Scan
+from kontextual.model.item import Gap, Item, Mount, Permissions, Scan
 from kontextual.model.options import Options
-from kontextual.model.uri import is_within, to_path, to_uri
+from kontextual.model.uri import lies_under, outermost, to_path, to_uri
 from kontextual.plugin.registry import Registry
-from kontextual.plugin.routing import BLOCKED, Router
+from kontextual.plugin.routing import AGAIN, BLOCKED, Router
 from kontextual.rules.ignore import IgnoreRules
-from kontextual.workers.reader import printable
 
 PAGE = 2000
+DENIED = "source.permission_denied"
 
 
 @dataclass
 class Difference:
-    """A page of a listing: the files that need work, and those that do not."""
+    """A page of a listing: the files that need work, and those that do not.
+
+    Of the latter, some have other readers now. Files whose deletion was held may have `returned`.
+    """
 
     changed: list[Item] = field(default_factory=list)
     unchanged: Page = field(default_factory=Page)
+    relabelled: dict[str, Permissions] = field(default_factory=dict)
+    returned: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Missing:
+    """Known files that a listing would have shown and did not, of which some are `held` already.
+
+    The rest tells whether that looks like an accident. `known` is how many files the root had.
+    """
+
+    root: str
+    files: list[str] = field(default_factory=list)
+    held: set[str] = field(default_factory=set)
+    mounts: set[str] = field(default_factory=set)
+    known: int = 0
+    root_is_empty: bool = False
 
 
 class Survey:
@@ -38,7 +61,7 @@ class Survey:
         root: str,
         options: Options,
         paths: Sequence[str] | None = None,
-        queued: Container[str] = (),
+        queued: Collection[str] = (),
     ) -> None:
         """Files in `queued` are being dealt with already, and stand in no page."""
         self._queued = queued
@@ -46,77 +69,101 @@ class Survey:
         self.gaps: list[Gap] = []
         self.mounts: set[str] = set()
         self.listed = 0
-        self.known = 0
         self.edits = 0  # Changed files that the ledger knew.
         self._db = db
         self._options = options
         self._registry = registry
         self._is_current = cache(Router(registry, options).is_current)
+        self._missing_validators = MissingValidators(db, registry, options)
         self._rules = ignore_rules(db, root, options)
         self._paths = None if paths is None or root in paths else outermost(paths, root)
         self._scopes = {root} if self._paths is None else set(self._paths)
         self._seen: set[int] = set()
 
+    @property
+    def is_whole(self) -> bool:
+        return self._paths is None
+
     def pages(self, *, retry_blocked: bool = True, retry_bad: bool = False) -> Iterator[Difference]:
         """`retry_blocked` and `retry_bad` count such files as changed even if they are not."""
-        items, force = self._items(), self._options.force
+        items = self._items()
         while page := list(islice(items, PAGE)):
             self.listed += len(page)
             known = {row[0]: row for row in sources.tokens(self._db, [item.uri for item in page])}
             self._seen.update([row[1] for row in known.values()])
-            difference = Difference()
-            good = difference.unchanged.good
-            for item in page:
-                if item.uri in self._queued:
-                    continue
-                if not (row := known.get(item.uri)):
-                    difference.changed.append(item)
-                    continue
-                _, seq, token, recipe, verdict, diagnostics = row
-                current = self._is_current(recipe) or (BLOCKED in recipe and not retry_blocked)
-                if token != item.token or force or not current:
-                    self.edits += 1
-                    difference.changed.append(item)
-                elif verdict == "succeeded":
-                    good.append(seq)
-                elif retry_bad and verdict != "skipped":
-                    difference.changed.append(item)
-                else:
-                    reasons = sources.decode_diagnostics(diagnostics)
-                    difference.unchanged.others.append((item.uri, verdict, reasons))
-            yield difference
+            if self._queued:
+                page = [item for item in page if item.uri not in self._queued]
+            again = sources.with_problems(self._db, list(known)) if retry_bad else set()
+            yield self._compare(page, known, again, retry_blocked)
 
-    def missing(self) -> list[str]:
-        """Known files that the listing would have shown and did not."""
-        if self._paths is None and sources.count_within(self._db, self.root) == len(self._seen) > 1:
-            return []
+    def missing(self) -> Missing:
+        found, db = Missing(self.root, mounts=self.mounts), self._db
+        # An object store may have a file at the root itself, which the count leaves out.
+        is_plain = self.is_whole and not sources.tokens(db, [self.root])
+        if is_plain and sources.count_within(db, self.root) == len(self._seen):
+            return found
         gaps = {gap.uri for gap in self.gaps}
-        missing = [
-            uri
-            for seq, uri in sources.files_within(self._db, self._scopes)
-            if seq not in self._seen and not self._rules.of_uri(uri) and not lies_under(uri, gaps)
-        ]
-        if missing:  # Counted no further than it takes to tell whether most files are missing.
-            self.known = sources.count_within(self._db, self.root, 2 * len(missing))
-        return missing
+        for seq, uri, held in sources.files_within(db, self._scopes):
+            if seq not in self._seen and not self._rules.of_uri(uri) and not lies_under(uri, gaps):
+                found.files.append(uri)
+                if held:
+                    found.held.add(uri)
+        if found.files:  # Counted no further than it takes to tell whether most files are missing.
+            found.known = sources.count_within(db, self.root, 2 * len(found.files))
+            found.root_is_empty = self._root_is_empty()
+        return found
 
-    def lost_mounts(self, known: Iterable[str], missing: Sequence[str]) -> list[str]:
-        return [
-            mount
-            for mount in known
-            if mount not in self.mounts and any(is_within(uri, mount) for uri in missing)
-        ]
+    def closed_folders(self) -> list[str]:
+        """Those that we may no longer list, and whose files' readers are still on record."""
+        denied = (g.uri for g in self.gaps if g.diagnostic and g.diagnostic.code == DENIED)
+        return [uri for uri in denied if permissions.has_readers(self._db, uri)]
 
-    def root_is_empty(self) -> bool:
+    def _compare(
+        self, page: list[Item], known: dict[str, Row], again: set[str], retry_blocked: bool
+    ) -> Difference:
+        difference, force, is_current = Difference(), self._options.force, self._is_current
+        good, bad = difference.unchanged.good, []
+        for item in page:
+            if not (row := known.get(item.uri)):
+                difference.changed.append(item)
+                continue
+            uri, seq, token, recipe, verdict, audience, held = row
+            if held:
+                difference.returned.append(uri)
+            if token != item.token or (
+                (force or not is_current(recipe) or uri in again)
+                and not self._stands(item, recipe, retry_blocked)
+            ):
+                self.edits += 1
+                difference.changed.append(item)
+                continue
+            readers = item.permissions.readers
+            if audience is not None and audience != audience_of(readers):
+                difference.relabelled[uri] = item.permissions
+            if verdict == "succeeded":
+                good.append(seq)
+            else:
+                bad.append(uri)
+        records = sources.records(self._db, bad) if bad else {}
+        difference.unchanged.others += [
+            (record.uri, record.verdict, record.diagnostics) for record in records.values()
+        ]
+        return difference
+
+    def _stands(self, item: Item, recipe: str, retry_blocked: bool) -> bool:
+        """Whether an unchanged file's outcome stays, though there is cause to read it again."""
+        if BLOCKED in recipe and not retry_blocked and not self._options.force:
+            return True
+        is_verdict = recipe not in (AGAIN, BLOCKED)
+        return bool(is_verdict and self._missing_validators.refusal(item))
+
+    def _root_is_empty(self) -> bool:
         """Whether there is no file at all, whatever the patterns say."""
         if self.listed:
             return False
         plain = Options(follow_symlinks=self._options.follow_symlinks)
         entries = list_source(self._db, self._registry, self.root, plain)
         return not any(isinstance(entry, Item) for entry in entries)
-
-    def covers(self, uri: str) -> bool:
-        return lies_under(uri, self._scopes)
 
     def _items(self) -> Iterator[Item]:
         for entry in list_source(self._db, self._registry, self.root, self._options, self._paths):
@@ -174,23 +221,3 @@ def listing_error(root: str, connector: str, error: Exception) -> KontextualErro
     cause = printable(getattr(error, "strerror", None) or repr(error))
     message = f"The {connector} connector could not list {path}: {cause}."
     return KontextualError("source.unavailable", message, kept, isinstance(error, OSError))
-
-
-def outermost(uris: Iterable[str], root: str) -> tuple[str, ...]:
-    """Those of the URIs within the root that lie under no other."""
-    inside = {uri for uri in uris if is_within(uri, root)}
-    return tuple(sorted(uri for uri in inside if inside.isdisjoint(_lineage(uri)[1:])))
-
-
-def lies_under(uri: str, places: set[str]) -> bool:
-    """Whether the URI is one of the places, or within one."""
-    return not places.isdisjoint(_lineage(uri))
-
-
-def _lineage(uri: str) -> list[str]:
-    """The URI, then each folder above it."""
-    lineage = [uri]
-    while "/" in uri:
-        uri = uri[: uri.rfind("/")]
-        lineage.append(uri)
-    return [*lineage, lineage[0].partition("://")[0] + ":///"]

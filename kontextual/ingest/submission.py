@@ -8,49 +8,47 @@ from msgspec import json
 
 from kontextual.extraction.source import Source
 from kontextual.ingest.publisher import Publisher
-from kontextual.jobs.context import Context
-from kontextual.ledger.queries import extractions, jobs, reports
-from kontextual.ledger.queries.jobs import Detail
+from kontextual.ingest.validators import MissingValidators
+from kontextual.jobs.context import Steps
+from kontextual.jobs.runner import Runner
+from kontextual.ledger.queries import children, jobs
+from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
 from kontextual.model.document import NormalizedDocument
 from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Extraction, Reading, Task
 from kontextual.model.item import Item
-from kontextual.model.job import Request
+from kontextual.model.job import Job, Request
+from kontextual.model.phase import Phase
 from kontextual.model.uri import to_path
 from kontextual.plugin.routing import FINAL
 from kontextual.rules.transitions import state_of_file
 from kontextual.workers.reader import Reader
 
 
-def submit(context: Context, request: Request, document: object) -> int:
+def submit(runner: Runner, request: Request, document: object) -> Job:
     """Run a job for the one file of the request. A refusal leaves its asset as it was."""
-    db, actor = context.db, request.actor
+    context, db = runner.context, runner.context.db
     encoded = (
         document.removeprefix(BOM_UTF8) if isinstance(document, bytes) else json.encode(document)
     )
     item, result = _judge(Reader(context.registry, request.options), request.sources[0], encoded)
-    with contextlib.ExitStack() as after, db.write():
-        job = jobs.submit(db, "submit", request)
-        lease = Lease(db, job.seq, context.lease, actor)
-        after.callback(lease.end)
-        jobs.transition(db, [job.seq], "running", actor, lease=lease.seq)
-        jobs.add_children(db, job, [item])
-        [child] = jobs.claim_children(db, job, lease.seq, 1, actor)
-        state = state_of_file(result.verdict)
-        if state == "completed":
-            extractions.store(db, [result])
-            batch = [(child.job_id, Reading(child.seq, item, extraction=result))]
-            Publisher(db, context.registry, job, lease).publish(job.job_id, batch, {})
+    result = MissingValidators(db, context.registry, request.options).refusal(item) or result
+
+    def publish(_: Runner, job: Parent, lease: Lease) -> Steps:
+        children.add(db, job, [item])
+        [child] = children.claim(db, job, lease.seq, 1, lease.actor)
+        publisher = Publisher(context, job, lease)
+        reading = Reading(child.seq, item, extraction=result)
+        if result.verdict == "succeeded":
+            publisher.commit([(child, reading)])
         else:
-            detail = json.encode(Detail(result.diagnostics, new_problem=True))
-            jobs.note_results(db, [(state, None, None, None, detail, child.seq)])
-            jobs.transition(db, [child.seq], state, actor)
+            publisher.conclude([(child.job_id, reading)], {})
         job.attempts = 1
-        job.summary.counts, job.summary.members = reports.totals(db, job)
-        jobs.save(db, job)
-        jobs.transition(db, [job.seq], state, actor)
-    return job.seq
+        jobs.enter(db, job, Phase.of(state_of_file(result.verdict)), lease.actor)
+        yield from ()
+
+    return runner.run_at_once("submit", request, publish)
 
 
 def _judge(reader: Reader, uri: str, encoded: bytes) -> tuple[Item, Extraction]:

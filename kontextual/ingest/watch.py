@@ -1,122 +1,61 @@
 """Keep sources in step as they change. An event only says where to look; a scan decides."""
 
-import heapq
-import itertools
 import math
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 
 from msgspec.structs import replace
 
-from kontextual.ingest.scan import Survey, ignore_rules, lies_under, outermost
+from kontextual.ingest.agenda import Agenda
+from kontextual.ingest.removals import HELD
+from kontextual.ingest.scan import DENIED, Survey, ignore_rules
+from kontextual.ingest.settling import Settling
+from kontextual.jobs import admission
 from kontextual.jobs.context import log
-from kontextual.jobs.runner import Runner
-from kontextual.ledger.queries import jobs
+from kontextual.jobs.runner import Run, Runner
+from kontextual.ledger.queries import children, jobs, roots, sources
+from kontextual.ledger.queries.roots import Root
+from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.errors import KontextualError
-from kontextual.model.job import Outcome, Request
-from kontextual.model.uri import is_within, to_path
+from kontextual.model.job import Request
+from kontextual.model.uri import is_within, lies_under, outermost, to_path
 from kontextual.plugin.ports import Subscription
 
 RESCAN = 300.0
 POLL = 2.0
 POLL_SHARE = 20  # By default, a poll waits at least this many times as long as it took.
 TICK = 0.25
-# Removals this close together are judged as one, so that `rm -r` cannot pass as tidying.
-CHAIN = 0.2
-LONGEST_CHAIN = 60.0
-
-
-@dataclass(eq=False)
-class _Appointment:
-    """Some paths, and when to look at them. `quiet`: no event has named them for a while.
-
-    A chain of removals and renames knows when it `began`.
-    """
-
-    due: float
-    quiet: bool
-    uris: list[str] = field(default_factory=list)
-    began: float = -math.inf
-
-
-class Agenda:
-    """The paths to look at. Each waits until the settle time has passed since its last event."""
-
-    def __init__(self, settle: float) -> None:
-        self._settle = settle
-        self._latest: dict[str, _Appointment] = {}
-        self._heap: list[tuple[float, int, _Appointment]] = []
-        self._numbers = itertools.count()
-        self._chain = _Appointment(-math.inf, True)
-
-    def __contains__(self, uri: str) -> bool:
-        return uri in self._latest
-
-    @property
-    def next_due(self) -> float:
-        return self._heap[0][0] if self._heap else math.inf
-
-    def hear(self, uri: str, when: float, removal: bool) -> None:
-        if not removal:
-            self._book(uri, self._new(when + self._settle, quiet=True))
-            return
-        due = when + max(self._settle, CHAIN)
-        is_open = self._chain.uris and due - self._chain.due < CHAIN
-        if (linked := self._latest.get(uri)) and when - linked.began <= LONGEST_CHAIN:
-            self._chain = linked  # The steps of a swap are judged together too.
-        elif not is_open or when - self._chain.began > LONGEST_CHAIN:
-            self._chain = self._new(due, quiet=True)
-            self._chain.began = when
-        self._chain.due = due
-        self._book(uri, self._chain)
-
-    def revisit(self, uris: Iterable[str], due: float) -> None:
-        if uris := [uri for uri in uris if uri not in self._latest]:
-            appointment = self._new(due, quiet=False)
-            for uri in uris:
-                self._book(uri, appointment)
-
-    def take(self, now: float) -> dict[str, bool]:
-        """The paths that are due, and whether each has been quiet."""
-        taken = {}
-        while self.next_due <= now:
-            appointment = heapq.heappop(self._heap)[2]
-            if appointment.due > now:
-                heapq.heappush(self._heap, (appointment.due, next(self._numbers), appointment))
-                continue
-            for uri in appointment.uris:
-                if self._latest.get(uri) is appointment:
-                    taken[uri] = self._latest.pop(uri).quiet
-            appointment.uris.clear()
-        return taken
-
-    def _new(self, due: float, quiet: bool) -> _Appointment:
-        appointment = _Appointment(due, quiet)
-        heapq.heappush(self._heap, (due, next(self._numbers), appointment))
-        return appointment
-
-    def _book(self, uri: str, appointment: _Appointment) -> None:
-        self._latest[uri] = appointment
-        appointment.uris.append(uri)
+# Seconds until a source that failed is tried again, and a file that was locked or cut off.
+SOURCE_RETRY, FILE_RETRY = 5.0, 60.0
+AT_ONCE = 2  # Jobs for one root: a long one, and one for what has come since.
 
 
 @dataclass
 class _Root:
+    """`due` holds the paths that wait for a look, and whether each has been quiet.
+
+    `later` holds those that a running job has in hand. `held` is how many deletions are.
+    """
+
     uri: str
     events: Subscription | None = None
     next_scan: float = 0.0
+    scanned: bool = False
     caught_up: bool = False
-    trouble: str = ""
-    held: set[str] = field(default_factory=set)
+    trouble: Diagnostic | None = None
+    held: int = 0
+    runs: list[Run] = field(default_factory=list)
+    due: dict[str, bool] = field(default_factory=dict)
+    later: dict[str, bool] = field(default_factory=dict)
 
 
 class Watcher:
     def __init__(
         self, runner: Runner, request: Request, settle: float, poll: bool, rescan: float | None
     ) -> None:
+        runner.patience = math.inf
         self._runner = runner
         self._context = runner.context
         self._request = request
@@ -125,14 +64,15 @@ class Watcher:
         self._rescan = rescan
         self._roots = [_Root(uri) for uri in request.sources]
         self._agenda = Agenda(settle)
+        self._settling = Settling(settle)
         self._hints: SimpleQueue[tuple[str, float, bool]] = SimpleQueue()
-        self._unsettled: dict[str, tuple[str | None, float]] = {}  # Its token, and since when.
 
     def run(self) -> None:
         """Never returns: it raises `Stopped` when the caller asks."""
         try:
             for root in self._roots:
                 self._subscribe(root)
+                root.runs = list(map(self._runner.start, self._runner.left_over(self._ask(root))))
             while True:
                 self._round()
                 self._listen()
@@ -154,104 +94,136 @@ class Watcher:
         try:
             root.events = connector.subscribe(root.uri, hint)
         except OSError as error:
-            log.warning("%s gives no events (%s), so it is polled.", to_path(root.uri), error)
+            _poll_instead(root, error)
 
     def _listen(self) -> None:
         wake = min(self._agenda.next_due, *(root.next_scan for root in self._roots))
+        patience = 0 if self._runner.runs else min(max(wake - time.monotonic(), 0), TICK)
         try:
-            self._agenda.hear(*self._hints.get(timeout=min(max(wake - time.monotonic(), 0), TICK)))
+            self._agenda.hear(*self._hints.get(timeout=patience))
             for _ in range(self._hints.qsize()):
                 self._agenda.hear(*self._hints.get())
         except Empty:
             pass
+        if self._runner.runs:
+            self._runner.turn()
         self._context.pause(0)
 
     def _round(self) -> None:
         due = self._agenda.take(time.monotonic())
         for root in self._roots:
-            if root.events:
-                root.events.keep_alive()
-            paths = {uri: quiet for uri, quiet in due.items() if is_within(uri, root.uri)}
+            try:
+                if root.events:
+                    root.events.keep_alive()
+            except OSError as error:
+                _poll_instead(root, error)
+            self._note_ends(root)
+            root.due |= {uri: quiet for uri, quiet in due.items() if is_within(uri, root.uri)}
             if time.monotonic() >= root.next_scan:
-                paths.setdefault(root.uri, False)
-            if paths:
-                self._runner.patiently(partial(self._visit, root, paths))
+                root.due.setdefault(root.uri, False)
+            if root.due:
+                self._runner.patiently(partial(self._visit, root))
+            if root.scanned and not (root.caught_up or root.runs):
+                root.caught_up = True
+                log.info("Watching %s", to_path(root.uri))
 
-    def _visit(self, root: _Root, paths: dict[str, bool]) -> None:
-        began = time.monotonic()
+    def _note_ends(self, root: _Root) -> None:
+        for run in [run for run in root.runs if run.ended]:
+            root.runs.remove(run)
+            if job := run.report:
+                for found in job.diagnostics:
+                    if found.code != HELD or job.held_deletions > root.held:
+                        log.warning("%s %s", found.message, found.hint or "")
+                root.held = job.held_deletions
+                passing = [f.uri for f in job.failures if any(d.retriable for d in f.diagnostics)]
+                self._agenda.revisit(passing, time.monotonic() + FILE_RETRY)
+        if not root.runs:
+            root.due, root.later = root.later | root.due, {}
+
+    def _ask(self, root: _Root) -> Request:
         options = self._request.options
-        options = replace(options, force=options.force and not root.caught_up)
-        request = replace(self._request, sources=(root.uri,), options=options)
-        if not root.caught_up:
-            self._runner.resume(request)
+        options = replace(options, force=options.force and not root.scanned)
+        return replace(self._request, sources=(root.uri,), options=options)
+
+    def _visit(self, root: _Root) -> None:
+        db, began, request = self._context.db, time.monotonic(), self._ask(root)
+        if root.runs and not self._has_room(root):
+            return
         try:
-            ready, is_all = self._look(root, request, paths)
+            ready, is_all = self._look(root, request)
+            self._note_trouble(root, None)
+            root.scanned = True
         except KontextualError as error:
             if error.diagnostic.code.startswith(("workspace.", "adapter.", "config.")):
                 raise
-            if str(error) != root.trouble:
-                log.warning("%s Nothing was deleted; it is still being watched.", error)
-            root.trouble, ready, is_all = str(error), [], False
-        if root.uri in paths:
+            is_news = self._note_trouble(root, error.diagnostic)
+            # A job withdraws what was on record of who may read a root that is now closed.
+            ready, is_all = [root.uri] * (is_news and error.diagnostic.code == DENIED), True
+        if root.trouble:  # The events that we had are spent, so all must be looked at, and soon.
+            root.next_scan = time.monotonic() + min(self._rescan or math.inf, SOURCE_RETRY)
+        elif root.uri in root.due:
             usual = RESCAN if root.events else max(POLL, POLL_SHARE * (time.monotonic() - began))
             root.next_scan = time.monotonic() + (self._rescan or usual)
-        if ready:
-            self._ingest(root, request, None if is_all else [*ready, *root.held])
-        if not root.caught_up and not root.trouble:
-            root.caught_up = True
-            log.info("Watching %s", to_path(root.uri))
+        if root.runs and ready:
+            in_hand = children.unfinished_for(db, ready)
+            root.later |= dict.fromkeys([root.uri] if len(in_hand) > 1000 else in_hand, False)
+            ready, is_all = [uri for uri in ready if uri not in in_hand], False
+        if ready:  # A held file is looked for again, in case it has only moved.
+            paths = None if is_all else [*ready, *sources.held_within(db, [root.uri])]
+            root.runs.append(self._runner.start(self._runner.queue(request, paths)))
+        root.due = {}
 
-    def _look(self, root: _Root, request: Request, due: dict[str, bool]) -> tuple[list[str], bool]:
+    def _note_trouble(self, root: _Root, found: Diagnostic | None) -> bool:
+        """Tell the user and `status` of a fault, or of its end, once. False if that was done."""
+        db = self._context.db
+        if found == root.trouble and (root.scanned or found):
+            return False
+        known = roots.load(db).get(root.uri) or Root(root.uri, self._request.options)
+        if known.fault != found:
+            with db.write():
+                roots.save(db, replace(roots.load(db).get(root.uri, known), fault=found))
+        if found:
+            log.warning("%s Nothing was deleted; it is still being watched.", found.message)
+        root.trouble = found
+        return True
+
+    def _has_room(self, root: _Root) -> bool:
+        """Whether a job for what has come since could run beside the one that is under way."""
+        running = jobs.parents(self._context.db, "seq = ?", root.runs[0].seq)
+        is_open = any(map(admission.is_open_to_others, running))
+        return root.scanned and len(root.runs) < AT_ONCE and is_open
+
+    def _look(self, root: _Root, request: Request) -> tuple[list[str], bool]:
         """The differences that have settled, and whether they are all that the root has."""
-        context, paths = self._context, list(outermost(due, root.uri))
+        context, paths = self._context, list(outermost(root.due, root.uri))
         survey = Survey(context.db, context.registry, root.uri, request.options, paths)
         ready: list[str] = []
         waiting: list[str] = []
-        for page in survey.pages(retry_blocked=not root.caught_up):
+
+        def sort(uri: str, token: str | None, is_quiet: bool) -> None:
+            is_ready = self._settling.is_ready(uri, token, is_quiet, uri in self._agenda)
+            (ready if is_ready else waiting).append(uri)
+
+        for page in survey.pages(retry_blocked=not root.scanned):
             context.pause(0)
             # A polled source's clock may not be ours, so only a second look can tell.
             old = time.time() - self._settle if root.events else -math.inf
             for item in page.changed:
-                aged = item.modified is not None and item.modified <= old
-                (ready if self._is_settled(item.uri, item.token, aged) else waiting).append(
-                    item.uri
-                )
-        missing = set(survey.missing())
-        root.held -= {uri for uri in root.held - missing if survey.covers(uri)}
-        gone_quietly = {uri for uri, quiet in due.items() if quiet}
-        for uri in missing - root.held:
-            quiet = lies_under(uri, gone_quietly)
-            (ready if self._is_settled(uri, None, quiet) else waiting).append(uri)
-        for uri in due.keys() - waiting:
-            self._unsettled.pop(uri, None)
+                sort(item.uri, item.token, (item.touched or item.modified or math.inf) <= old)
+            ready += [*page.relabelled, *page.returned]
+        ready += survey.closed_folders()
+        missing = survey.missing()
+        gone_quietly = {uri for uri, quiet in root.due.items() if quiet}
+        for uri in missing.files:
+            if uri not in missing.held or not root.scanned:
+                sort(uri, None, lies_under(uri, gone_quietly))
+        self._settling.forget(root.due.keys() - waiting)
         self._agenda.revisit(waiting, time.monotonic() + self._settle)
-        root.trouble = ""
         return ready, paths == [root.uri] and not waiting
 
-    def _is_settled(self, uri: str, token: str | None, known_quiet: bool) -> bool:
-        now = time.monotonic()
-        last, since = self._unsettled.pop(uri, ("", now))
-        since = since if last == token else now
-        if uri not in self._agenda and (known_quiet or now - since >= self._settle):
-            return True
-        self._unsettled[uri] = token, since
-        return False
 
-    def _ingest(self, root: _Root, request: Request, paths: list[str] | None) -> None:
-        observer = self._context.observer
-        report, was_held = observer.on_outcome, root.held
-        root.held = set()
-
-        def note(outcome: Outcome) -> None:
-            if outcome.outcome == "held":
-                root.held.add(outcome.uri)
-            if report and not (outcome.outcome == "held" and outcome.uri in was_held):
-                report(outcome)
-
-        observer.on_outcome = note
-        try:
-            seq = self._runner.ingest(request, paths)
-        finally:
-            observer.on_outcome = report
-        for found in jobs.parent(self._context.db, seq).summary.diagnostics:
-            log.warning("%s %s", found.message, found.hint or "")
+def _poll_instead(root: _Root, error: OSError) -> None:
+    log.warning("%s gives no events (%s), so it is polled.", to_path(root.uri), error)
+    if root.events:
+        root.events.close()
+    root.events, root.next_scan = None, 0.0

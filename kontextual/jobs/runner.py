@@ -1,154 +1,189 @@
 """The job manager: it claims jobs under leases, and sees each through to a final state."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import TypeVar
 
-from kontextual.ingest.dispatch import Batches
-from kontextual.ingest.ingestion import Ingestion
-from kontextual.jobs.context import Context, log
-from kontextual.jobs.pipeline import execute
-from kontextual.ledger.drivers.database import ConnectionLost
-from kontextual.ledger.queries import jobs, leases
+from kontextual.jobs import admission
+from kontextual.jobs.context import TICK, Context, Steps, log, rest
+from kontextual.ledger.drivers.database import ConnectionLost, Database
+from kontextual.ledger.drivers.outage import PATIENCE, Outage
+from kontextual.ledger.queries import children, jobs, leases, reports
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease, LeaseLost
-from kontextual.model.diagnostic import Diagnostic, diagnose
+from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
-from kontextual.model.job import Request
-from kontextual.model.uri import is_within
-from kontextual.rules.contracts import ingest_plan
-from kontextual.rules.transitions import UNFINISHED, WAITING, backoff
+from kontextual.model.job import Job, Kind, Request
+from kontextual.model.phase import Phase
+from kontextual.rules.transitions import UNFINISHED, backoff
 
 T = TypeVar("T")
-POLL = 0.1
-OUTAGE = 120.0  # How long to wait for a database that has gone away.
+# What a job of some kind does. It ends the job, or raises.
+Body = Callable[["Runner", Parent, Lease], Steps]
+Admit = Callable[[Database, Parent, admission.NewLease], Lease | None]
+
+
+@dataclass(eq=False)
+class Run:
+    """A job that a runner is seeing to. `report` is its status when this runner last let it go."""
+
+    seq: int
+    steps: Steps = field(init=False)
+    report: Job | None = None
+    ended: bool = False
 
 
 class Runner:
-    """Jobs on overlapping sources run one after another, so none sees another's half-done scan."""
+    """One thread's jobs, which take their steps in turn.
 
-    def __init__(self, context: Context) -> None:
+    `bodies` gives each kind's. That of `file` reads some files for another process's job.
+    """
+
+    def __init__(self, context: Context, bodies: Mapping[Kind, Body]) -> None:
         self.context = context
+        self.patience = PATIENCE  # Seconds to wait for a database that has gone away.
+        self.runs: list[Run] = []
         self._db = context.db
-
-    def resume(self, request: Request) -> None:
-        """Finish what a killed run left of the same request."""
-        for job in self.patiently(self._interrupted):
-            same = job.request.sources == request.sources and job.request.options == request.options
-            if same:
-                log.info("Finishing the interrupted job %s first.", job.job_id[:8])
-                self.finish(job.seq)
-
-    def ingest(self, request: Request, paths: list[str] | None = None) -> int:
-        self.resume(request)
-        job_id = jobs.new_ids(1)[0]
-        seq = self.patiently(
-            lambda: (
-                jobs.parent_by_id(self._db, job_id)
-                or jobs.submit(self._db, "ingest", request, paths, job_id, jobs.LISTING)
-            )
-        ).seq
-        self.finish(seq)
-        return seq
-
-    def finish(self, seq: int, with_commit: Callable[[], None] | None = None) -> None:
-        """Run a job to its end, or wait while another process does."""
-        told = False
-        while (job := self.patiently(lambda: jobs.parent(self._db, seq))).state in UNFINISHED:
-            if self.patiently(lambda: self._run(seq, with_commit)):
-                if self.patiently(lambda: jobs.parent(self._db, seq)).stage == jobs.RECONCILING:
-                    return
-                continue
-            if not told and not job.run_after:
-                log.info("Waiting for another process that is working on the same source.")
-                told = True
-            self.context.pause(POLL)
-
-    def work(self, follow: bool) -> list[int]:
-        """Run or help with every unfinished job. Gives those that this process worked on."""
-        worked: dict[int, None] = {}
-        while True:
-            waiting = [
-                job
-                for job in self.patiently(lambda: jobs.unfinished(self._db))
-                # A flow runs its own ingestions; one in doubt gets one try for each `work`.
-                if (job.kind == "flow" or not job.request.flow)
-                and (follow or job.stage != jobs.RECONCILING or job.seq not in worked)
-            ]
-            if not waiting and not follow:
-                return list(worked)
-            for job in waiting:
-                if self.patiently(lambda job=job: self._run(job.seq) or self._help(job.seq)):  # type: ignore[misc]
-                    worked.update({} if follow else {job.seq: None})
-                    break
-            else:
-                self.context.pause(POLL if waiting else 5 * POLL)
+        self._bodies = bodies
 
     def patiently(self, action: Callable[[], T]) -> T:
         """Do something again for as long as the database may be restarting."""
-        began, failed = None, 0.0
-        while True:
-            try:
-                return action()
-            except ConnectionLost as error:
-                now = time.monotonic()
-                if began is None or now - failed > OUTAGE / 4:
-                    began = now
-                    log.warning("%s Trying again.", error)
-                failed = now
-                if now - began > OUTAGE:
-                    raise
-                self.context.pause(5 * POLL)
+        return Outage(self.context.pause, self.patience).outlast(action)
 
-    def _interrupted(self) -> list[Parent]:
+    def queue(self, request: Request, paths: list[str] | None = None) -> int:
+        """Store an ingestion that this runner is about to start."""
+        db, job_id = self._db, jobs.new_ids(1)[0]
+
+        def submit() -> Parent:
+            found = jobs.parent_by_id(db, job_id)  # The answer to a commit may have been lost.
+            return found or jobs.submit(db, "ingest", request, paths, job_id, Phase.DUE)
+
+        seq = self.patiently(submit).seq
+        self.patiently(lambda: self.context.announce(seq))
+        return seq
+
+    def left_over(self, request: Request) -> list[int]:
+        """The jobs that earlier runs of the same request have not finished."""
+
+        def abandoned() -> list[Parent]:
+            with self._db.write():
+                leases.reap(self._db, self.context.actor)
+                return jobs.unfinished(self._db)
+
+        found = []
+        for job in self.patiently(abandoned):
+            same = job.request.sources == request.sources and job.request.options == request.options
+            if same and admission.was_interrupted(job):
+                log.info("Finishing the interrupted job %s first.", job.job_id[:8])
+                found.append(job.seq)
+            elif same and job.phase is Phase.DUE:
+                found.append(job.seq)
+        return found
+
+    def start(self, seq: int, body: Body | None = None) -> Run:
+        """Have `turn` run a job to its end, or wait while another process does."""
+        return self._add(seq, lambda run: self._see_through(run, body))
+
+    def try_once(self, seq: int) -> Run:
+        """Have `turn` run a job or help with it, if it can at once. If so, it gets a `report`."""
+        return self._add(seq, self._run_or_help)
+
+    def finish(self, seq: int, body: Body | None = None) -> Job:
+        run = self.start(seq, body)
+        try:
+            while not run.ended:
+                self.turn()
+        finally:
+            self._drop(run)
+        return run.report or self.patiently(lambda: reports.status(self._db, seq))
+
+    def run_at_once(self, kind: Kind, request: Request, body: Body) -> Job:
+        """A job that is made and ended in one transaction, so that no kill can leave it open."""
         with self._db.write():
-            leases.reap(self._db, self.context.actor)
-            return [
-                job for job in jobs.unfinished(self._db) if _was_interrupted(job) or _is_late(job)
-            ]
+            return self.finish(jobs.submit(self._db, kind, request).seq, body)
 
-    def _run(self, seq: int, with_commit: Callable[[], None] | None = None) -> bool:
-        """Claim the job and run it once. False if it is not free."""
-        with self._leased(seq, self._claim) as claim:
-            if claim:
-                job, lease = claim
-                try:
-                    self._execute(job, lease, with_commit)
-                except KontextualError as error:
-                    if error.diagnostic.code.startswith("workspace."):
-                        raise
-                    self._fail(job, lease, error.diagnostic)
-        return bool(claim)
+    def turn(self) -> None:
+        """Take one step of each job, and then wait a little if none has more to do."""
+        self.context.pause(0)
+        is_busy = False
+        # A flow's step waits for an ingestion, so it may be the one that called this.
+        for run in [run for run in self.runs if not run.steps.gi_running]:  # type: ignore[attr-defined]
+            try:
+                is_busy |= next(run.steps)
+            except StopIteration:
+                self._drop(run)
+                is_busy = True
+        if not is_busy:
+            self.context.pool.wait(TICK / 4)
 
-    def _execute(self, job: Parent, lease: Lease, with_commit: Callable[[], None] | None) -> None:
-        if lacking := self._lacks(job):
-            message = f"The job was asked for with the {lacking}, which this process lacks."
-            hint = f"Run `kontextual jobs retry {job.job_id[:8]}` with the same --plugin."
-            raise AdapterUnavailableError("adapter.unavailable", message, hint)
-        if job.kind == "flow":
-            from kontextual.flows.run import FlowRun
+    def close(self) -> None:
+        """Give back the jobs that are under way."""
+        while self.runs:
+            self._drop(self.runs[-1])
 
-            FlowRun(self, job, lease).run()
-        else:
-            execute(ingest_plan(), Ingestion(self.context, job, lease, with_commit))
+    def _add(self, seq: int, steps: Callable[[Run], Steps]) -> Run:
+        run = Run(seq)
+        run.steps = steps(run)
+        self.runs.append(run)
+        return run
 
-    def _lacks(self, job: Parent) -> str:
-        return ", ".join(sorted(set(job.request.plugins) - set(self.context.registry.added())))
+    def _drop(self, run: Run) -> None:
+        if not run.ended:
+            run.ended = True
+            self.runs.remove(run)
+            run.steps.close()
 
-    def _help(self, seq: int) -> bool:
-        """Read files for a job that another process has listed and will end."""
-        with self._leased(seq, self._has_files_to_share) as claim:
-            if claim:
-                job, lease = claim
-                self.context.executor.begin(job.request.options, job.request.sources)
-                Batches(self.context, job, lease).run(lambda: True)
-        return bool(claim)
+    def _see_through(self, run: Run, body: Body | None) -> Steps:
+        outage, told = Outage(self.context.pause, self.patience), False
+        while not (run.report and _is_over(run.report)):
+            run.report = None
+            try:
+                found = jobs.parents(self._db, "seq = ? AND state IN ?", run.seq, UNFINISHED)
+                if not found:
+                    return
+                if (yield from self._attempt(run, admission.claim, body)):
+                    continue
+            except ConnectionLost as error:
+                outage.endure(error)
+                continue
+            if not told and not found[0].run_after and len(self.runs) == 1:
+                log.info("Waiting for another job on the same source.")
+                told = True
+            yield from rest(TICK)
+
+    def _run_or_help(self, run: Run) -> Steps:
+        try:
+            if not (yield from self._attempt(run, admission.claim, None)):
+                yield from self._attempt(run, self._join, self._bodies["file"])
+        except ConnectionLost as error:
+            log.debug("Job %s waits for the database: %s", run.seq, error)
+
+    def _join(self, db: Database, job: Parent, new_lease: admission.NewLease) -> Lease | None:
+        return None if self._lacks(job) else admission.join(db, job, new_lease)
+
+    def _attempt(self, run: Run, admit: Admit, body: Body | None) -> Generator[bool, None, bool]:
+        """Run the job once. False if it is not free."""
+        with self._leased(run.seq, admit) as claim:
+            if not claim:
+                return False
+            job, lease = claim
+            self.context.announce(job.seq)
+            try:
+                self._require_plugins(job)
+                yield from (body or self._bodies[job.kind])(self, job, lease)
+            except LeaseLost:
+                pass
+            except KontextualError as error:
+                if error.diagnostic.code.startswith("workspace.") or admit == self._join:
+                    raise
+                self._fail(job, lease, error.diagnostic)
+            run.report = reports.status(self._db, job.seq)  # Our lease keeps `prune` from it.
+        self.context.tell([run.report])
+        return True
 
     @contextmanager
-    def _leased(
-        self, seq: int, admit: Callable[[Parent, Callable[[], Lease]], Lease | None]
-    ) -> Iterator[tuple[Parent, Lease] | None]:
+    def _leased(self, seq: int, admit: Admit) -> Iterator[tuple[Parent, Lease] | None]:
         context, db = self.context, self._db
         made: list[Lease] = []
 
@@ -159,76 +194,36 @@ class Runner:
         try:
             with db.write():
                 leases.reap(db, context.actor)
-                job = jobs.parent(db, seq)
-                lease = admit(job, new_lease)
-            yield (job, lease) if lease else None
-        except LeaseLost:
-            pass
+                found = jobs.parents(db, "seq = ?", seq)
+                lease = admit(db, found[0], new_lease) if found else None
+            yield (found[0], lease) if lease else None
         finally:
             for lease in made:
                 lease.end()
 
-    def _claim(self, job: Parent, new_lease: Callable[[], Lease]) -> Lease | None:
-        db, actor = self._db, self.context.actor
-        if job.run_after > db.now:
-            return None
-        if job.state == "running" and not job.lease:  # A publication in doubt awaits a runner.
-            lease = new_lease()
-            jobs.adopt(db, job.seq, lease.seq)
-            return lease
-        rivals = [
-            other for other in jobs.unfinished(db) if other.seq != job.seq and _overlap(job, other)
-        ]
-        if job.state not in WAITING or any(rival.state == "running" for rival in rivals):
-            return None
-        for rival in filter(_was_interrupted, rivals):  # What it set aside would be out of date.
-            why = diagnose("job.superseded", f"Job {job.job_id} took over.", severity="info")
-            jobs.cancel(db, rival.job_id, actor, why)
-        lease = new_lease()
-        jobs.transition(db, [job.seq], "running", actor, lease=lease.seq, run_after=0)
-        if job.kind == "ingest" and (not job.summary.is_closed or job.stage is None):
-            job.stage = jobs.LISTING
-            jobs.save(db, job)
-        return lease
+    def _lacks(self, job: Parent) -> str:
+        return ", ".join(sorted(set(job.request.plugins) - set(self.context.registry.added())))
 
-    def _has_files_to_share(self, job: Parent, new_lease: Callable[[], Lease]) -> Lease | None:
-        shared = job.state == "running" and job.stage == jobs.EXTRACTING and not self._lacks(job)
-        return new_lease() if shared and jobs.has_due_children(self._db, job.seq) else None
+    def _require_plugins(self, job: Parent) -> None:
+        if lacking := self._lacks(job):
+            message = f"The job was asked for with the {lacking}, which this process lacks."
+            hint = f"Run `kontextual jobs retry {job.job_id[:8]}` with the same --plugin."
+            raise AdapterUnavailableError("adapter.unavailable", message, hint)
 
     def _fail(self, job: Parent, lease: Lease, found: Diagnostic) -> None:
         """The job as a whole could not go on. A passing fault is tried again after a back-off."""
         db, options = self._db, job.request.options
-        with lease.write():
+        with suppress(LeaseLost), lease.write():
             job.attempts += 1
             job.summary.diagnostics = [found]
-            job.stage = None
-            jobs.save(db, job)
             if found.retriable and job.attempts < options.attempts:
                 due = db.now + backoff(options.backoff, job.attempts)
-                jobs.transition(db, [job.seq], "retried", lease.actor, run_after=due)
+                jobs.enter(db, job, Phase.RETRIED, lease.actor, run_after=due)
             else:
-                children = jobs.children_in(db, job.seq, UNFINISHED)
-                jobs.transition(db, children, "canceled", lease.actor, stage=None, result=None)
-                jobs.transition(db, [job.seq], "failed", lease.actor)
+                children.cancel_all(db, job.seq, lease.actor)
+                jobs.enter(db, job, Phase.ABORTED, lease.actor)
 
 
-def _was_interrupted(job: Parent) -> bool:
-    started = job.stage and not job.summary.is_closed
-    return bool(
-        job.kind == "ingest" and job.state == "retried" and started and not job.request.flow
-    )
-
-
-def _is_late(job: Parent) -> bool:
-    """It was to run at once, and has not begun."""
-    return job.state == "queued" and job.stage == jobs.LISTING
-
-
-def _overlap(one: Parent, other: Parent) -> bool:
-    if "flow" in (one.kind, other.kind):
-        return one.kind == other.kind and one.request.flow == other.request.flow
-    return any(
-        is_within(a, b) or is_within(b, a)
-        for a in one.request.sources
-        for b in other.request.sources
-    )
+def _is_over(report: Job) -> bool:
+    """A publication in doubt stays running, but waiting would not resolve it."""
+    return report.state not in UNFINISHED or report.stage == Phase.RECONCILING.stage

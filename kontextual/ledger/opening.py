@@ -1,19 +1,38 @@
 """Open the ledger that a location names."""
 
+import weakref
+from contextlib import closing
+
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.drivers.sqlite import Sqlite
-from kontextual.ledger.schema import migrate
+from kontextual.ledger.schema import MIGRATIONS, migrate, version
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 
 
 def open_ledger(location: str, create: bool = True) -> Database:
     db = _connect(location, create)
     try:
+        if isinstance(db, Sqlite) and db.read_only and version(db) < len(MIGRATIONS):
+            with closing(db):
+                return _upgraded_copy(db)
         migrate(db, create)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _upgraded_copy(snapshot: Sqlite) -> Sqlite:
+    """An older release's workspace that cannot be written is read through a temporary copy."""
+    import tempfile
+
+    scratch = tempfile.TemporaryDirectory(prefix="kontextual-")
+    snapshot.copy_to(scratch.name)
+    copy = Sqlite(scratch.name)
+    weakref.finalize(copy, scratch.cleanup)
+    migrate(copy, create=False)
+    copy.read_only, copy.location = True, snapshot.location
+    return copy
 
 
 def _connect(location: str, create: bool) -> Database:

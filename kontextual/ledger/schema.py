@@ -1,141 +1,28 @@
-"""The ledger's tables, as numbered migrations. A released migration is never edited."""
+"""Bring a ledger's schema up to date."""
 
 import os
 from collections.abc import Sequence
+from importlib import import_module
 
 from kontextual.ledger.drivers.database import Database, workspace_missing
 from kontextual.model.errors import KontextualError
 
-_WORDS = {
-    "sqlite": {
-        "prelude": "",
-        "key": "INTEGER PRIMARY KEY",
-        "blob": "BLOB",
-        "ordered_text": "TEXT",
-        "clustered": "WITHOUT ROWID",
-        "uri_index": "UNIQUE INDEX sources_by_uri ON sources (uri)",
-        "by_target": "(target)",
-        "full_text": "VIRTUAL TABLE terms USING fts5(words, tokenize = 'ascii')",
-    },
-    "postgresql": {
-        "prelude": "CREATE SCHEMA IF NOT EXISTS kontextual",
-        "key": "BIGINT PRIMARY KEY",
-        "blob": "BYTEA",
-        "ordered_text": 'TEXT COLLATE "C"',
-        "clustered": "",
-        # A B-tree refuses long values. This takes them, and still finds all under a prefix.
-        "uri_index": "INDEX sources_by_uri ON sources USING spgist (uri)",
-        "by_target": "USING hash (target)",
-        "full_text": """TABLE terms (rowid BIGINT PRIMARY KEY, words TSVECTOR NOT NULL);
-            CREATE INDEX terms_by_word ON terms USING gin (words)""",
-    },
-}
-
-# Blobs hold JSON, but for `body` and `content`, which are compressed with Zstandard.
-MIGRATIONS = [
-    """
-    {prelude};
-    CREATE TABLE workspace (id TEXT NOT NULL, schema_version INTEGER NOT NULL);
-    CREATE TABLE counters (name TEXT PRIMARY KEY, value BIGINT NOT NULL);
-
-    CREATE TABLE jobs (
-        seq {key}, id {ordered_text} NOT NULL UNIQUE, parent BIGINT, kind TEXT NOT NULL,
-        state TEXT NOT NULL, input {blob} NOT NULL, stage TEXT, lease BIGINT,
-        attempts INTEGER NOT NULL DEFAULT 0, run_after DOUBLE PRECISION NOT NULL DEFAULT 0,
-        outcome TEXT, action TEXT, asset_id TEXT, version INTEGER, result {blob}
-    );
-    CREATE INDEX jobs_by_parent ON jobs (parent, state, seq);
-    CREATE TABLE job_events (
-        job BIGINT NOT NULL, transition BIGINT NOT NULL, PRIMARY KEY (job, transition)
-    ) {clustered};
-    CREATE TABLE transitions (
-        seq {key}, state TEXT NOT NULL, time DOUBLE PRECISION NOT NULL, actor TEXT NOT NULL
-    );
-    CREATE TABLE job_paths (job {key}, content {blob} NOT NULL);
-    CREATE TABLE listings (digest TEXT PRIMARY KEY, content {blob} NOT NULL);
-    CREATE TABLE leases (seq {key}, job BIGINT NOT NULL, expires DOUBLE PRECISION NOT NULL);
-    CREATE TABLE batches (
-        seq {key}, id TEXT NOT NULL UNIQUE, job_id TEXT NOT NULL, correlation_id TEXT NOT NULL,
-        actor TEXT NOT NULL, time DOUBLE PRECISION NOT NULL, files INTEGER NOT NULL
-    );
-
-    CREATE TABLE roots (
-        digest TEXT PRIMARY KEY, uri TEXT NOT NULL, options {blob} NOT NULL, mounts {blob} NOT NULL
-    );
-    CREATE TABLE sources (
-        seq {key}, uri {ordered_text} NOT NULL, member INTEGER NOT NULL, token TEXT NOT NULL,
-        recipe TEXT NOT NULL, verdict TEXT NOT NULL, diagnostics {blob}, extraction BIGINT,
-        asset BIGINT, job_id TEXT NOT NULL, deleted DOUBLE PRECISION, moved_to TEXT
-    );
-    CREATE {uri_index};
-    CREATE INDEX sources_with_problems ON sources (verdict)
-        WHERE verdict <> 'succeeded' AND deleted IS NULL;
-    CREATE TABLE extractions (
-        seq {key}, size BIGINT NOT NULL, prefix BIGINT NOT NULL, reusable INTEGER NOT NULL,
-        summary {blob} NOT NULL, body {blob}
-    );
-    CREATE INDEX extractions_by_content ON extractions (size, prefix);
-
-    CREATE TABLE assets (
-        seq {key}, id {ordered_text} NOT NULL UNIQUE, version INTEGER NOT NULL,
-        extraction BIGINT NOT NULL, stale INTEGER NOT NULL, copies {blob} NOT NULL,
-        uri {ordered_text}, change BIGINT NOT NULL
-    );
-    CREATE INDEX assets_by_extraction ON assets (extraction);
-    CREATE TABLE versions (
-        asset BIGINT NOT NULL, version INTEGER NOT NULL, extraction BIGINT NOT NULL,
-        batch BIGINT NOT NULL, connector TEXT NOT NULL, metadata {blob},
-        PRIMARY KEY (asset, version)
-    ) {clustered};
-    CREATE TABLE changes (
-        seq {key}, asset BIGINT NOT NULL, op TEXT NOT NULL, event TEXT NOT NULL,
-        version INTEGER NOT NULL, stale INTEGER NOT NULL, copies {blob} NOT NULL,
-        previous_uri TEXT, batch BIGINT NOT NULL
-    );
-    CREATE INDEX changes_by_asset ON changes (asset);
-    CREATE TABLE links (asset BIGINT NOT NULL, target {ordered_text} NOT NULL);
-    CREATE INDEX links_by_asset ON links (asset);
-    CREATE INDEX links_by_target ON links {by_target};
-
-    CREATE TABLE passages (
-        seq {key}, asset BIGINT NOT NULL, media_type TEXT NOT NULL, content {blob} NOT NULL
-    );
-    CREATE INDEX passages_by_asset ON passages (asset);
-    CREATE {full_text};
-
-    CREATE TABLE flow_definitions (
-        flow TEXT NOT NULL, revision INTEGER NOT NULL, envelope {blob} NOT NULL,
-        PRIMARY KEY (flow, revision)
-    );
-    CREATE TABLE flow_entries (address TEXT PRIMARY KEY, flow TEXT NOT NULL, entry {blob} NOT NULL);
-    CREATE TABLE flow_receipts (
-        address TEXT NOT NULL, publication TEXT NOT NULL, flow TEXT NOT NULL,
-        receipt {blob} NOT NULL, time DOUBLE PRECISION NOT NULL, PRIMARY KEY (address, publication)
-    );
-    CREATE TABLE flow_work (
-        flow TEXT NOT NULL, kind TEXT NOT NULL, envelope {blob} NOT NULL, PRIMARY KEY (flow, kind)
-    );
-    CREATE TABLE flow_content (
-        flow TEXT NOT NULL, locator TEXT NOT NULL, content {blob} NOT NULL,
-        PRIMARY KEY (flow, locator)
-    )
-    """,
-]
+# Modules of `migrations`, each with a function `apply(db)`. They are imported only when needed.
+MIGRATIONS = ["m1_first", "m2_constraints"]
 
 
 def migrate(db: Database, create: bool = True, migrations: Sequence[str] = MIGRATIONS) -> None:
-    """Bring the schema up to date in one transaction. A newer one is refused untouched."""
-    found = _version(db, len(migrations))
+    """All in one transaction. A newer schema is refused untouched."""
+    found = version(db, len(migrations))
     if found == len(migrations):
         return
     if not found and not create:
         raise workspace_missing(db.location)
     with db.write():
-        found = _version(db, len(migrations))
-        for migration in migrations[found:]:
-            for statement in migration.format_map(_WORDS[db.dialect]).split(";"):
-                if statement.strip():
-                    db.query(statement)
+        found = version(db, len(migrations))
+        db.prepare(is_new=not found)
+        for name in migrations[found:]:
+            import_module(f"kontextual.ledger.migrations.{name}").apply(db)
         if not found:
             db.insert("workspace", [(os.urandom(16).hex(), 0)])
         db.query("UPDATE workspace SET schema_version = ?", len(migrations))
@@ -145,7 +32,7 @@ def workspace_id(db: Database) -> str:
     return str(db.value("SELECT id FROM workspace"))
 
 
-def _version(db: Database, newest: int) -> int:
+def version(db: Database, newest: int = len(MIGRATIONS)) -> int:
     found: int = (
         db.value("SELECT schema_version FROM workspace") if db.has_table("workspace") else 0
     )

@@ -10,6 +10,7 @@ from kontextual.model.document import Locator, NormalizedDocument
 from kontextual.model.item import Permissions
 
 Operation = Literal["upsert", "move", "delete"]
+AssetState = Literal["current", "stale", "deleted"]
 
 
 class SourceReference(Struct, frozen=True, gc=False):
@@ -21,7 +22,10 @@ class SourceReference(Struct, frozen=True, gc=False):
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
-    """How a version came to be. `metadata` is what its extractor noted about the path."""
+    """How a version came to be. `metadata` is what was noted about the path.
+
+    `time` is when the version was made, and `modified` is the source's own time for it.
+    """
 
     job_id: str
     correlation_id: str
@@ -32,6 +36,7 @@ class Provenance(Struct, frozen=True, kw_only=True):
     extractor_version: str
     source_sha256: str
     metadata: dict[str, Any]
+    modified: datetime | None = None
 
 
 class Asset(Struct, frozen=True, kw_only=True):
@@ -62,6 +67,12 @@ class AssetSummary(Struct, frozen=True, gc=False):
     stale: bool
     media_type: str
     extractor: str
+
+
+class Folder(Struct, frozen=True):
+    """A folder that holds files, as `browse` lists it."""
+
+    uri: str
 
 
 class Change(Struct, frozen=True, kw_only=True):

@@ -11,8 +11,8 @@ class KontextualError(Exception):
     def __init__(
         self, code: str, message: str, hint: str | None = None, retriable: bool = False
     ) -> None:
-        super().__init__(message)
         self.diagnostic = diagnose(code, message, hint, retriable=retriable)
+        super().__init__(self.diagnostic.message)
 
     def __reduce__(self) -> tuple[Any, ...]:
         found = self.diagnostic

@@ -24,6 +24,10 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     media_type: str | None = None
     if_first: bool = False
 
+    @property
+    def may_parse(self) -> bool:
+        return self.parse or self.if_first
+
 
 class Member(Struct, array_like=True):
     name: str
@@ -55,12 +59,19 @@ class Extraction(Struct, omit_defaults=True, gc=False):
     def retriable(self) -> bool:
         return self.verdict == "failed" and any(found.retriable for found in self.diagnostics)
 
+    @property
+    def has_problem(self) -> bool:
+        """Whether it, or a member at any depth, failed or was quarantined."""
+        is_bad = self.verdict in ("failed", "quarantined")
+        return is_bad or any(member.extraction.has_problem for member in self.members)
+
 
 class Reading(Struct, array_like=True, gc=False):
     """A task's result. `item` is the file as it was when read; `sniffed` its type by content.
 
     A file that was only hashed has no `extraction`, and is `met` if a worker seems to have had
-    its content. `reused` says that an earlier extraction served.
+    its content. `reused` says that an earlier extraction served. `seconds` is the time that each
+    extractor took for it and its members.
     """
 
     job: int
@@ -70,3 +81,4 @@ class Reading(Struct, array_like=True, gc=False):
     extraction: Extraction | None = None
     reused: bool = False
     met: bool = False
+    seconds: dict[str, float] | None = None

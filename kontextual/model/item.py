@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from kontextual.model.diagnostic import Diagnostic
 
@@ -19,6 +20,10 @@ class Permissions(Struct, frozen=True, gc=False):
     group: str | None = None
     mode: str | None = None
     readers: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.readers is not None and not isinstance(self.readers, tuple):
+            force_setattr(self, "readers", tuple(self.readers))  # A list cannot be a key.
 
 
 class Item(Struct, frozen=True, gc=False, array_like=True):

@@ -80,7 +80,7 @@ class Summary(Struct, kw_only=True):
 
     `unchanged` counts the files that needed no child, and `pages` names the lists of them.
     With `retries_known`, a file that an earlier job found bad is read again. `may_move` says
-    that known files changed or went missing. `is_closed` says that its deletions are dealt with.
+    that its end has something to decide: files went missing, or content may have changed places.
     `counts` and `members` are the totals, kept once the job has ended.
     """
 
@@ -91,7 +91,6 @@ class Summary(Struct, kw_only=True):
     diagnostics: list[Diagnostic] = []
     retries_known: bool = False
     may_move: bool = False
-    is_closed: bool = False
     counts: Counts | None = None
     members: Counts | None = None
 
@@ -102,6 +101,14 @@ class Event(Struct, frozen=True):
     state: State
     time: datetime
     actor: str
+
+
+class Progress(Struct, frozen=True):
+    """How many of the files that a job must read are done."""
+
+    job_id: str
+    done: int
+    total: int
 
 
 class Retry(Struct, frozen=True):

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,6 +17,8 @@ Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
 _DEFAULT = Limits()
 _SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([kmgt]?)(?:i?b)?", re.IGNORECASE)
+_AGE = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw])", re.IGNORECASE)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -34,6 +37,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     libreoffice: bool = False
     force: bool = False
     allow_deletes: bool = False
+    drop_validators: tuple[str, ...] = ()
     timeout: Seconds = _DEFAULT.timeout
     max_size: Count = _DEFAULT.max_size
     max_memory: Count = _DEFAULT.max_memory
@@ -56,6 +60,18 @@ def parse_size(text: str) -> int:
     return int(float(match[1]) * 1024 ** " kmgt".index(match[2].lower() or " "))
 
 
+def parse_time(text: str) -> datetime:
+    """From an ISO date or time, local unless it says otherwise; or from an age such as `2h`."""
+    try:
+        if age := _AGE.fullmatch(text.strip()):
+            return datetime.now(UTC) - timedelta(seconds=float(age[1]) * _SECONDS[age[2].lower()])
+        return datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        raise ValueError(
+            f"{text!r} is not a time such as 2026-03-01, or an age such as 2h"
+        ) from None
+
+
 def parse_options(values: Mapping[str, Any]) -> Options:
     """Options from a config file, the command line or keyword arguments."""
     values = dict(values)
@@ -63,12 +79,13 @@ def parse_options(values: Mapping[str, Any]) -> Options:
         for name in ("max_size", "max_memory", "max_expanded_size"):
             if isinstance(values.get(name), str):
                 values[name] = parse_size(values[name])
-        for name in ("include", "exclude"):
+        for name in ("include", "exclude", "drop_validators"):
             if isinstance(values.get(name), str):
                 values[name] = [values[name]]
         if values.get("password_file"):
             values["password_file"] = os.path.abspath(values["password_file"])
         options = msgspec.convert(values, Options)
+        msgspec.json.encode(options)  # A job stores them, so each must be valid text.
         if options.encoding:
             "".encode(options.encoding)
     except (ValueError, TypeError, LookupError, msgspec.ValidationError) as error:

@@ -2,6 +2,8 @@
 
 import os
 import re
+import unicodedata
+from collections.abc import Iterable, Set
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
 from kontextual.model.errors import KontextualError
@@ -28,7 +30,7 @@ def to_uri(source: str | os.PathLike[str]) -> str:
     if not text:
         raise KontextualError("source.not_found", "The path is empty.", "Name a file or folder.")
     if not _SCHEME.match(text):
-        path = os.path.abspath(text)
+        path = _as_on_disk(os.path.abspath(text))
         if MEMBER in path and not os.path.lexists(path):
             container, *names = path.split(MEMBER)
             if not os.path.isdir(container + "!"):
@@ -71,6 +73,26 @@ def is_within(uri: str, root: str) -> bool:
     return uri == root or uri.startswith(as_folder(root))
 
 
+def lies_in(uri: str, place: str) -> bool:
+    """Whether it is the place, lies under it, or is a member of it."""
+    return is_within(uri, place) or uri.startswith(place + MEMBER)
+
+
+def spellings(name: str) -> list[str]:
+    """The ways to store a name that look the same. macOS keeps `ä` as `a` and two dots."""
+    forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+    return [name] if name.isascii() else list(dict.fromkeys([name, *forms]))
+
+
+def _as_on_disk(path: str) -> str:
+    if path.isascii() or os.path.lexists(path):
+        return path
+    folder, name = os.path.split(path)
+    folder = _as_on_disk(folder) if name else folder
+    found = (os.path.join(folder, spelling) for spelling in spellings(name))
+    return next(filter(os.path.lexists, found), os.path.join(folder, name))
+
+
 def extension_of(uri: str) -> str:
     """The last suffix in lower case, or an empty string."""
     stem, dot, suffix = uri[uri.rfind("/") + 1 :].partition(";")[0].rpartition(".")
@@ -106,3 +128,23 @@ def resolve_link(base: str, target: str) -> str | None:
     scheme, rest = base.split("://", 1)
     # urljoin resolves relative paths only under schemes that it knows.
     return scheme + urljoin("file://" + rest, path).removeprefix("file") if path else None
+
+
+def outermost(uris: Iterable[str], root: str) -> tuple[str, ...]:
+    """Those of the URIs within the root that lie under no other."""
+    inside = {uri for uri in uris if is_within(uri, root)}
+    return tuple(sorted(uri for uri in inside if inside.isdisjoint(_lineage(uri)[1:])))
+
+
+def lies_under(uri: str, places: Set[str]) -> bool:
+    """Whether the URI is one of the places, or within one."""
+    return not places.isdisjoint(_lineage(uri))
+
+
+def _lineage(uri: str) -> list[str]:
+    """The URI, then each folder above it."""
+    lineage = [uri]
+    while "/" in uri:
+        uri = uri[: uri.rfind("/")]
+        lineage.append(uri)
+    return [*lineage, lineage[0].partition("://")[0] + ":///"]

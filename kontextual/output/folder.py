@@ -3,8 +3,9 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, takewhile
+from typing import TextIO
 
 from kontextual.model.asset import Asset
 from kontextual.model.uri import as_folder, decode_path
@@ -19,17 +20,23 @@ def write_markdown(assets: Iterable[Asset], roots: Sequence[str], output: str) -
     """Each file is named as its source, with `.md` added. Gives how many were written."""
     os.makedirs(output, exist_ok=True)
     base = _common_folder(roots)
-    count = 0
+    written: set[tuple[int, int]] = set()
     for asset in assets:
         inside = asset.uri.startswith(base)
         path = asset.uri[len(base) :] if inside else asset.uri.partition("://")[2]
         wanted = [decode_path(name) for name in path.strip("/").split("/")]
         names = [_safe(name) for name in wanted[-DEEPEST:]]
-        if names != wanted:  # Two names may have been mended to the same one.
-            names[-1] += f"-{asset.asset_id[:8]}"
-        _write(output, names[:-1], names[-1] + ".md", to_markdown(asset.document))
-        count += 1
-    return count
+        # A name that was mended carries its asset's id. So does one that is taken, as by a member
+        # beside a real folder `z.zip!`, or where the file system ignores letter case.
+        endings = chain([""] * (names == wanted), _ids(asset.asset_id))
+        with _create(output, names[:-1], (f"{names[-1]}{e}.md" for e in endings), written) as file:
+            file.write(to_markdown(asset.document))
+    return len(written)
+
+
+def _ids(asset_id: str) -> Iterator[str]:
+    yield f"-{asset_id[:8]}"
+    yield from (f"-{asset_id[:8]}-{number}" for number in count(2))
 
 
 def _common_folder(roots: Sequence[str]) -> str:
@@ -42,8 +49,13 @@ def _safe(name: str) -> str:
     return _UNSAFE.sub("_", name).encode()[:LONGEST_NAME].decode(errors="ignore") or "_"
 
 
-def _write(output: str, folders: list[str], name: str, text: str) -> None:
-    """Descend by descriptor and follow no link, so that nothing leads outside the output."""
+def _create(
+    output: str, folders: list[str], names: Iterator[str], written: set[tuple[int, int]]
+) -> TextIO:
+    """Open the first name that is not a file which was `written`, by device and inode.
+
+    It descends by descriptor and follows no link, so that nothing leads outside the output.
+    """
     with contextlib.ExitStack() as opened:
         place = os.open(output, os.O_DIRECTORY)
         opened.callback(os.close, place)
@@ -53,6 +65,12 @@ def _write(output: str, folders: list[str], name: str, text: str) -> None:
                 os.mkdir(folder, dir_fd=place)
             place = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=place)
             opened.callback(os.close, place)
-        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
-        with open(os.open(name, flags, 0o666, dir_fd=place), "w", encoding="utf-8") as file:
-            file.write(text)
+        while True:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
+            descriptor = os.open(next(names), flags, 0o666, dir_fd=place)
+            status = os.fstat(descriptor)
+            if (status.st_dev, status.st_ino) not in written:
+                written.add((status.st_dev, status.st_ino))
+                os.ftruncate(descriptor, 0)
+                return open(descriptor, "w", encoding="utf-8")
+            os.close(descriptor)

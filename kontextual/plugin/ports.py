@@ -4,15 +4,13 @@ Any plugin may also have `unavailable() -> str | None`, to say why it cannot run
 `configure(options)`, to receive its table from `kontextual.toml`.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from kontextual.extraction.source import Source
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.document import NormalizedDocument
-from kontextual.model.extraction import Reading, Task
 from kontextual.model.item import Gap, Item, Mount, Scan
-from kontextual.model.options import Options
 from kontextual.model.plugin import (
     ConnectorInfo,
     EmbedderInfo,
@@ -64,7 +62,10 @@ class Connector(Protocol):
 
 class Subscription(Protocol):
     def keep_alive(self) -> None:
-        """Called several times a second, to mend a subscription that has died."""
+        """Called several times a second, to mend a subscription that has died.
+
+        Raise `OSError` if it cannot be mended. The source is then polled.
+        """
 
     def close(self) -> None: ...
 
@@ -89,23 +90,3 @@ class Sink(Protocol):
 
     def reconcile(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt | None:
         """Its receipt, or None if it is certainly absent. Raise if that cannot be known."""
-
-
-class Executor(Protocol):
-    """Runs tasks in supervised worker processes, here or on a cluster."""
-
-    def begin(self, options: Options, sources: Sequence[str]) -> None:
-        """Get ready for one job's tasks, or raise if the workers could not run them."""
-
-    def expect(self, tasks: int) -> None:
-        """So many are coming, once the listing has ended. Workers may start meanwhile."""
-
-    def submit(self, tasks: Sequence[Task]) -> None: ...
-
-    def collect(self, timeout: float) -> list[Reading]:
-        """The results that are ready, after waiting up to `timeout` seconds for the first."""
-
-    def discard(self, jobs: Collection[int]) -> None:
-        """Give up these jobs' tasks."""
-
-    def close(self) -> None: ...

@@ -1,10 +1,5 @@
 """Find plugins through pluggy. One that is broken is reported, and the rest go on."""
 
-import hashlib
-import importlib
-import importlib.util
-import inspect
-import pickle
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -12,31 +7,51 @@ from types import SimpleNamespace
 from typing import Any
 
 import msgspec
-import pluggy
 from msgspec import Struct
 
-from kontextual.model.errors import AdapterUnavailableError, KontextualError
-from kontextual.model.plugin import ConnectorInfo, ExtractorInfo, Plugin, SinkInfo, ValidatorInfo
-from kontextual.plugin import hookspecs
+from kontextual.model.diagnostic import valid
+from kontextual.model.errors import AdapterUnavailableError
+from kontextual.model.plugin import (
+    ConnectorInfo,
+    EmbedderInfo,
+    ExtractorInfo,
+    Plugin,
+    SinkInfo,
+    ValidatorInfo,
+)
+from kontextual.model.uri import encode_path
+from kontextual.plugin import hookspecs, origins
+from kontextual.plugin.hooks import Hooks
+from kontextual.plugin.origins import BUILT_IN, FILE, Origin
 from kontextual.plugin.ports import Connector
 
-BUILT_IN = "kontextual"
 DISABLED = "It is disabled in the configuration."
 _KINDS: dict[str, tuple[type[Struct], tuple[str, ...]]] = {
     "extractor": (ExtractorInfo, ("extract",)),
     "connector": (ConnectorInfo, ("list", "read")),
     "validator": (ValidatorInfo, ("validate",)),
     "sink": (SinkInfo, ("publish", "reconcile")),
+    "embedder": (EmbedderInfo, ("embed",)),
 }
-
-
-class Origin(Struct, frozen=True):
-    """Where a plugin comes from: `module[:attribute]`, a `.py` file, or a pickled object."""
-
-    name: str
-    package: str
-    target: str = ""
-    pickled: bytes = b""
+_NOT_IN_WORKERS = ("sink", "embedder")
+# No third party can have used these names. Any later built-in gives way to a plugin of its name.
+_FIRST_NAMES = (
+    *(
+        "commonmark",
+        "csv",
+        "doc",
+        "docx",
+        "eml",
+        "epub",
+        "fsspec",
+        "html",
+        "image",
+        "json",
+        "jsonl",
+    ),
+    *("local", "markitect", "mbox", "mhtml", "msg", "odp", "ods", "odt", "pdf", "placeholder"),
+    *("ppt", "pptx", "rtf", "sql", "tar", "text", "xls", "xlsb", "xlsx", "xml", "zip"),
+)
 
 
 class Blueprint(Struct, frozen=True):
@@ -49,23 +64,27 @@ class Blueprint(Struct, frozen=True):
 
 
 class Registry:
-    """The plugins of one workspace. Built-ins load first, so they keep their names."""
+    """The plugins of one workspace."""
 
     def __init__(self, blueprint: Blueprint, objects: Mapping[str, object] | None = None) -> None:
         """`objects` holds, by name, the plugins that this process already has."""
         self.blueprint = blueprint
         self.plugins: list[Plugin] = []
         self._usable: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
-        self._manager = pluggy.PluginManager("kontextual")
-        self._manager.add_hookspecs(hookspecs)
+        hooks = Hooks(self._report)
         for origin in blueprint.origins:
             if origin.name in blueprint.disabled and origin.package != BUILT_IN:
                 self._report(origin, DISABLED)
                 continue
             try:
-                self._register(origin, (objects or {}).get(origin.name) or _load(origin))
+                plugin = (objects or {}).get(origin.name) or origins.load(origin)
+                hooks.register(origin, _with_hook(plugin))
             except (Exception, SystemExit) as error:
-                self._report(origin, f"{type(error).__name__}: {error}")
+                self._report(origin, error)
+        for kind in _KINDS:
+            self._add_all(kind, hooks.call(f"kontextual_{kind}s"))
+        own = {f"{p.kind} {p.name}" for p in self.plugins if p.package == BUILT_IN}
+        self._added = [name for name in self.inventory() if name not in own]
 
     @classmethod
     def discover(
@@ -76,30 +95,25 @@ class Registry:
         installed: bool = True,
     ) -> "Registry":
         """The installed plugins, and the files, modules and objects that the user named."""
-        from importlib.metadata import entry_points
-
-        origins, packages = [], {}
-        for point in entry_points(group="kontextual") if installed else ():
-            if point.dist not in packages:  # Each look at a name parses the package's metadata.
-                packages[point.dist] = point.dist.name if point.dist else point.module
-            origins.append(Origin(point.name, packages[point.dist], point.value))
-        origins.sort(key=lambda origin: (origin.package != BUILT_IN, origin.package, origin.name))
+        found = origins.installed() if installed else []
         objects, needs_path = {}, False
         for number, plugin in enumerate(plugins, 1):
             if isinstance(plugin, str | Path):
-                origin = _named(str(plugin))
+                origin = origins.named(str(plugin))
             else:
                 label = getattr(plugin, "__name__", type(plugin).__name__)
-                origin = Origin(f"{label} (plugin {number})", "(object)", pickled=_pickled(plugin))
+                stays_here = _kind_of(plugin) in _NOT_IN_WORKERS
+                pickled = b"" if stays_here else origins.pickled(plugin)
+                origin = Origin(f"{label} (plugin {number})", "(object)", pickled=pickled)
                 objects[origin.name] = plugin
-            needs_path |= origin.package != "(file)"
-            if origin.target not in [known.target for known in origins] or not origin.target:
-                origins.append(origin)
-        path = tuple(str(Path(entry).absolute()) for entry in sys.path) if needs_path else ()
-        return cls(Blueprint(tuple(origins), tuple(disabled), dict(options or {}), path), objects)
+            needs_path |= origin.package != FILE
+            if origin.target not in [known.target for known in found] or not origin.target:
+                found.append(origin)
+        path = tuple(encode_path(str(Path(e).absolute())) for e in sys.path) if needs_path else ()
+        return cls(Blueprint(tuple(found), tuple(disabled), dict(options or {}), path), objects)
 
     def all(self, kind: str) -> list[Any]:
-        """The available plugins of a kind, those of third parties first."""
+        """The available plugins of a kind, in pluggy's order: those of third parties first."""
         return list(reversed(self._usable[kind].values()))
 
     def named(self, kind: str, name: str) -> Any:
@@ -139,8 +153,7 @@ class Registry:
 
     def added(self) -> list[str]:
         """Those of the `inventory` that are not built in."""
-        own = {f"{p.kind} {p.name}" for p in self.plugins if p.package == BUILT_IN}
-        return [name for name in self.inventory() if name not in own]
+        return self._added
 
     def unknown_names(self) -> list[str]:
         """Names in the configuration that no plugin has."""
@@ -151,28 +164,20 @@ class Registry:
     def broken(self) -> list[Plugin]:
         return [p for p in self.plugins if p.kind == "plugin" and p.reason != DISABLED]
 
-    def _register(self, origin: Origin, plugin: object) -> None:
-        if kind := _kind_of(plugin):  # A bare extractor, say, needs no hook of its own.
-            offer = hookspecs.hookimpl(lambda part=plugin: [part])
-            plugin = SimpleNamespace(**{f"kontextual_{kind}s": offer})
-        self._manager.register(plugin, f"{origin.package} {origin.name}")
-        hooks = self._manager.get_hookcallers(plugin) or []
-        if not hooks:
-            raise TypeError("it has no function marked with @hookimpl")
-        for hook in hooks:
-            if not hook.has_spec():
-                known = ", ".join(f"kontextual_{kind}s" for kind in _KINDS)
-                raise TypeError(f"{hook.name} is not a hook; the hooks are {known}")
-            # Each implementation is called on its own, so that a fault has a name.
-            [implementation] = [i for i in hook.get_hookimpls() if i.plugin is plugin]
-            parts = implementation.function()
-            if not (isinstance(parts, list | tuple) or inspect.isgenerator(parts)):
-                raise TypeError(f"{hook.name} must return a list, not {type(parts).__name__}")
-            for part in parts:
-                try:
-                    self._add(hook.name.removeprefix("kontextual_")[:-1], part, origin)
-                except Exception as error:
-                    self._report(origin, f"{type(error).__name__}: {error}")
+    def _add_all(self, kind: str, offers: list[tuple[Origin, Any]]) -> None:
+        def claim(offer: tuple[Origin, Any]) -> int:
+            """Of two with one name, the first keeps it."""
+            if offer[0].package != BUILT_IN:
+                return 1
+            return 0 if offer[1].info.name in _FIRST_NAMES else 2
+
+        for origin, part in sorted(offers, key=claim):
+            try:
+                self._add(kind, part, origin)
+            except Exception as error:
+                self._report(origin, error)
+        rank = {id(part): place for place, (_, part) in enumerate(offers)}
+        self._usable[kind] = dict(sorted(self._usable[kind].items(), key=lambda e: rank[id(e[1])]))
 
     def _add(self, kind: str, part: Any, origin: Origin) -> None:
         info_type, methods = _KINDS[kind]
@@ -186,6 +191,8 @@ class Registry:
         name = part.info.name
         for other in self.plugins:
             if (other.kind, other.name) == (kind, name):
+                if origin.package == BUILT_IN:
+                    return
                 raise ValueError(f"duplicate name: {other.package} already has the {kind} {name}")
         reason = DISABLED if name in self.blueprint.disabled else None
         if not reason and hasattr(part, "configure"):
@@ -199,8 +206,8 @@ class Registry:
         if not reason:
             self._usable[kind][name] = part
 
-    def _report(self, origin: Origin, reason: str) -> None:
-        reason = reason.encode(errors="backslashreplace").decode()
+    def _report(self, origin: Origin, cause: str | BaseException) -> None:
+        reason = valid(cause if isinstance(cause, str) else f"{type(cause).__name__}: {cause}")
         name, package = origin.name, origin.package
         self.plugins.append(
             Plugin(kind="plugin", name=name, package=package, available=False, reason=reason)
@@ -212,52 +219,8 @@ def _kind_of(part: object) -> str | None:
     return next((kind for kind, (cls, _) in _KINDS.items() if isinstance(info, cls)), None)
 
 
-def _named(target: str) -> Origin:
-    if not target.endswith(".py"):
-        origin = Origin(target, "(module)", target)
-        top = target.partition(":")[0].partition(".")[0]
-        found = top.isidentifier() and (top in sys.modules or importlib.util.find_spec(top))
-    else:
-        path = Path(target).resolve()
-        origin, found = Origin(path.name, "(file)", str(path)), path.is_file()
-    if not found:
-        hint = "Give the path of a .py file, or the name of an importable module."
-        raise KontextualError("plugin.not_found", f"There is no plugin {target}.", hint)
-    return origin
-
-
-def _load(origin: Origin) -> object:
-    target = origin.target
-    if not target:
-        return pickle.loads(origin.pickled)
-    if origin.package == "(file)":
-        # Under a name of its own, so that a plugin called json.py shadows nothing.
-        name = "kontextual_plugin_" + hashlib.sha256(target.encode()).hexdigest()[:12]
-        spec = importlib.util.spec_from_file_location(name, target)
-        assert spec, "any path that ends in .py has a spec"
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        # From the source, not the bytecode cache, which misses an edit within the same second.
-        exec(compile(Path(target).read_bytes(), target, "exec"), module.__dict__)
-        return module
-    module_name, _, attribute = target.partition(":")
-    plugin: object = importlib.import_module(module_name)
-    for part in filter(None, attribute.split(".")):
-        plugin = getattr(plugin, part)
+def _with_hook(plugin: object) -> object:
+    """A bare extractor, say, needs no hook of its own."""
+    if kind := _kind_of(plugin):
+        return SimpleNamespace(**{f"kontextual_{kind}s": hookspecs.hookimpl(lambda: [plugin])})
     return plugin
-
-
-def _pickled(plugin: object) -> bytes:
-    """The object as a worker will rebuild it. A sink stays in this process, so needs none."""
-    import cloudpickle  # type: ignore[import-untyped]
-
-    if _kind_of(plugin) == "sink":
-        return b""
-    try:
-        pickled: bytes = cloudpickle.dumps(plugin)
-    except Exception as error:
-        raise KontextualError(
-            "plugin.not_portable",
-            f"A worker process cannot rebuild the plugin {type(plugin).__name__}: {error}.",
-            "Open connections, locks and files when it first runs, not in __init__.",
-        ) from error
-    return pickled

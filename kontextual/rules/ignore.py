@@ -1,5 +1,6 @@
 """Which paths a scan leaves out, and by which rule."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ class IgnoreRules:
         """The rule that hides this path, given that none hides the folder it lies in."""
         if is_folder and path in self._own:
             return "the rule for kontextual's own folders"
-        path = path.lower()
+        path = path.lower() if path.isascii() else _folded(path)
         if self._options.default_ignores:
             name = path.rpartition("/")[2]
             first = name[:1]
@@ -61,13 +62,18 @@ class IgnoreRules:
         return decode_path(uri[len(self._prefix) :]) if uri.startswith(self._prefix) else None
 
 
+def _folded(text: str) -> str:
+    """Without letter case, and with each accent joined to its letter, however it was stored."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
 def _compile(patterns: Sequence[str]) -> "GitIgnoreSpec | None":
     if not patterns:
         return None
     from pathspec import GitIgnoreSpec
 
     try:
-        return GitIgnoreSpec.from_lines(p.lower().removeprefix("./") or "#" for p in patterns)
+        return GitIgnoreSpec.from_lines(_folded(p).removeprefix("./") or "#" for p in patterns)
     except ValueError as error:
         hint = "Patterns are written as in .gitignore."
         raise KontextualError("config.invalid", f"Wrong pattern: {error}.", hint) from error

@@ -67,8 +67,11 @@ def _broken_references(document: NormalizedDocument) -> Iterator[str]:
 
 def _misshapen(table: Table) -> str | None:
     width, height = len(table.columns), len(table.rows) + (table.header is not None)
-    if set(map(len, table.rows)) - {width} or (table.header and len(table.header) != width):
-        return "has rows of unequal length"
+    if table.header and len(table.header) != width:
+        return f"has {width} columns, and {len(table.header)} cells in its header"
+    if set(map(len, table.rows)) - {width}:
+        place, row = next((i, row) for i, row in enumerate(table.rows) if len(row) != width)
+        return f"has {width} columns, and {len(row)} cells in rows[{place}], {str(row)[:80]}"
     if table.row_count != len(table.rows) or table.header_rows > table.row_count:
         return "miscounts its rows"
     if any(s.row + s.rows > height or s.column + s.columns > width for s in table.spans):

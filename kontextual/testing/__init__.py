@@ -15,7 +15,8 @@ from kontextual.model.publication import Publication, Receipt
 from kontextual.model.uri import to_uri
 from kontextual.plugin.ports import Connector, Extractor, Sink
 from kontextual.plugin.registry import Registry
-from kontextual.testing.conformance import connector_faults, extractor_faults
+from kontextual.testing.connectors import connector_faults
+from kontextual.testing.extractors import extractor_faults
 from kontextual.workspace import Workspace
 
 __all__ = ["check_connector", "check_extractor", "check_sink"]

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL, PIPE
@@ -14,17 +13,17 @@ from typing import Any
 import distributed
 from msgspec import msgpack
 
-from kontextual import __version__
-from kontextual.model.diagnostic import diagnose
+from kontextual import __version__, system
+from kontextual.model.diagnostic import diagnose, printable
 from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Extraction, Reading, Task
 from kontextual.model.item import Item
-from kontextual.model.options import Options
 from kontextual.model.uri import is_within, to_path
 from kontextual.plugin.registry import Blueprint, Registry
 from kontextual.plugin.routing import AGAIN
-from kontextual.workers.reader import printable
-from kontextual.workers.supervisor import Supervisor, cores, differences
+from kontextual.workers.members import Node
+from kontextual.workers.pool import Lane, Pool
+from kontextual.workers.supervisor import Supervisor, differences
 from kontextual.workers.wire import Order
 
 BATCH_TASKS = 256
@@ -32,81 +31,83 @@ BATCH_BYTES = 8 << 20
 AHEAD = 2  # Batches in flight for each of the cluster's threads.
 PATIENCE = 60  # Seconds to wait for a worker.
 RECOUNT = 10.0
+LONGEST_WAIT = 0.1  # Seconds. Another thread may have taken the news that was meant for us.
 _LOOPBACK = "127.0.0.1"
 _WORKER = (
-    "from kontextual.workers.worker import die_with_parent; die_with_parent(0); "
+    "from kontextual.system import die_with_parent; die_with_parent(0); "
     "from distributed.cli.dask_worker import main; main()"
 )
 
 
-class Cluster:
+class Cluster(Pool):
     """`target` is `dask`, for a local cluster, or `dask://HOST:PORT`, or a `Client`."""
 
     def __init__(self, registry: Registry, target: Any, workers: int | None) -> None:
-        self._registry = registry
+        super().__init__(registry)
         self._target = target
-        self._size = workers or cores()
+        self._size = workers or system.cores()
         self._plugins = msgpack.encode((registry.blueprint, _inventory(registry)))
         self._owned = ExitStack()
         self._client: Any = None
         self._threads = 1
         self._counted = 0.0
         self._news = threading.Event()
-        self._options = Options()
-        self._unproven: list[str] = []
-        self._waiting: deque[Task] = deque()
-        self._flying: dict[Any, list[Task]] = {}
-
-    def begin(self, options: Options, sources: Sequence[str]) -> None:
-        self._options, self._unproven = options, list(sources)
+        self._flying: dict[Any, tuple[Lane, list[Task]]] = {}
 
     def expect(self, tasks: int) -> None:
         """The cluster is joined when there is a file to prove its workers with."""
 
-    def submit(self, tasks: Sequence[Task]) -> None:
-        with self._faults():
-            if self._unproven:
-                self._prove(tasks)
-            self._waiting.extend(tasks)
-            self._dispatch()
+    def admit(self, lane: Lane, tasks: Sequence[Task]) -> None:
+        if lane.unproven:
+            with self._faults():
+                self._prove(lane, tasks)
 
-    def collect(self, timeout: float) -> list[Reading]:
-        readings: list[Reading] = []
+    def wait(self, seconds: float) -> None:
+        self._news.wait(min(seconds, LONGEST_WAIT))
+
+    def dispatch(self) -> None:
         with self._faults():
-            self._news.wait(timeout)
+            while (wanting := self._wanting()) and len(self._flying) < AHEAD * self._threads:
+                self._client = self._client or self._connect()
+                self._send(self._take_turn(wanting))
+
+    def exchange(self) -> None:
+        with self._faults():
             self._news.clear()
             if self._flying and time.monotonic() - self._counted > RECOUNT:
                 self._count_threads()
             for future in [future for future in self._flying if future.done()]:
-                readings += _results(future, self._flying.pop(future))
-            self._dispatch()
-        return readings
+                lane, tasks = self._flying[future]
+                lane.results += _results(future, tasks)
+                del self._flying[future]
 
-    def discard(self, jobs: Collection[int]) -> None:
+    def recall(self, lane: Lane, jobs: Collection[int] | None) -> None:
         """Dask cannot stop a running task, so one that has begun ends unheard."""
-        self._waiting = deque(task for task in self._waiting if task.job not in jobs)
         self._flying = {
-            future: tasks
-            for future, tasks in self._flying.items()
-            if any(task.job not in jobs for task in tasks)
+            future: (owner, tasks)
+            for future, (owner, tasks) in self._flying.items()
+            if owner is not lane or (jobs and any(task.job not in jobs for task in tasks))
         }
 
     def close(self) -> None:
-        self._flying.clear()
-        self._waiting.clear()
-        self._client = None
-        self._owned.close()
+        """Tasks that were under way wait for the next connection."""
+        with self.lock:
+            for lane, tasks in self._flying.values():
+                lane.waiting.extend(map(Node, tasks))
+            self._flying.clear()
+            self._client = None
+            self._owned.close()
 
-    def _prove(self, tasks: Sequence[Task]) -> None:
+    def _prove(self, lane: Lane, tasks: Sequence[Task]) -> None:
         """Before any work: every worker has our plugins, and reads a file that we can read."""
         self._client = self._client or self._connect()
         self._count_threads()
         samples = []
-        for root in list(self._unproven):
+        for root in list(lane.unproven):
             files = [t.item for t in tasks if is_within(t.item.uri, root) and not t.item.skip]
-            if files and not _unreadable(self._registry, files[0]):
+            if files and not _unreadable(self.registry, files[0]):
                 samples.append(files[0])
-                self._unproven.remove(root)
+                lane.unproven.remove(root)
         answers = self._client.run(inspect, self._plugins, samples, on_error="return")
         faults = [
             f"The Dask worker {address} "
@@ -124,19 +125,17 @@ class Cluster:
         self._threads = sum(self._client.nthreads().values()) or 1
         self._counted = time.monotonic()
 
-    def _dispatch(self) -> None:
-        waiting = self._waiting
-        while waiting and len(self._flying) < AHEAD * self._threads:
-            most = min(BATCH_TASKS, 1 + len(waiting) // (AHEAD * self._threads))
-            tasks: list[Task] = []
-            size = 0
-            while waiting and len(tasks) < most and size < BATCH_BYTES:
-                tasks.append(waiting.popleft())
-                size += tasks[-1].item.size
-            order = msgpack.encode(Order(self._options, tasks))
-            future = self._client.submit(read, self._plugins, order, pure=False)
-            future.add_done_callback(lambda _: self._news.set())
-            self._flying[future] = tasks
+    def _send(self, lane: Lane) -> None:
+        most = min(BATCH_TASKS, 1 + len(lane.waiting) // (AHEAD * self._threads))
+        tasks: list[Task] = []
+        size = 0
+        while lane.waiting and len(tasks) < most and size < BATCH_BYTES:
+            tasks.append(lane.waiting.popleft().task)
+            size += tasks[-1].item.size
+        order = msgpack.encode(Order(lane.number, lane.options, tasks))
+        future = self._client.submit(read, self._plugins, order, pure=False)
+        future.add_done_callback(lambda _: self._news.set())
+        self._flying[future] = lane, tasks
 
     def _connect(self) -> Any:
         if not isinstance(self._target, str):
@@ -218,12 +217,9 @@ def inspect(plugins: bytes, samples: list[Item]) -> str | None:
 def read(plugins: bytes, encoded: bytes) -> bytes:
     order = msgpack.decode(encoded, type=Order)
     supervisor = _supervisor(plugins)
-    readings: list[Reading] = []
     try:
-        supervisor.begin(order.options, ())
-        supervisor.submit(order.tasks)
-        while len(readings) < len(order.tasks):
-            readings += supervisor.collect(1)
+        with supervisor.lane(order.options) as lane:
+            readings = lane.run(order.tasks)
     except BaseException:
         supervisor.close()
         raise

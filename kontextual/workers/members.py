@@ -3,6 +3,8 @@
 Each member is supervised apart, so one that hangs or crashes costs only itself.
 """
 
+from collections import Counter
+
 from msgspec import Struct
 
 from kontextual.extraction.source import Attachment
@@ -51,6 +53,8 @@ def advance(
     if not node.parent and not attachments:
         return [], reading
     *above, root = node.lineage()
+    if above and root.reading and reading.seconds:
+        root.reading.seconds = dict(Counter(root.reading.seconds) + Counter(reading.seconds))
     if root.abandoned:
         return [], None
     if attachments and len(above) >= limits.max_depth:

@@ -1,10 +1,12 @@
 """Prepare one file: read it, hash it, extract it and judge the result. Runs in a worker."""
 
 import hashlib
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from functools import cache
+from typing import Any
 
 import msgspec
 import zstandard
@@ -12,7 +14,7 @@ import zstandard
 from kontextual.extraction import media
 from kontextual.extraction.passwords import read_passwords
 from kontextual.extraction.source import Attachment, Source
-from kontextual.model.diagnostic import Diagnostic, diagnose
+from kontextual.model.diagnostic import Diagnostic, diagnose, printable, valid
 from kontextual.model.document import NormalizedDocument, Producer
 from kontextual.model.errors import AdapterUnavailableError, ExtractionError, KontextualError
 from kontextual.model.extraction import Extraction, Reading, Task, Verdict
@@ -24,15 +26,11 @@ from kontextual.plugin.ports import Connector, Extractor
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import AGAIN, BLOCKED, FINAL, Route, Router, combine
 from kontextual.rules.validation import judge, schema_fault
+from kontextual.workers.failures import out_of_memory, trace_of, unexpected
 from kontextual.workers.tally import Tally
 
 HEAD = 65536  # Enough of an oversized file to tell its type.
 Fetched = tuple[bytes, Item] | Extraction
-
-
-def printable(text: object) -> str:
-    """An exception or message as one bounded line of valid Unicode."""
-    return " ".join(str(text).encode(errors="backslashreplace").decode().split())[:1000]
 
 
 class Reader:
@@ -115,7 +113,10 @@ class Reader:
             return reading, []
         announce(reading)
         renditions: list[str] = []
+        began = time.perf_counter()
         result = reading.extraction = self._extract(route, source, renditions)
+        if route.extractor:
+            reading.seconds = {route.extractor.info.name: time.perf_counter() - began}
         findings = source._findings
         limited = any(d.code in _LIMIT_CODES for d in result.diagnostics)
         if all(found.code != "extraction.encrypted" for found in result.diagnostics):
@@ -146,7 +147,7 @@ class Reader:
             hashlib.sha256(encoded).hexdigest()[:32],
             self._compressor.compress(encoded),
             tuple({link.target: 0 for link in document.links if may_name_a_file(link.target)}),
-            msgspec.to_builtins(findings.provenance, enc_hook=str) if findings.provenance else None,
+            _storable(findings.provenance) if findings.provenance else None,
             extractor=(document.extractor.name, document.extractor.version),
         )
 
@@ -184,9 +185,8 @@ class Reader:
         except BaseException as error:  # A Rust library's panic is no Exception.
             if isinstance(error, SystemExit):
                 raise
-            cause = printable(f"{type(error).__name__}: {error}")
-            message = f"The {name} extractor could not read it: {cause}"
-            return _refusal("failed", source, diagnose("extraction.corrupt", message))
+            is_added = f"extractor {name}" in self._registry.added()
+            return _refusal("failed", source, unexpected(name, error, is_added))
         if not isinstance(output, NormalizedDocument):
             cause = f"the {name} extractor returned a {type(output).__name__}, not a document"
             return _refusal("quarantined", source, schema_fault(cause))
@@ -230,16 +230,22 @@ class Reader:
                 found += msgspec.json.decode(answer, type=list[Diagnostic])
             except Exception as error:
                 message = f"The validator {validator.info.name} failed: {printable(repr(error))}."
-                found.append(diagnose("validation.error", message, "Mend or disable it."))
+                hint = "Mend or disable it."
+                found.append(Diagnostic("validation.error", message, hint, trace=trace_of(error)))
         return found
 
 
 _LIMIT_CODES = ("source.too_large", "extraction.out_of_memory", "extraction.timeout")
 
 
-def out_of_memory(limit: int) -> Diagnostic:
-    message = f"Reading it took more than {limit // 2**20:,} MiB of memory."
-    return diagnose("extraction.out_of_memory", message)
+def _storable(value: Any) -> Any:
+    """As JSON can hold it. A name that is not UTF-8 may have found its way in."""
+    value = msgspec.to_builtins(value, enc_hook=str)
+    if isinstance(value, dict):
+        return {valid(str(key)): _storable(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(inner) for inner in value]
+    return valid(value) if isinstance(value, str) else value
 
 
 def labels(task: Task) -> tuple[str, str | None]:

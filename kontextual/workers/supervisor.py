@@ -4,231 +4,215 @@ Pool libraries fail every task when one worker dies. Here each worker has privat
 its tasks in order, so the first one that it has not answered is the one to blame.
 """
 
-import os
-import select
-import signal
 import time
-from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
+from kontextual import system
 from kontextual.extraction.source import Attachment
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.errors import KontextualError
-from kontextual.model.extraction import Extraction, Reading, Task
-from kontextual.model.options import Options
+from kontextual.model.extraction import Extraction, Reading
 from kontextual.plugin.registry import Registry
-from kontextual.plugin.routing import AGAIN, Router
+from kontextual.plugin.routing import AGAIN
+from kontextual.workers import tally
+from kontextual.workers.failures import out_of_memory
 from kontextual.workers.members import Node, advance, failure
+from kontextual.workers.pool import Lane, Pool
 from kontextual.workers.process import WorkerProcess
-from kontextual.workers.reader import out_of_memory
-from kontextual.workers.tally import close_tally, new_tally
 from kontextual.workers.wire import Done, Order, Parsing, Ready
 
 # A worker is given this much ahead: enough to stay busy while the coordinator commits a batch,
-# and little enough that no long queue waits behind a slow file.
+# and little enough that no long queue, and no other job, waits long behind it.
 AHEAD_TASKS = 1024
 AHEAD_BYTES = 2 << 20
+AHEAD_SECONDS = 0.5
+RECENT = 0.2  # The weight of the last file in a lane's pace.
 # To be woken for each answer costs more than a small file does. So while every worker has more
 # than BUSY tasks, answers gather for NAP seconds.
 BUSY, NAP = 64, 0.005
 PATROL = 0.05  # Seconds between looks at the workers' clocks and memory.
+# After a longer time between two looks, we were probably frozen, and the workers with us.
+LONGEST_GAP = 0.25
 START_UP = 120.0
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-class _Worker(WorkerProcess):
-    def __init__(self, registry: Registry, tally: int, show_output: bool) -> None:
-        super().__init__(registry.blueprint, tally, show_output)
-        self.nodes: deque[Node] = deque()
-        self.load = 0
-        self.ready = False
-        self.used = False
-        self.since = time.monotonic()
-        self.parsing: Reading | None = None
-
-
-class Supervisor:
-    """The local executor. Workers start when there is work for them, and stay until `close`."""
+class Supervisor(Pool):
+    """The local pool. Workers start when there is work for them, and stay until `close`."""
 
     def __init__(
         self, registry: Registry, workers: int | None, show_output: bool = False, alone: bool = True
     ) -> None:
         """It is `alone` if no other supervisor gets tasks of the same job."""
-        self._registry = registry
-        self._tally = new_tally() if alone else -1
-        self._size = workers or cores()
+        super().__init__(registry)
+        self._tally = system.SharedMemory(tally.SIZE)
+        if not alone:
+            self._tally.close()
+        self.shares_digests = self._tally.exists
+        self._size = workers or system.cores()
         self._show_output = show_output
-        self._workers: list[_Worker] = []
-        self._waiting: deque[Node] = deque()
-        self._results: list[Reading] = []
+        self._workers: list[WorkerProcess] = []
         self._patrolled = 0.0
         self._stillborn = 0
-        self.begin(Options(), ())
-
-    def begin(self, options: Options, sources: Sequence[str]) -> None:
-        self._options = options
-        self._limits = options.limits
-        self._router = Router(self._registry, options)
 
     def warm_up(self) -> None:
         """Start a worker, and wait until it has shown that it has every plugin."""
         while not any(worker.ready for worker in self._workers):
             self.expect(1)
-            self._exchange(PATROL)
+            self.wait(PATROL)
+            self.exchange()
 
     def expect(self, tasks: int) -> None:
-        idle = sum(not worker.nodes for worker in self._workers)
-        for _ in range(min(self._size - len(self._workers), tasks - idle)):
-            self._workers.append(_Worker(self._registry, self._tally, self._show_output))
+        with self.lock:
+            idle = sum(not worker.nodes for worker in self._workers)
+            for _ in range(min(self._size - len(self._workers), tasks - idle)):
+                worker = WorkerProcess(self.registry.blueprint, self._tally, self._show_output)
+                self._workers.append(worker)
 
-    def submit(self, tasks: Sequence[Task]) -> None:
-        self._waiting.extend(map(Node, tasks))
-        self._dispatch()
+    def wait(self, seconds: float) -> None:
+        workers = list(self._workers)
+        if min((len(worker.nodes) for worker in workers), default=0) > BUSY:
+            time.sleep(min(NAP, seconds))
+        system.wait_for(workers, min(seconds, PATROL))
 
-    def collect(self, timeout: float) -> list[Reading]:
-        deadline = time.monotonic() + timeout
-        while True:
-            self._exchange(max(0, min(PATROL, deadline - time.monotonic())))
-            self._dispatch()
-            if self._results or time.monotonic() >= deadline:
-                results, self._results = self._results, []
-                return results
+    def dispatch(self) -> None:
+        self.expect(sum(len(lane.waiting) for lane in self._lanes))
+        for worker in sorted(self._workers, key=lambda worker: len(worker.nodes)):
+            # No task is put behind another job's, which may be slow. So while several jobs wait,
+            # each worker finishes what it has, and then goes to the job whose turn it is.
+            wanting = self._wanting()
+            if wanting and (not worker.nodes or wanting == [worker.lane]):
+                self._feed(worker, self._take_turn(wanting))
 
-    def discard(self, jobs: Collection[int]) -> None:
-        for worker in [w for w in self._workers if any(n.task.job in jobs for n in w.nodes)]:
-            self._retire(worker)
-        self._waiting = deque(node for node in self._waiting if node.task.job not in jobs)
-        self._results = [reading for reading in self._results if reading.job not in jobs]
-
-    def close(self) -> None:
-        while self._workers:
-            self._workers.pop().stop()
-        self._waiting.clear()
-        self._results.clear()
-        close_tally(self._tally)
-        self._tally = -1
-
-    def _dispatch(self) -> None:
-        waiting, workers = self._waiting, self._workers
-        self.expect(len(waiting))
-        for worker in sorted(workers, key=lambda worker: len(worker.nodes)):
-            # Shares shrink toward the end, so that the workers finish together.
-            most = min(AHEAD_TASKS, 1 + len(waiting) // (2 * len(workers)))
-            if 2 * len(worker.nodes) > most or 2 * worker.load > AHEAD_BYTES:
-                continue
-            if worker.ready and not worker.nodes:
-                worker.since = time.monotonic()
-            tasks = []
-            while waiting and len(worker.nodes) < most and worker.load < AHEAD_BYTES:
-                node = waiting.popleft()
-                if not (node.parent and node.lineage()[-1].abandoned):
-                    worker.nodes.append(node)
-                    worker.load += node.task.item.size
-                    tasks.append(node.task)
-            if tasks:
-                worker.send(Order(self._options, tasks))
-
-    def _exchange(self, timeout: float) -> None:
-        if min((len(worker.nodes) for worker in self._workers), default=0) > BUSY:
-            time.sleep(min(NAP, timeout))
-        poll = select.poll()
-        for worker in self._workers:
-            poll.register(worker.answers, select.POLLIN)
-            if worker.unsent:
-                poll.register(worker.orders, select.POLLOUT)
-        poll.poll(0 if self._results else timeout * 1000)
+    def exchange(self) -> None:
         now = time.monotonic()
         patrol = now - self._patrolled >= PATROL
         if patrol:
             self._patrolled = now
         for worker in list(self._workers):
             exited = patrol and worker.has_exited()  # A child of its own may hold the pipe open.
-            if worker.unsent:
-                worker.flush()
-            for message in worker.receive():
-                self._hear(worker, message, now)
+            worker.write()
+            try:
+                for message in worker.receive():
+                    self._hear(worker, message, now)
+            except BaseException:  # After Ctrl-C, its answers and its tasks may be out of step.
+                self._retire(worker)
+                raise
             if worker.ended or exited:
                 self._bury(worker)
             elif patrol:
                 self._enforce_limits(worker, now)
 
-    def _hear(self, worker: _Worker, message: Ready | Parsing | Done, now: float) -> None:
+    def recall(self, lane: Lane, jobs: Collection[int] | None) -> None:
+        for worker in [worker for worker in self._workers if worker.lane is lane]:
+            if any(jobs is None or node.task.job in jobs for node in worker.nodes):
+                self._retire(worker)
+
+    def close(self) -> None:
+        with self.lock:
+            while self._workers:
+                self._workers.pop().stop()
+            self._tally.close()
+
+    def _feed(self, worker: WorkerProcess, lane: Lane) -> None:
+        # Shares shrink toward the end, so that the workers finish together.
+        most = min(AHEAD_TASKS, 1 + len(lane.waiting) // (2 * len(self._workers)))
+        if lane.waiting[0].task.may_parse and most * lane.pace > AHEAD_SECONDS:
+            most = 1 + int(AHEAD_SECONDS / lane.pace)
+        if 2 * len(worker.nodes) > most or 2 * worker.load > AHEAD_BYTES:
+            return
+        if worker.ready and not worker.nodes:
+            worker.start_clock(time.monotonic())
+        worker.lane, tasks = lane, []
+        while lane.waiting and len(worker.nodes) < most and worker.load < AHEAD_BYTES:
+            node = lane.waiting.popleft()
+            if not (node.parent and node.lineage()[-1].abandoned):
+                worker.nodes.append(node)
+                worker.load += node.task.item.size
+                tasks.append(node.task)
+        if tasks:
+            worker.send(Order(lane.number, lane.options, tasks))
+
+    def _hear(self, worker: WorkerProcess, message: Ready | Parsing | Done, now: float) -> None:
         if isinstance(message, Parsing):
             worker.parsing = message.reading
             return
-        worker.since = now
+        worker.start_clock(now)
         if isinstance(message, Done):
-            self._finish(self._take(worker), message.reading, message.attachments)
+            self._finish(worker, message.reading, message.attachments)
             return
         worker.ready, self._stillborn = True, 0
-        if faults := differences(self._registry.inventory(), message.inventory):
+        if faults := differences(self.registry.inventory(), message.inventory):
             raise KontextualError(
                 "plugin.not_portable",
                 f"A worker process {faults}. {' '.join(message.problems)}".strip(),
                 "Define the plugin in a file or module that a new process can import.",
             )
 
-    def _take(self, worker: _Worker) -> Node:
-        node = worker.nodes.popleft()
+    def _finish(self, worker: WorkerProcess, reading: Reading, attached: list[Attachment]) -> None:
+        lane, node = worker.lane, worker.nodes.popleft()
+        assert lane, "a worker with tasks has their lane"
         worker.load -= node.task.item.size
         worker.used, worker.parsing = True, None
-        return node
-
-    def _finish(self, node: Node, reading: Reading, attachments: list[Attachment]) -> None:
-        members, whole = advance(node, reading, attachments, self._limits, self._router)
-        self._waiting.extendleft(reversed(members))
+        if node.task.may_parse:
+            lane.pace += RECENT * (sum((reading.seconds or {}).values()) - lane.pace)
+        members, whole = advance(node, reading, attached, lane.limits, lane.router)
+        lane.waiting.extendleft(reversed(members))
         if whole:
-            self._results.append(whole)
+            lane.results.append(whole)
 
-    def _enforce_limits(self, worker: _Worker, now: float) -> None:
+    def _enforce_limits(self, worker: WorkerProcess, now: float) -> None:
+        worker.spent += min(now - worker.clocked, LONGEST_GAP)
+        worker.clocked = now
         if not worker.ready:
-            if now - worker.since > START_UP:
+            if worker.spent > START_UP:
                 self._bury(worker)
-        elif worker.nodes and now - worker.since > self._limits.timeout:
-            message = f"Reading it took longer than {self._limits.timeout:g} seconds."
+        elif not worker.lane:
+            return
+        elif worker.nodes and worker.spent > (seconds := worker.lane.limits.timeout):
+            message = f"Reading it took longer than {seconds:g} seconds."
             self._blame(worker, diagnose("extraction.timeout", message))
             self._retire(worker)
-        elif worker.memory() > self._limits.max_memory:
+        elif system.resident_memory(worker.pid) > (size := worker.lane.limits.max_memory):
             if worker.nodes and not worker.used:  # Else earlier files may be what filled it.
-                self._blame(worker, out_of_memory(self._limits.max_memory))
+                self._blame(worker, out_of_memory(size))
             self._retire(worker)
 
-    def _bury(self, worker: _Worker) -> None:
+    def _bury(self, worker: WorkerProcess) -> None:
         self._workers.remove(worker)
-        status = worker.stop()
-        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        if not worker.ready:
-            self._stillborn += 1
-            if self._stillborn > 2 * self._size:
-                message = f"Worker processes cannot start ({how})."
-                raise KontextualError("worker.failed", message, "Try without added plugins.")
-        elif worker.nodes and status in (-signal.SIGKILL, -signal.SIGTERM):
-            if worker.parsing or not worker.used:  # Else it was killed between files.
-                message = f"Its worker process was stopped from outside ({how})."
-                hint = "The machine may be short of memory: try fewer --workers."
-                self._blame(worker, diagnose("extraction.crashed", message, hint, retriable=True))
-        elif worker.nodes:
+        how, was_killed = worker.stop()
+        if worker.ready and worker.nodes and not was_killed:
             self._blame(worker, diagnose("extraction.crashed", f"Its parser crashed ({how})."))
-        self._waiting.extendleft(reversed(worker.nodes))
+        elif worker.ready and worker.nodes and (worker.parsing or not worker.used):
+            message = f"Its worker process was stopped from outside ({how})."  # Not between files.
+            hint = "The machine may be short of memory: try fewer --workers."
+            self._blame(worker, diagnose("extraction.crashed", message, hint, retriable=True))
+        _hand_back(worker)
+        self._stillborn += not worker.ready
+        if self._stillborn > 2 * self._size:
+            self._stillborn = 0
+            message = f"Worker processes cannot start ({how})."
+            raise KontextualError("worker.failed", message, "Try without added plugins.")
 
-    def _blame(self, worker: _Worker, found: Diagnostic) -> None:
-        reading = worker.parsing
-        node = self._take(worker)
-        reading = reading or Reading(node.task.job, node.task.item)
+    def _blame(self, worker: WorkerProcess, found: Diagnostic) -> None:
+        assert worker.lane, "a worker with tasks has their lane"
+        node: Node = worker.nodes[0]
+        reading = worker.parsing or Reading(node.task.job, node.task.item)
         if found.retriable or not reading.sha256:  # Without a hash, it never reached its parser.
             passing = diagnose(found.code, found.message, found.hint, retriable=True)
             reading.extraction = Extraction("failed", AGAIN, diagnostics=(passing,))
         else:
-            failure(reading, found, self._router)
-        self._finish(node, reading, [])
+            failure(reading, found, worker.lane.router)
+        self._finish(worker, reading, [])
 
-    def _retire(self, worker: _Worker) -> None:
+    def _retire(self, worker: WorkerProcess) -> None:
         self._workers.remove(worker)
         worker.stop()
-        self._waiting.extendleft(reversed(worker.nodes))
+        _hand_back(worker)
+
+
+def _hand_back(worker: WorkerProcess) -> None:
+    if worker.lane:
+        worker.lane.waiting.extendleft(reversed(worker.nodes))
 
 
 def differences(ours: dict[str, str], theirs: dict[str, str]) -> str:

@@ -10,8 +10,9 @@ HEADER = 8
 
 
 class Order(Struct, array_like=True):
-    """Tasks, which the worker does in this order."""
+    """Tasks, which the worker does in this order. `lane` is the same for all of one job's."""
 
+    lane: int
     options: Options
     tasks: list[Task]
 

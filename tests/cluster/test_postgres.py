@@ -63,3 +63,17 @@ def test_no_password_is_stored_or_printed(postgres, share):
     rows = [postgres.sql(database, f"SELECT * FROM kontextual.{name}") for (name,) in tables]
     assert "0.txt" in repr(rows) and password not in repr(rows)
     assert not Path(".kontextual").exists()
+
+
+def test_the_feed_is_followed_across_a_restart_of_the_database(share):
+    with servers.Postgres() as server:
+        place = "--workspace", server.new_database()
+        cli("ingest", share.write("a.txt", "Apples"), *place)
+        with background("changes", "--follow", *place) as follower:
+            until(follower.out.read_text)
+            server.control("stop", "-m", "fast")
+            until(lambda: "Trying again" in follower.err.read_text())
+            server.start()
+            cli("ingest", share.write("b.txt", "Beans"), *place)
+            until(lambda: "b.txt" in follower.out.read_text())
+            assert len(follower.out.read_text().splitlines()) == 2

@@ -29,13 +29,13 @@ from tests.support import (
 KILLS = int(os.environ.get("KILLS", "6"))
 POINTS = [
     "after ledger.queries.jobs:submit",
-    "after ledger.queries.jobs:add_children",
+    "after ledger.queries.children:add",
     "after ingest.ingestion:Ingestion.acquire",
-    "after ingest.dispatch:Batches._claim",
+    "after ingest.dispatch:Dispatch._claim",
     "before ingest.publisher:Publisher.commit",
     "after ledger.queries.catalog:publish",  # Inside the transaction.
-    "after ingest.dispatch:Batches._commit",
-    "before ingest.ingestion:Ingestion.publish",
+    "after ingest.dispatch:Dispatch.commit",
+    "before ingest.ingestion:Ingestion._end",
     "after ingest.ingestion:Ingestion._end",  # Inside the last transaction.
     "before ingest.ingestion:Ingestion.settle",
 ]

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import get_args
 
@@ -12,7 +13,19 @@ import pytest
 from kontextual import KontextualError, Workspace
 from kontextual.model.job import State
 from kontextual.rules.transitions import TRANSITIONS, backoff
-from tests.support import SCRIPTED, background, cli, codes, counts, is_running, lines, parsed, until
+from tests.support import (
+    ROOT,
+    SCRIPTED,
+    background,
+    cli,
+    codes,
+    counts,
+    is_running,
+    lines,
+    parsed,
+    until,
+    zipped,
+)
 
 
 def states(job):
@@ -180,7 +193,7 @@ def test_a_retry_repeats_neither_leave_to_delete_nor_an_old_policy(workspace, sh
     for path in share.path.iterdir():
         path.unlink()
     [job] = workspace.retry(old.job_id)
-    assert (job.held_deletions, job.options.identity) == (2, "content-digest")
+    assert (job.held_deletions, job.options.identity) == (1, "content-digest")
 
 
 def test_a_queued_job_is_not_run_without_its_plugins(share):
@@ -189,3 +202,62 @@ def test_a_queued_job_is_not_run_without_its_plugins(share):
     assert "extractor scripted" in cli("work", status=1).stdout
     done = cli("jobs", "retry", "--state", "failed", "--plugin", SCRIPTED, status=3)
     assert "extraction.corrupt" in done.stdout
+
+
+def test_a_retry_of_the_failed_reaches_members_and_files_whose_jobs_were_pruned(anywhere, share):
+    share.write("box.zip", zipped({"in.act": "flaky 1", "fine.txt": "Fine"}))
+    share.write("a.act", "corrupt")
+    anywhere.ingest(share, attempts=1)
+    anywhere.prune(older_than=0)
+    assert len(anywhere.retry(state="failed")) == 1
+    assert share.texts(anywhere)["box.zip!/in.act"] == "flaky 1"
+    assert parsed().count("corrupt") == 2
+
+
+def test_a_lasting_fault_in_a_member_is_parsed_again_on_request(workspace, share):
+    share.write("box.zip", zipped({"in.act": "corrupt"}))
+    workspace.ingest(share), workspace.ingest(share)
+    workspace.retry(state="failed")
+    assert parsed() == ["corrupt"] * 2
+
+
+def test_time_spent_frozen_does_not_count_toward_the_timeout(share):
+    share.write("a.act", "wait go")
+    with background("ingest", share, "--plugin", SCRIPTED, "--timeout", "2") as process:
+        [marker] = until(lambda: list(Path().glob("wait.*.pid")))
+        pids, thawed = [process.pid, int(marker.name.split(".")[1])], time.monotonic() + 2.2
+        for pid in pids:
+            os.kill(pid, signal.SIGSTOP)
+        until(lambda: time.monotonic() > thawed)
+        os.kill(process.pid, signal.SIGCONT)
+        until(lambda: time.monotonic() > thawed + 0.2)  # The supervisor has looked at its clocks.
+        Path("go").touch()
+        os.kill(pids[1], signal.SIGCONT)
+        assert process.wait(60) == 0
+
+
+def test_the_memory_limit_holds_where_the_system_refuses_to_set_one(share):
+    Path("refuse.py").write_text(
+        "import resource\nfrom tests.scripted import *\n"
+        "def refuse(*_): raise ValueError('not allowed')\nresource.setrlimit = refuse"
+    )
+    share.write("a.act", "Apples"), share.write("b.act", "hog")
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    flags = "--plugin", "refuse.py", "--max-memory", "200MB", "--json"
+    [job] = lines("ingest", share, *flags, env=env, status=3)
+    assert job["counts"]["succeeded"] == 1
+    assert job["failures"][0]["diagnostics"][0]["code"] == "extraction.out_of_memory"
+
+
+def test_a_job_that_only_waits_its_turn_is_not_called_interrupted(share):
+    share.write("a.act", "wait go")
+    command = "ingest", share, "--plugin", SCRIPTED
+    with background(*command) as first:
+        until(lambda: list(Path().glob("wait.*.pid")))
+        with background(*command) as second:
+            until(lambda: "Waiting" in second.err.read_text())
+            with background(*command) as third:
+                until(lambda: third.err.read_text())
+                Path("go").touch()
+                assert [process.wait(60) for process in (first, second, third)] == [0] * 3
+    assert "interrupted" not in third.err.read_text()

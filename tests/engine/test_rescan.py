@@ -225,10 +225,11 @@ def test_renaming_a_large_folder_is_no_accident(workspace, share):
 
 def test_only_the_deletions_under_a_lost_mount_are_held():
     missing = ["file:///s/a", "file:///s/nas/b"]
-    held, why = hold(
-        missing, moved=(), known=100, root_is_empty=False, lost_mounts=["file:///s/nas"]
+    held, why = hold(missing, known=100, root_is_empty=False, lost_mounts=["file:///s/nas"])
+    assert (held, why) == (
+        ["file:///s/nas/b"],
+        "/s/nas is no longer mounted, or followed as a link",
     )
-    assert (held, why) == (["file:///s/nas/b"], "/s/nas is no longer mounted")
 
 
 def test_a_real_mount_that_has_gone_is_noticed(workspace, share):
@@ -277,3 +278,27 @@ def test_links_are_relationships_that_survive_edits_and_moves(anywhere, share):
     assert related(guide.rename(share / "moved.md")) == [("linked_from", "index.md")]
     index.write_text("No more links")
     assert related(share / "moved.md") == []
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+def test_the_feed_grows_with_the_copies_of_a_file_and_not_with_their_square(share, pruned):
+    def listed_in_feed():
+        if pruned:
+            workspace.prune(older_than=0)
+        assert replay(fed(workspace)) == exported(workspace) and workspace.verify() == []
+        return sum(len(record["sources"]) for record in fed(workspace))
+
+    sizes = []
+    with Workspace.in_memory(workers=1) as workspace:
+        for number in range(1, 101):
+            share.write(f"{number}.txt", "The same")
+            workspace.ingest(share, identity="content-digest")
+            if number in (10, 100):
+                sizes.append(listed_in_feed())
+    assert sizes[1] <= 11 * sizes[0]
+
+
+def test_a_version_keeps_the_time_that_its_source_gave_it(anywhere, share):
+    os.utime(share.write("box.zip", zipped({"a.txt": "Apples"})), (0, 1_000_000_000))
+    anywhere.ingest(share)
+    assert {asset.provenance.modified.timestamp() for asset in anywhere.assets()} == {1e9}

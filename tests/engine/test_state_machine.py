@@ -1,5 +1,7 @@
-"""Any series of changes and scans leaves the workspace true to the disk."""
+"""Any series of changes, scans, kills, prunes and deliveries leaves all true to the disk."""
 
+import json
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,13 +9,22 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
-from kontextual import Workspace
-from tests.support import Folder, exported, fed, replay, zipped
+from kontextual import Flow, Workspace
+from tests.support import Folder, exported, fed, killed_at, replay, zipped
 
 NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt", "sub/a.txt", "sub/d.txt"])
 TEXTS = st.sampled_from(["Apples", "Grapes", "Plums", "Quinces"])
+LINKS = st.sampled_from(["link.txt", "sub/link.txt"])
+KILLS = st.sampled_from(
+    [
+        "after ledger.queries.jobs:submit",
+        "after ingest.ingestion:Ingestion.acquire",
+        "before ingest.ingestion:Ingestion._end",
+        "after ingest.ingestion:Ingestion._end",
+    ]
+)
 
 
 class Share(RuleBasedStateMachine):
@@ -21,7 +32,11 @@ class Share(RuleBasedStateMachine):
         super().__init__()
         self.identity = identity
         self.share = Folder(Path(tempfile.mkdtemp(dir=".")).resolve())
-        self.workspace = Workspace.in_memory(workers=1)
+        self.ledger, self.lake = (self.share.path.with_suffix(s) for s in (".ledger", ".lake"))
+        self.workspace = Workspace(self.ledger, workers=1)
+        self.flow = Flow("lake", {"type": "changes"}, {"type": "jsonl", "path": self.lake})
+        self.workspace.flows.run(self.flow)  # Once it is stored, pruning waits for it.
+        self.kills_left = 2  # Each takes a new process.
         self.members = {}
         self.before = {}
         self.cursor = 0
@@ -30,6 +45,7 @@ class Share(RuleBasedStateMachine):
     def teardown(self):
         try:
             self.scan()
+            self.deliver()
         finally:
             self.workspace.close()
 
@@ -43,11 +59,23 @@ class Share(RuleBasedStateMachine):
             (self.share / other).parent.mkdir(exist_ok=True)
             (shutil.copy if keep else shutil.move)(self.share / name, self.share / other)
 
+    @rule(name=NAMES, other=NAMES)
+    def swap(self, name, other):
+        one, two, aside = self.share / name, self.share / other, self.share / "aside"
+        if one.exists() and two.exists() and name != other:
+            one.rename(aside), two.rename(one), aside.rename(two)
+
+    @rule(name=LINKS, to=NAMES)
+    def link(self, name, to):
+        (self.share / name).parent.mkdir(exist_ok=True)
+        (self.share / name).unlink(missing_ok=True)
+        (self.share / name).symlink_to(self.share / to)
+
     @rule(name=NAMES)
     def corrupt(self, name):
         self.share.write(name, "")
 
-    @rule(name=NAMES)
+    @rule(name=NAMES | LINKS)
     def delete(self, name):
         (self.share / name).unlink(missing_ok=True)
 
@@ -62,11 +90,32 @@ class Share(RuleBasedStateMachine):
     def prune(self, deleted):
         self.workspace.prune(older_than=0, deleted=deleted)
 
+    @precondition(lambda self: self.kills_left)
+    @rule(point=KILLS)
+    def scan_after_a_kill(self, point):
+        self.kills_left -= 1
+        flags = "--workspace", self.ledger, "--identity", self.identity, "--allow-deletes"
+        killed_at(point, "ingest", self.share, "--workers", "1", *flags)
+        self.scan()
+
+    @rule()
+    def deliver(self):
+        assert self.workspace.flows.run(self.flow).state == "completed"
+        files = sorted(self.lake.glob("*.jsonl"))
+        records = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+        assert len({record["cursor"] for record in records}) == len(records)
+        assert replay(records) == exported(self.workspace)
+
     @rule()
     def scan(self):
         workspace, share = self.workspace, self.share
         job = workspace.ingest(share, identity=self.identity, allow_deletes=True)
-        files = {share.name(path.as_uri()): path.read_text() for path in share.path.rglob("*.txt")}
+        paths = [Path(folder, name) for folder, _, names in os.walk(share) for name in names]
+        files = {
+            share.name(path.as_uri()): path.read_text() if path.exists() else ""
+            for path in paths
+            if path.suffix == ".txt"
+        }
         counted = job.counts.succeeded + job.counts.skipped + job.counts.quarantined
         assert counted == len(files) + bool(self.members)
         disk = files | self.members
@@ -102,5 +151,5 @@ class Share(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("identity", ["source-location", "content-digest"])
 def test_the_workspace_stays_true_to_the_disk(identity):
-    limits = settings(max_examples=20, stateful_step_count=60)
+    limits = settings(max_examples=12, stateful_step_count=60)
     run_state_machine_as_test(lambda: Share(identity), settings=limits)

@@ -1,12 +1,15 @@
 """explain, verify, prune and the schema's versions."""
 
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from kontextual import KontextualError, Workspace
+from kontextual.ledger.migrations.script import run
 from kontextual.ledger.schema import MIGRATIONS, migrate
 from tests.support import cli, counts, exported, fed, replay, zipped
 
@@ -108,13 +111,21 @@ def test_prune_drops_history_and_keeps_the_present(anywhere, share):
     assert counts(anywhere.ingest(share)) == {"skipped": 1}
 
 
-def test_a_migration_keeps_the_data_and_an_older_release_then_refuses_it(anywhere, share):
+def test_a_migration_keeps_the_data_and_an_older_release_then_refuses_it(
+    anywhere, share, monkeypatch
+):
     share.fill(1)
     anywhere.ingest(share)
     db = anywhere._db
+
+    def migrate_with(script):
+        module = SimpleNamespace(apply=lambda db: run(db, script))
+        monkeypatch.setitem(sys.modules, "kontextual.ledger.migrations.later", module)
+        migrate(db, migrations=[*MIGRATIONS, "later"])
+
     with pytest.raises(KontextualError):  # A migration that fails leaves nothing behind.
-        migrate(db, migrations=[*MIGRATIONS, "CREATE TABLE later (n INTEGER); nonsense"])
-    migrate(db, migrations=[*MIGRATIONS, "CREATE TABLE later (n INTEGER)"])
+        migrate_with("CREATE TABLE later (n INTEGER); nonsense")
+    migrate_with("CREATE TABLE later (n INTEGER)")
     assert db.has_table("later") and len(exported(anywhere)) == 1
     with pytest.raises(KontextualError, match="newer release"):
         migrate(db)

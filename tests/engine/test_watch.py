@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from kontextual import Workspace
-from kontextual.ingest.watch import Agenda
+from kontextual import Job, Workspace
+from kontextual.ingest import settling
+from kontextual.ingest.agenda import Agenda
 from kontextual_plugins.connectors.local import LocalFiles
-from tests.support import SCRIPTED, background, cli, parsed, until
+from tests.support import COMMAND, SCRIPTED, background, cli, parsed, require, until
 
 BURST = int(os.environ.get("BURST", "1000"))
 
@@ -100,16 +102,103 @@ def test_a_root_that_is_removed_and_made_again_is_watched_again(workspace, share
                 in_step(workspace, share)
 
 
-def test_emptying_the_root_is_held_until_it_has_files_again(workspace, share):
+def test_emptying_the_root_is_held_until_the_files_return_or_someone_allows_it(workspace, share):
     share.fill(4)
     with watching(workspace, share, settle=0.5) as outcomes:
         in_step(workspace, share)
         for path in list(share.path.iterdir()):
             path.unlink()
         until(lambda: sum(outcome.outcome == "held" for outcome in outcomes) == 5)
-        assert workspace.status().assets == 5
         share.write("new.txt", "New")
+        share.write("first.txt", "First")
+        until(lambda: (workspace.status().assets, workspace.status().held_deletions) == (6, 4))
+        workspace.allow_deletions(share)
         in_step(workspace, share)
+    assert sum(outcome.outcome == "held" for outcome in outcomes) == 5
+
+
+def test_a_watcher_does_not_apply_what_an_earlier_scan_held(workspace, share):
+    share.fill(30, "old/{}.txt")
+    workspace.ingest(share)
+    shutil.rmtree(share / "old")
+    share.fill(30, "new/{}.txt")
+    assert workspace.ingest(share).held_deletions == 30
+    with watching(workspace, share):
+        share.write("later.txt", "Later")
+        until(lambda: "later.txt" in share.texts(workspace))
+    assert workspace.status().assets == 62
+
+
+def test_a_change_of_mode_is_heard_on_files_and_folders(workspace, share):
+    path = share.write("sub/a.txt", "Apples")
+
+    def rights():
+        return workspace.asset(path).permissions
+
+    with watching(workspace, share):
+        in_step(workspace, share)
+        path.chmod(0o640)
+        until(lambda: rights().mode == "0640")
+        path.parent.chmod(0o000)  # Even its owner can then get nothing from it.
+        until(lambda: not rights().readers)
+        path.parent.chmod(0o755)
+        until(lambda: rights().readers)
+
+
+@pytest.mark.parametrize("mode", [{}, {"poll": True, "rescan": 0.05}])
+def test_a_file_that_is_never_still_is_read_as_far_as_it_goes(workspace, share, monkeypatch, mode):
+    monkeypatch.setattr(settling, "SHORTEST_WAIT", 0)
+    with watching(workspace, share, **mode), (share / "app.log").open("a", buffering=1) as log:
+        until(lambda: log.write("A line\n") and "app.log" in share.texts(workspace))
+    assert set(share.texts(workspace)["app.log"].splitlines()) == {"A line"}
+
+
+def test_running_out_of_watches_later_turns_to_polling(share):
+    """The limit is lowered in a user namespace, where it binds nobody else."""
+    script = 'echo 5 > /proc/sys/user/max_inotify_watches && exec "$@"'
+    limited = ["unshare", "--user", "--map-root-user", "sh", "-c", script, "sh"]
+    require(subprocess.run([*limited, "true"]).returncode == 0, "No user namespace can be made.")
+    share.write("first.txt", "First")
+    with background("watch", share, "--settle", "0", command=[*limited, *COMMAND]) as watcher:
+        until(lambda: "Watching" in watcher.err.read_text())
+        share.fill(10, "{}/a.txt")
+        until(lambda: "so it is polled" in watcher.err.read_text())
+        share.fill(10, "{}/b.txt")
+        with Workspace() as workspace:
+            in_step(workspace, share)
+
+
+def test_a_new_file_does_not_wait_for_the_first_ingest_of_its_folder(workspace, share):
+    share.write("slow.act", "wait go")
+    with watching(workspace, share):
+        share.write("new.txt", "New")
+        until(lambda: "new.txt" in share.texts(workspace))
+        assert "slow.act" not in share.texts(workspace)
+        Path("go").touch()
+        until(lambda: "slow.act" in share.texts(workspace))
+    assert parsed() == ["wait go"]
+
+
+def test_a_source_that_fails_shows_in_the_status_until_it_is_back(workspace, share):
+    with watching(workspace, share, poll=True, rescan=0.05):
+        share.path.rename("away")
+        [fault] = until(lambda: workspace.status().source_faults).values()
+        Path("away").rename(share.path)
+        until(lambda: not workspace.status().source_faults)
+    assert (fault.code, workspace.status().assets) == ("source.not_found", 1)
+
+
+def test_a_watcher_outlives_the_pruning_of_each_job_that_it_ends(workspace, share):
+    def prune(event):
+        if isinstance(event, Job) and event.state == "completed":
+            pruned.append(other.prune(older_than=0).jobs)
+
+    pruned = []
+    with Workspace() as other, workspace.subscribe(prune), watching(workspace, share):
+        for number in range(2):
+            share.write(f"{number}.txt", "New")
+            in_step(workspace, share)
+    assert pruned and all(pruned)
 
 
 def test_the_rescan_catches_what_gives_no_event(workspace, share, tmp_path):
@@ -133,6 +222,7 @@ def test_an_event_lists_only_its_path_and_idling_writes_nothing(workspace, share
     share.write("bad.txt", "")
     with watching(workspace, share, poll=True, rescan=0.01):
         until(lambda: workspace.status().files["quarantined"])
+        until(lambda: not workspace.status().unfinished_jobs)
         scans.clear()
         until(lambda: len(scans) > 1)  # The job has ended, and given back its lease.
         written = Path(".kontextual/ledger.db-wal").stat()

@@ -9,7 +9,7 @@ from tests.flows.support import declare, documents_in, records_in, rows_in
 from tests.support import SCRIPTED, background, cli, killed_at, parsed
 
 STEPS = ("acquire", "prepare", "publish", "advance", "settle")
-AROUND = [f"{moment} engine.flows.batch:{{}}.{s}" for s in STEPS for moment in ("before", "after")]
+AROUND = [f"{moment} flows.batch:{{}}.{s}" for s in STEPS for moment in ("before", "after")]
 # These kill between an effect and the note of it, so its acknowledgment is lost.
 UNACKNOWLEDGED = [
     "after flows.sources:Inbox._file_away",

@@ -63,7 +63,8 @@ def test_content_is_bounded_and_checked(db, monkeypatch):
         content = flows.keep(db, "index", b"Apples", "text/plain")
     assert flows.read(db, "index", content) == b"Apples"
     for other in (b"Pears!", b"Apples and pears"):
-        db.query("UPDATE flow_content SET content = ?", zstandard.compress(other))
+        with db.write():
+            db.query("UPDATE flow_content SET content = ?", zstandard.compress(other))
         with pytest.raises(KontextualError, match="missing or has changed"):
             flows.read(db, "index", content)
     monkeypatch.setattr(flows, "MAX_CONTENT", 5)

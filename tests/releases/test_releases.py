@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from kontextual import Workspace
-from kontextual.ledger.schema import MIGRATIONS
+from kontextual import KontextualError, Workspace
 from tests.releases.record import HERE, contents
 from tests.support import Folder
 
@@ -21,20 +20,30 @@ def narrowed(found, recorded):
     return found
 
 
-@pytest.mark.parametrize("store", ["sqlite", "postgresql"])
-@pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
-def test_a_recorded_workspace_opens_whole_and_goes_on(request, share, version, store):
-    def recorded(suffix):
-        return gzip.decompress((HERE / f"{version}-{store}.{suffix}.gz").read_bytes())
+def recorded(version, store, suffix):
+    return gzip.decompress((HERE / f"{version}-{store}.{suffix}.gz").read_bytes())
 
+
+def restored(request, version, store, folder):
     if store == "sqlite":
-        location = Folder(Path("old")).path
-        (location / "ledger.db").write_bytes(recorded("db"))
-    else:
-        postgres = request.getfixturevalue("postgres")
-        location = postgres.new_database()
-        postgres.sql(location, recorded("sql").decode())
-    expected = json.loads(recorded("json"))
+        return Folder(folder).write("ledger.db", recorded(version, store, "db")).parent
+    postgres = request.getfixturevalue("postgres")
+    location = postgres.new_database()
+    postgres.sql(location, recorded(version, store, "sql").decode())
+    return location
+
+
+@pytest.fixture(params=["sqlite", "postgresql"], scope="module")
+def first_release(request, tmp_path_factory):
+    with Workspace(restored(request, 1, request.param, tmp_path_factory.mktemp("old"))) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("version", [int(path.name.split("-")[0]) for path in HERE.glob("*.db.gz")])
+def test_a_recorded_workspace_opens_whole_and_goes_on(request, share, version, store):
+    location = restored(request, version, store, Path("old"))
+    expected = json.loads(recorded(version, store, "json"))
     with Workspace(location) as workspace:
         assert narrowed(contents(workspace), expected) == expected
         assert workspace.verify() == []
@@ -42,3 +51,36 @@ def test_a_recorded_workspace_opens_whole_and_goes_on(request, share, version, s
         share.write("new.txt", "New")
         assert workspace.ingest(share).state == "completed"
         assert len(list(workspace.changes())) == len(expected["changes"]) + 1
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE jobs SET state = 'lost'",
+        "UPDATE jobs SET stage = 'listing' WHERE state = 'completed'",
+        "UPDATE jobs SET lease = 1 WHERE state = 'completed'",
+        "UPDATE jobs SET uri = NULL",
+        "DELETE FROM jobs WHERE parent IS NULL",
+        "DELETE FROM assets",
+        "DELETE FROM extractions",
+        "UPDATE assets SET uri = NULL",
+        "UPDATE changes SET op = 'rename'",
+        "UPDATE sources SET uri = 'file:///one'",
+        "UPDATE sources SET verdict = 'failed'",
+        "UPDATE sources SET deleted = 1",
+    ],
+)
+def test_an_upgraded_workspace_refuses_what_would_break_it(first_release, statement):
+    db = first_release._db
+    with pytest.raises(KontextualError, match="constraint"), db.write():
+        db.query(statement)
+
+
+def test_an_upgraded_workspace_has_the_lists_and_shows_restricted_callers_nothing(first_release):
+    workspace = first_release
+    assert workspace.list_jobs(kind="ingest").items[0].state == "queued"
+    [problem] = workspace.problems(code="extraction.empty").items
+    assert len(workspace.list_jobs(path=problem.uri).items) == 2
+    assert list(workspace.list_assets().items) == list(workspace.summaries())
+    assert len(workspace.list_assets(type="text/csv").items) == 1
+    assert list(workspace.assets(principals=["everyone", "user:root"])) == []

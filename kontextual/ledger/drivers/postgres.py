@@ -1,5 +1,6 @@
 """A ledger in PostgreSQL, in the schema `kontextual`, for hosts that share nothing else."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -8,13 +9,22 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from kontextual.ledger.drivers.database import ConnectionLost, Database, Row, workspace_full
+from kontextual.ledger.drivers.database import (
+    ConnectionLost,
+    Database,
+    Row,
+    not_text,
+    workspace_full,
+)
 from kontextual.model.errors import KontextualError
 
+Connection = psycopg.Connection[Row]
 _LOCKS = 0x6B6F6E74  # The first key of our advisory locks. The second is a lease, or 0 to write.
+_SESSION = "SET search_path = kontextual; SET jit = off; SET random_page_cost = 1.1; "
 # A writer that is paused inside a transaction would otherwise block all others for good.
-_SESSION = """SET search_path = kontextual; SET idle_in_transaction_session_timeout = '30s';
-    SET jit = off; SET random_page_cost = 1.1"""
+_WRITING = "SET idle_in_transaction_session_timeout = '30s'"
+_READING = """SET idle_in_transaction_session_timeout = 0;
+    SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"""
 
 
 class Postgres(Database):
@@ -24,7 +34,7 @@ class Postgres(Database):
         super().__init__()
         self._url = "postgresql://" + url.partition("://")[2]
         parts = None
-        with suppress(psycopg.Error):  # Its message quotes the URL, password and all.
+        with suppress(psycopg.Error, UnicodeError):  # Its message quotes the URL, password and all.
             parts = conninfo_to_dict(self._url)
         # A `/` or `@` in the password would have a part of it taken for the host or the database.
         if parts is None or re.search("[/@].*@", url.partition("://")[2].partition("?")[0]):
@@ -34,18 +44,23 @@ class Postgres(Database):
         port = f":{parts['port']}" if "port" in parts else ""
         self.location = f"postgresql://{parts.get('host', '')}{port}/{parts.get('dbname', '')}"
         self._held: set[int] = set()
-        self._connection: psycopg.Connection[Row] | None = None
+        self._connection: Connection | None = None
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
         if rows:
-            with self._lock, self._faults(), self._live().cursor() as cursor:  # noqa: SIM117
-                with cursor.copy(f"COPY {table} FROM STDIN") as copy:
-                    for row in rows:
-                        copy.write_row(row)
+            cursor = self._transaction.connection.cursor()
+            with self._faults(), cursor, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+
+    def listed(self, kind: str) -> str:
+        return f"unnest(?::{kind}[]) AS t (value)"
+
+    def sort_key(self, uri: str) -> str:
+        return f"left({uri}, 2000)"  # A B-tree refuses longer values.
 
     def stream(self, sql: str, *values: object) -> Iterator[Row]:
-        with self._faults(), self._connect() as connection:
-            connection.execute("SET idle_in_transaction_session_timeout = 0")
+        with self._reader() as connection, self._faults():  # noqa: SIM117
             with connection.transaction(), connection.cursor("stream") as cursor:
                 yield from cursor.execute(_translate(sql), values)
 
@@ -53,19 +68,40 @@ class Postgres(Database):
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'kontextual' AND tablename = ?"
         return bool(self.query(sql, name))
 
+    def prepare(self, is_new: bool) -> None:
+        if (encoding := self.value("SHOW server_encoding")) != "UTF8":
+            message = f"The database {self.location} is in {encoding}, which cannot hold all text."
+            hint = (
+                "Use one that was made with CREATE DATABASE … ENCODING 'UTF8' TEMPLATE template0."
+            )
+            if is_new:
+                raise KontextualError("workspace.unsuitable", message, hint)
+            logging.getLogger("kontextual").warning("%s %s", message, hint)
+        # Even with IF NOT EXISTS, only a role that may create schemas may ask for one.
+        if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'kontextual'"):
+            if not self.value("SELECT has_database_privilege(current_database(), 'CREATE')"):
+                message = f"This role may not create the schema kontextual in {self.location}."
+                hint = "Have its owner run: CREATE SCHEMA kontextual AUTHORIZATION your_role."
+                raise KontextualError("workspace.unsuitable", message, hint)
+            self.query("CREATE SCHEMA kontextual")
+
     def hold(self, lease: int) -> None:
         self.query("SELECT pg_advisory_lock(?::int, ?::int)", _LOCKS, lease)
         self._held.add(lease)
 
     def release(self, lease: int) -> None:
-        if lease in self._held:
-            self._held.remove(lease)
-            with suppress(ConnectionLost):
-                self.query("SELECT pg_advisory_unlock(?::int, ?::int)", _LOCKS, lease)
+        with self._write_lock, suppress(psycopg.Error):  # A lost connection has freed it.
+            if self._connection and lease in self._held:
+                self._held.remove(lease)
+                sql = "SELECT pg_advisory_unlock(?::int, ?::int)"
+                self._query(self._connection, sql, (_LOCKS, lease))
+
+    def holds(self, lease: int) -> bool:
+        return lease in self._held
 
     def is_held(self, lease: int) -> bool:
         free = self.value("SELECT pg_try_advisory_xact_lock_shared(?::int, ?::int)", _LOCKS, lease)
-        return lease in self._held or not free
+        return self.holds(lease) or not free
 
     def damage(self) -> list[str]:
         return []  # The server has no check that an ordinary user may run.
@@ -73,23 +109,40 @@ class Postgres(Database):
     def shrink(self) -> None:
         """The server's autovacuum sees to it."""
 
-    def close(self) -> None:
+    def _connect(self, settings: str) -> Connection:
+        # Prepared statements would keep plans made while the tables were still empty.
+        connection = psycopg.connect(
+            self._url,
+            autocommit=True,
+            prepare_threshold=None,
+            connect_timeout=10,
+            client_encoding="UTF8",
+        )
+        connection.execute(_SESSION + settings)
+        return connection
+
+    def _writer(self) -> Connection:
+        if self._connection is None or not self._is_alive(self._connection):
+            self._close_writer()
+            self._connection = self._connect(_WRITING)
+        return self._connection
+
+    def _close_writer(self) -> None:
+        self._held.clear()
         if self._connection:
             self._connection.close()
 
-    def _connect(self) -> psycopg.Connection[Row]:
-        # Prepared statements would keep plans made while the tables were still empty.
-        connection = psycopg.connect(
-            self._url, autocommit=True, prepare_threshold=None, connect_timeout=10
-        )
-        connection.execute(_SESSION)
-        return connection
+    def _new_reader(self) -> Connection:
+        return self._connect(_READING)
 
-    def _live(self) -> psycopg.Connection[Row]:
-        if self._connection is None or self._connection.closed:
-            self._held.clear()
-            self._connection = self._connect()
-        return self._connection
+    def _is_alive(self, connection: Connection) -> bool:
+        """A server that has restarted leaves its farewell in an idle connection, then its end."""
+        try:
+            connection.pgconn.consume_input()
+            connection.pgconn.consume_input()
+        except psycopg.Error:
+            return False
+        return not connection.closed
 
     def _begin(self) -> float:
         self.query("BEGIN")
@@ -97,32 +150,33 @@ class Postgres(Database):
         self.query("SELECT pg_advisory_xact_lock(?::int, 0)", _LOCKS)
         return float(self.value("SELECT extract(epoch FROM clock_timestamp())"))
 
-    def _rollback(self) -> None:
-        if self._connection and not self._connection.closed:
-            try:
-                self._connection.execute("ROLLBACK")
-            except psycopg.Error:
-                self._connection.close()
+    def _rollback(self, connection: Connection) -> None:
+        try:
+            connection.execute("ROLLBACK")
+        except psycopg.Error:
+            connection.close()
 
-    def _query(self, sql: str, values: Sequence[Any]) -> list[Row]:
-        cursor = self._live().execute(_translate(sql), values or None)
+    def _query(self, connection: Connection, sql: str, values: Sequence[Any]) -> list[Row]:
+        cursor = connection.execute(_translate(sql), values or None)
         return cursor.fetchall() if cursor.description else []
 
-    def _each(self, sql: str, rows: Sequence[Row]) -> None:
-        self._live().cursor().executemany(_translate(sql), rows)
+    def _each(self, connection: Connection, sql: str, rows: Sequence[Row]) -> None:
+        connection.cursor().executemany(_translate(sql), rows)
 
     @contextmanager
     def _faults(self) -> Iterator[None]:
         try:
             yield
+        except UnicodeEncodeError as error:
+            raise not_text(error) from None
         except psycopg.Error as error:
             cause = " ".join(str(error).split())
             cause = cause.replace(self._password, "***") if self._password else cause
             if isinstance(error, psycopg.errors.DiskFull):
                 raise workspace_full(self.location, cause) from None
             message = f"The workspace {self.location} cannot be used: {cause}"
-            lost = self._connection is None or self._connection.closed
-            if lost or isinstance(error, psycopg.OperationalError):
+            connection = self._transaction.connection
+            if isinstance(error, psycopg.OperationalError) or (connection and connection.closed):
                 hint = "Check that the server is up, and that PGPASSWORD is right."
                 raise ConnectionLost("workspace.unavailable", message, hint, True) from None
             raise KontextualError("workspace.unavailable", message) from None

@@ -1,75 +1,86 @@
-"""Read assets, their history and the change feed."""
+"""Read assets and their versions."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from msgspec import Raw, json
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import extractions, sources
+from kontextual.ledger.queries import extractions
+from kontextual.ledger.queries.access import may_read
 from kontextual.ledger.queries.catalog import decode_copies
-from kontextual.model.asset import (
-    Asset,
-    AssetSummary,
-    Change,
-    History,
-    Provenance,
-    Relationship,
-    SourceReference,
-    Version,
-)
+from kontextual.ledger.queries.places import Condition
+from kontextual.model.asset import Asset, AssetSummary, Provenance, SourceReference, Version
 from kontextual.model.document import NormalizedDocument
 from kontextual.model.errors import KontextualError
 from kontextual.model.job import moment
 from kontextual.model.uri import to_path
+from kontextual.rules.access import Caller, readable
+from kontextual.rules.identity import Copy
 
-HORIZON = "pruned cursor"  # The newest deletion that pruning has forgotten.
-_PROVENANCE = "b.job_id, b.correlation_id, b.actor, b.time, v.connector, v.metadata, e.summary"
-_MADE_BY = "JOIN batches b ON b.seq = v.batch JOIN extractions e ON e.seq = v.extraction"
-_CHANGE = """c.seq, c.op, a.id, c.version, c.copies, c.previous_uri, c.event, cb.job_id, cb.actor,
-    cb.time, c.stale"""
-_CHANGES = "changes c JOIN assets a ON a.seq = c.asset JOIN batches cb ON cb.seq = c.batch"
+PROVENANCE = """b.job_id, b.correlation_id, b.actor, b.time, v.connector, v.metadata, v.modified,
+    e.summary"""
+MADE_BY = "JOIN batches b ON b.seq = v.batch JOIN extractions e ON e.seq = v.extraction"
+_LAST_SECOND = 32_503_680_000  # The year 3000. A file's time can be set to anything.
 _documents = json.Decoder(NormalizedDocument)
 
 
-def current(db: Database, *, raw: bool = False) -> Iterator[Asset]:
+def current(db: Database, caller: Caller = None, *, raw: bool = False) -> Iterator[Asset]:
     """Every current asset, in order of URI. With `raw`, documents stay JSON, to be printed."""
+    visible, values = _first_copies(caller)
     rows = db.stream(
-        f"""SELECT a.id, a.version, a.stale, a.copies, {_PROVENANCE}, e.body
+        f"""SELECT s.uri, a.id, a.version, a.stale, a.copies, {PROVENANCE}, e.body
         FROM sources s CROSS JOIN assets a
-        JOIN versions v ON v.asset = a.seq AND v.version = a.version {_MADE_BY}
-        WHERE a.seq = s.asset AND a.uri = s.uri ORDER BY s.uri"""
+        JOIN versions v ON v.asset = a.seq AND v.version = a.version {MADE_BY}
+        WHERE a.seq = s.asset AND {visible} ORDER BY s.uri""",
+        *values,
     )
-    return (_asset(row, raw) for row in rows)
+    for row in rows:
+        copies = readable(decode_copies(row[4]), caller)
+        if copies and copies[0].uri == row[0]:
+            yield build(row[1:], raw, caller, copies)
 
 
-def summaries(db: Database) -> Iterator[AssetSummary]:
+def summaries(db: Database, caller: Caller) -> Iterator[AssetSummary]:
+    visible, values = _first_copies(caller)
     rows = db.stream(
-        """SELECT a.id, a.version, a.stale, a.copies, e.summary
+        f"""SELECT s.uri, a.copies, a.id, a.version, a.stale, e.summary
         FROM sources s CROSS JOIN assets a JOIN extractions e ON e.seq = a.extraction
-        WHERE a.seq = s.asset AND a.uri = s.uri ORDER BY s.uri"""
+        WHERE a.seq = s.asset AND {visible} ORDER BY s.uri""",
+        *values,
     )
-    for asset_id, version, stale, copies, summary in rows:
-        copy, content = decode_copies(copies)[0], extractions.summary(0, summary)
-        place = copy.uri, copy.parent_id, bool(stale)
-        yield AssetSummary(asset_id, version, *place, content.media_type, content.extractor[0])
+    for uri, encoded, *facts in rows:
+        copies = readable(decode_copies(encoded), caller)
+        if copies and copies[0].uri == uri:
+            yield summary(copies[0], *facts)
 
 
-def get(db: Database, seq: int, version: int | None = None) -> Asset:
+def _first_copies(caller: Caller) -> Condition:
+    """The rows of `sources` among which each asset's first readable copy is."""
+    return ("a.uri = s.uri", []) if caller is None else may_read("s.audience", caller)
+
+
+def summary(copy: Copy, asset_id: str, version: int, stale: int, made: bytes) -> AssetSummary:
+    content, place = extractions.summary(0, made), (copy.uri, copy.parent_id, bool(stale))
+    return AssetSummary(asset_id, version, *place, content.media_type, content.extractor[0])
+
+
+def get(db: Database, seq: int, version: int | None = None, caller: Caller = None) -> Asset:
     """A version of an asset, at the place where the asset is or last was."""
     rows = db.query(
-        f"""SELECT a.id, v.version, a.stale, c.copies, {_PROVENANCE}, e.body
+        f"""SELECT a.id, v.version, a.stale, c.copies, {PROVENANCE}, e.body
         FROM assets a JOIN changes c ON c.seq = a.change
-        JOIN versions v ON v.asset = a.seq {_MADE_BY}
+        JOIN versions v ON v.asset = a.seq {MADE_BY}
         WHERE a.seq = ? AND v.version = coalesce(?, a.version)""",
         seq,
         version,
     )
-    if not rows:
-        kept = ", ".join(str(found.version) for found in versions(db, seq))
+    if not rows or (version and caller and version not in _open_versions(db, seq, caller)):
+        kept = ", ".join(str(found.version) for found in versions(db, seq, caller))
         message = f"The asset has no version {version}."
         raise KontextualError("asset.not_found", message, f"Its versions are: {kept}.")
-    return _asset(rows[0], raw=False)
+    return build(rows[0], False, caller, readable(decode_copies(rows[0][3]), caller))
 
 
 def document(db: Database, extraction: int) -> NormalizedDocument:
@@ -77,13 +88,15 @@ def document(db: Database, extraction: int) -> NormalizedDocument:
     return _documents.decode(extractions.unpack(body))
 
 
-def locate(db: Database, uri: str | None, id_prefix: str = "") -> int:
-    """The row of the asset at a URI, or else of the one whose id begins so."""
-    if seq := db.value("SELECT asset FROM sources WHERE uri = ?", uri):
+def locate(db: Database, uri: str | None, id_prefix: str = "", caller: Caller = None) -> int:
+    """The row of the asset at a URI, or else of the one whose id begins so.
+
+    To a restricted caller, an asset that they may not read is one that does not exist.
+    """
+    visible, values = ("TRUE", []) if caller is None else may_read("audience", caller)
+    if seq := db.value(f"SELECT asset FROM sources WHERE uri = ? AND {visible}", uri, *values):
         return int(seq)
-    sql = "SELECT seq FROM assets WHERE id >= ? AND id < ? LIMIT 2"
-    is_id = id_prefix.isascii() and id_prefix.isalnum()
-    rows = db.query(sql, id_prefix.lower(), id_prefix.lower() + "~") if is_id else []
+    rows = list(islice(_beginning_with(db, id_prefix.lower(), caller), 2))
     if len(rows) > 1:
         message = f"More than one asset's id begins with {id_prefix}."
         raise KontextualError("asset.ambiguous", message, "Give more of the id.")
@@ -91,138 +104,42 @@ def locate(db: Database, uri: str | None, id_prefix: str = "") -> int:
         message = f"No asset has the path or id {id_prefix or to_path(uri or '')}."
         hint = "`kontextual explain PATH` says why; `kontextual list` shows the assets."
         raise KontextualError("asset.not_found", message, hint)
-    return int(rows[0][0])
+    return rows[0]
 
 
-def versions(db: Database, seq: int) -> tuple[Version, ...]:
-    sql = f"SELECT version, {_PROVENANCE} FROM versions v {_MADE_BY} WHERE asset = ? ORDER BY 1"
-    return tuple(Version(row[0], _provenance(row[1:])) for row in db.query(sql, seq))
+def _beginning_with(db: Database, prefix: str, caller: Caller) -> Iterator[int]:
+    sql = "SELECT seq, id, copies FROM assets WHERE id >= ? AND id < ? ORDER BY id LIMIT 100"
+    start = prefix
+    while prefix.isascii() and prefix.isalnum() and (rows := db.query(sql, start, prefix + "~")):
+        for seq, _, copies in rows:
+            if caller is None or readable(decode_copies(copies), caller):
+                yield seq
+        start = rows[-1][1] + " "
 
 
-def place(db: Database, seq: int) -> tuple[list[str], bool]:
-    """The URIs of an asset's live copies, and whether it is stale."""
+def versions(db: Database, seq: int, caller: Caller = None) -> tuple[Version, ...]:
+    sql = f"SELECT version, {PROVENANCE} FROM versions v {MADE_BY} WHERE asset = ? ORDER BY 1"
+    found = [Version(row[0], _provenance(row[1:], caller)) for row in db.query(sql, seq)]
+    allowed = caller and _open_versions(db, seq, caller)
+    return tuple(each for each in found if allowed is None or each.version in allowed)
+
+
+def _open_versions(db: Database, seq: int, caller: Caller) -> set[int]:
+    """Those that the caller could read in their time. A file may be cleaned and then opened."""
+    rows = db.query("SELECT version, copies FROM changes WHERE asset = ?", seq)
+    return {version for version, copies in rows if readable(decode_copies(copies), caller)}
+
+
+def place(db: Database, seq: int) -> tuple[list[Copy], bool]:
+    """An asset's live copies, and whether it is stale."""
     [(copies, stale)] = db.query("SELECT copies, stale FROM assets WHERE seq = ?", seq)
-    return [copy.uri for copy in decode_copies(copies)], bool(stale)
+    return decode_copies(copies), bool(stale)
 
 
-def history(db: Database, seq: int) -> History:
-    rows = db.query(f"SELECT {_CHANGE} FROM {_CHANGES} WHERE c.asset = ? ORDER BY c.seq", seq)
-    events = tuple(_change(row) for row in rows)
-    return History(
-        asset_id=events[-1].asset_id,
-        deleted=events[-1].op == "delete",
-        versions=versions(db, seq),
-        events=events,
-        relationships=tuple(dict.fromkeys(_relationships(db, seq))),
-    )
-
-
-def _relationships(db: Database, seq: int) -> Iterator[Relationship]:
-    copies = decode_copies(db.value("SELECT copies FROM assets WHERE seq = ?", seq))
-    # A link still names the old path of a file that has moved, and the old path knows its asset.
-    sql = """SELECT a.id, a.uri FROM links l JOIN sources s ON s.uri = l.target
-        JOIN assets a ON a.seq = s.asset WHERE l.asset = ? AND a.seq <> l.asset
-        AND a.uri IS NOT NULL ORDER BY 2"""
-    yield from (Relationship("links_to", *row) for row in db.query(sql, seq))
-    paths = db.query("SELECT previous_uri FROM changes WHERE asset = ?", seq)
-    uris = [copy.uri for copy in copies] + [uri for (uri,) in paths if uri]
-    sql = """SELECT a.id, a.uri FROM links l JOIN sources s ON s.uri = l.target
-        JOIN assets a ON a.seq = l.asset WHERE l.target IN ? AND s.asset = ? AND a.seq <> s.asset
-        ORDER BY 2"""
-    yield from (Relationship("linked_from", *row) for row in db.query(sql, uris, seq))
-    for copy in copies:
-        if copy.parent_id:
-            yield Relationship("contained_in", copy.parent_id, copy.uri.rpartition("!/")[0])
-        for member in sources.members_of(db, copy.uri):
-            if member.asset_id and member.uri.rpartition("!/")[0] == copy.uri:
-                yield Relationship("contains", member.asset_id, member.uri)
-
-
-def head(db: Database) -> int:
-    """The cursor of the newest change."""
-    return db.count("changes")
-
-
-def check_cursor(db: Database, since: int) -> None:
-    if 0 < since < db.count(HORIZON):
-        raise KontextualError(
-            "feed.cursor_pruned",
-            f"Deletions after cursor {since} have been pruned, so the feed cannot resume there.",
-            "Clear your copy and read the feed from the start, with no cursor.",
-        )
-    if not 0 <= since <= head(db):
-        raise KontextualError(
-            "feed.cursor_unknown",
-            f"This workspace's feed has no cursor {since}; it ends at {head(db)}.",
-            "If the workspace was replaced, clear your copy and read the feed from the start.",
-        )
-
-
-def changes(
-    db: Database, since: int, until: int, *, documents: bool = False, raw: bool = False
-) -> Iterator[Change]:
-    return _changes(db, "c.seq > ? AND c.seq <= ?", (since, until), documents, raw)
-
-
-def latest_changes(db: Database, asset_ids: list[str]) -> Iterator[Change]:
-    """The newest record of each of these assets, with its document as JSON."""
-    where = "c.seq IN (SELECT change FROM assets WHERE id IN ?)"
-    return _changes(db, where, (asset_ids,), documents=True, raw=True)
-
-
-def count_changes(db: Database, since: int) -> int:
-    return int(db.value("SELECT count(*) FROM changes WHERE seq > ?", since))
-
-
-def cursor_after(db: Database, since: int, count: int, size: int) -> int | None:
-    """Where a batch ends that stops at `count` changes or past `size` bytes of documents."""
-    rows = db.query(
-        """SELECT c.seq, length(e.body) FROM changes c
-        JOIN versions v ON v.asset = c.asset AND v.version = c.version
-        JOIN extractions e ON e.seq = v.extraction WHERE c.seq > ? ORDER BY c.seq LIMIT ?""",
-        since,
-        count,
-    )
-    for cursor, length in rows:
-        if (size := size - length) < 0:
-            return int(cursor)
-    return rows[-1][0] if rows else None
-
-
-def _changes(
-    db: Database, where: str, values: tuple[object, ...], documents: bool, raw: bool
-) -> Iterator[Change]:
-    sql = f"SELECT {_CHANGE} FROM {_CHANGES}"
-    if documents:
-        sql = f"""SELECT {_CHANGE}, {_PROVENANCE}, e.body FROM {_CHANGES}
-            JOIN versions v ON v.asset = c.asset AND v.version = c.version {_MADE_BY}"""
-    for row in db.stream(f"{sql} WHERE {where} ORDER BY c.seq", *values):
-        has_asset = documents and row[1] != "delete"
-        yield _change(
-            row, _asset((*row[2:4], row[10], row[4], *row[11:]), raw) if has_asset else None
-        )
-
-
-def _change(row: Row, asset: Asset | None = None) -> Change:
-    cursor, op, asset_id, version, copies, previous_uri, event, job_id, actor, time = row[:10]
-    return Change(
-        cursor=cursor,
-        op=op,
-        asset_id=asset_id,
-        version=version,
-        uri=decode_copies(copies)[0].uri,
-        previous_uri=previous_uri,
-        event=event,
-        job_id=job_id,
-        actor=actor,
-        time=moment(time),
-        asset=asset,
-    )
-
-
-def _asset(row: Row, raw: bool) -> Asset:
-    asset_id, version, stale, copies, *made_by, body = row
-    references = [SourceReference(c.uri, c.permissions, c.parent_id) for c in decode_copies(copies)]
+def build(row: Row, raw: bool, caller: Caller, copies: list[Copy]) -> Asset:
+    """From id, version, staleness, copies, provenance and body; with only the given `copies`."""
+    asset_id, version, stale, _, *made_by, body = row
+    references = [SourceReference(c.uri, c.permissions, c.parent_id) for c in copies]
     encoded = extractions.unpack(body)
     document: Any = Raw(encoded) if raw else _documents.decode(encoded)
     return Asset(
@@ -233,13 +150,13 @@ def _asset(row: Row, raw: bool) -> Asset:
         stale=bool(stale),
         permissions=references[0].permissions,
         sources=tuple(references),
-        provenance=_provenance(tuple(made_by)),
+        provenance=_provenance(tuple(made_by), caller),
         document=document,
     )
 
 
-def _provenance(row: Row) -> Provenance:
-    job_id, correlation_id, actor, time, connector, metadata, summary = row
+def _provenance(row: Row, caller: Caller) -> Provenance:
+    job_id, correlation_id, actor, time, connector, metadata, modified, summary = row
     extraction = extractions.summary(0, summary)
     return Provenance(
         job_id=job_id,
@@ -250,5 +167,7 @@ def _provenance(row: Row) -> Provenance:
         extractor=extraction.extractor[0],
         extractor_version=extraction.extractor[1],
         source_sha256=extraction.sha256,
-        metadata=json.decode(metadata) if metadata else {},
+        # It was noted at one copy's path, which may be one that a restricted caller cannot see.
+        metadata=json.decode(metadata) if metadata and caller is None else {},
+        modified=None if modified is None else moment(min(max(modified, 0), _LAST_SECOND)),
     )

@@ -7,11 +7,12 @@ from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
 from kontextual.ledger.queries import extractions, sources
+from kontextual.ledger.queries.access import audience_of, note_audiences
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.sources import Record
 from kontextual.model.extraction import Extraction, Reading
 from kontextual.model.options import Identity
-from kontextual.model.uri import member_uris, resolve_link
+from kontextual.model.uri import MEMBER, member_uris, resolve_link
 from kontextual.rules.identity import (
     Copy,
     Holding,
@@ -21,6 +22,7 @@ from kontextual.rules.identity import (
     first_choice_id,
 )
 
+MANY_COPIES = 16  # Past so many, the feed keeps only the newest change among them.
 _copies = json.Decoder(list[Copy])
 
 
@@ -53,11 +55,27 @@ def publish(
 
     `gone` maps each deleted file to the place where its content was found again, if anywhere.
     """
+    batch = new_batch(db, job, batch_id, len(readings) + len(gone))
+    return _Batch(db, job, batch, readings, gone).write(connector_of)
+
+
+def new_batch(db: Database, job: Parent, batch_id: str, files: int) -> int:
+    """Write a batch's receipt, and give its number."""
     [batch] = db.numbers("batches", 1)
     request = job.request
-    receipt = batch, batch_id, job.job_id, request.correlation_id, request.actor, db.now
-    db.insert("batches", [(*receipt, len(readings) + len(gone))])
-    return _Batch(db, job, batch, readings, gone).write(connector_of)
+    receipt = batch, batch_id, job.job_id, request.correlation_id, request.actor, db.now, files
+    db.insert("batches", [receipt])
+    return batch
+
+
+def drop_outdone(db: Database, assets: list[int], op: str) -> None:
+    """Before a change to assets with many copies, drop the records that it will repeat whole.
+
+    Each record lists every copy, so the feed would grow with the square of their number.
+    """
+    events = ["asset.move", "asset.sources.update"] if op == "upsert" else ["asset.move"]
+    if assets:
+        db.query("DELETE FROM changes WHERE asset IN ? AND event IN ?", assets, events)
 
 
 def sightings_of(uri: str, sighting: Sighting) -> Iterator[Sighting]:
@@ -83,7 +101,7 @@ class _Batch:
         self._job = job
         self._batch = batch
         self._policy: Identity = job.request.options.identity or "source-location"
-        self._tokens = {reading.item.uri: reading.item.token for reading in readings}
+        self._items = {reading.item.uri: reading.item for reading in readings}
         self._gone = dict(gone)
         self._sightings: list[Sighting] = []
         for reading in sorted(readings, key=lambda reading: reading.item.uri):
@@ -103,14 +121,15 @@ class _Batch:
         revisions = resolution.revisions()
         self._write_assets(revisions, connector_of)
         self._write_links(revisions)
+        self._part_from(revisions)
         self._write_sources(resolution)
         changed = {revision.after.asset_id: revision for revision in revisions}
-        return {uri: self._effect(uri, resolution, changed) for uri in self._tokens}
+        return {uri: self._effect(uri, resolution, changed) for uri in self._items}
 
     def _add_former_members(self) -> None:
         """Members go when their container drops them or goes, and turn stale when it turns bad."""
         seen = {sighting.uri: sighting for sighting in self._sightings}
-        for uri in [uri for uri in [*self._tokens, *self._gone] if uri in self._records]:
+        for uri in [uri for uri in [*self._items, *self._gone] if uri in self._records]:
             for member in sources.members_of(self._db, uri):
                 if member.uri in seen:
                     continue
@@ -162,31 +181,52 @@ class _Batch:
             stale += bool(uri and after.stale)
             previous = None
             if before:
-                updates.append((*state, seq))
+                updates.append((*state, content.media_type, seq))
                 current -= bool(before.copies)
                 stale -= bool(before.copies and before.stale)
                 previous = next((old for old in before.copies if old not in after.copies), None)
                 if not uri:  # A deletion's record says where the asset was.
                     copies, previous = json.encode(list(before.copies.values())), None
             else:
-                inserts.append((seq, after.asset_id, *state))
+                inserts.append((seq, after.asset_id, *state, content.media_type))
             if uri and (not before or before.version != after.version):
-                metadata = content.provenance and json.encode(content.provenance)
-                versions.append(
-                    (seq, after.version, content.seq, self._batch, connector_of(uri), metadata)
-                )
+                made = self._batch, connector_of(uri), *self._origin(after)
+                versions.append((seq, after.version, content.seq, *made))
             what = revision.op, revision.event, after.version, int(after.stale)
             changes.append((cursor, seq, *what, copies, previous, self._batch))
         db.insert("assets", inserts)
         db.each(
             """UPDATE assets SET version = ?, extraction = ?, stale = ?, copies = ?, uri = ?,
-            change = ? WHERE seq = ?""",
+            change = ?, media_type = ? WHERE seq = ?""",
             updates,
         )
         db.insert("versions", versions)
+        crowded = (r for r in revisions if len(r.after.copies) > MANY_COPIES)
+        self._compact([r for r in crowded if r.before])
         db.insert("changes", changes)
         db.count("current assets", current)
         db.count("stale assets", stale)
+
+    def _origin(self, asset: Holding) -> tuple[bytes | None, float | None]:
+        """What was noted of the file that gave a version, and the source's own time for it."""
+        items = (self._items.get(uri.partition(MEMBER)[0]) for uri in asset.copies)
+        item, noted = next(filter(None, items), None), asset.extraction.provenance
+        if item and item.metadata:
+            noted = item.metadata | (noted or {})
+        return json.encode(noted) if noted else None, item.modified if item else None
+
+    def _compact(self, crowded: list[Revision]) -> None:
+        for op in ("upsert", "move"):
+            assets = [self._asset_rows[r.after.asset_id] for r in crowded if r.op == op]
+            drop_outdone(self._db, assets, op)
+
+    def _part_from(self, revisions: list[Revision]) -> None:
+        """A path that is no longer a copy of its asset gives nobody a right to read that."""
+        left = [
+            u for r in revisions if r.before for u in r.before.copies if u not in r.after.copies
+        ]
+        if left:
+            self._db.query("UPDATE sources SET audience = NULL WHERE uri IN ?", left)
 
     def _write_links(self, revisions: list[Revision]) -> None:
         """Links are kept as target URIs, and become relationships once those have assets."""
@@ -214,33 +254,41 @@ class _Batch:
         tally: Counter[str] = Counter()
         for sighting in self._sightings:
             uri, found = sighting.uri, sighting.extraction
+            item, is_copy = self._items.get(uri), resolution.asset_at(uri)
             row = (
-                self._tokens.get(uri, ""),
+                item.token if item else "",
                 found.recipe,
                 found.verdict,
                 json.encode(found.diagnostics) if found.diagnostics else None,
                 found.seq,
                 self._asset_rows.get(resolution.owners.get(uri, "")),
                 job_id,
+                found.diagnostics[0].code if found.verdict in ("failed", "quarantined") else None,
+                audience_of(sighting.permissions.readers) if is_copy else None,
             )
             if record := self._records.get(uri):
                 updates.append((*row, record.seq))
             else:
-                inserts.append(
-                    (next(numbers), uri, int(bool(sighting.container)), *row, None, None)
-                )
+                inserts.append((next(numbers), uri, int(bool(sighting.container)), *row))
             tally[found.verdict] += not sighting.container
         for uri, record in self._records.items():
             tally[record.verdict] -= record.deleted is None and "!/" not in uri
-        db.insert("sources", inserts)
+        note_audiences(db, (item.permissions.readers for item in self._items.values()))
+        db.insert(
+            """sources (seq, uri, member, token, recipe, verdict, diagnostics, extraction, asset,
+            job_id, problem, audience)""",
+            inserts,
+        )
         db.each(
             """UPDATE sources SET token = ?, recipe = ?, verdict = ?, diagnostics = ?,
-            extraction = ?, asset = ?, job_id = ?, deleted = NULL, moved_to = NULL WHERE seq = ?""",
+            extraction = ?, asset = ?, job_id = ?, problem = ?, audience = ?, deleted = NULL,
+            moved_to = NULL, held = NULL WHERE seq = ?""",
             updates,
         )
         moved = self._gone | {old: new for new, old in resolution.moves.items()}
         db.each(
-            "UPDATE sources SET deleted = ?, moved_to = ?, job_id = ? WHERE seq = ?",
+            """UPDATE sources SET deleted = ?, moved_to = ?, job_id = ?, audience = NULL,
+            held = NULL WHERE seq = ?""",
             [(db.now, moved[uri], job_id, self._records[uri].seq) for uri in self._gone],
         )
         for verdict, amount in tally.items():
@@ -273,3 +321,10 @@ def content_of(db: Database, uris: list[str]) -> dict[str, Extraction]:
     sql = """SELECT uri, e.seq, summary FROM sources s JOIN extractions e ON e.seq = s.extraction
         WHERE uri IN ? AND deleted IS NULL"""
     return {uri: extractions.summary(seq, summary) for uri, seq, summary in db.query(sql, uris)}
+
+
+def copies_of(db: Database, uris: list[str]) -> list[list[str]]:
+    """For each asset that one of these files is a copy of, all of its copies."""
+    sql = """SELECT copies FROM assets WHERE seq IN (
+        SELECT asset FROM sources WHERE uri IN ? AND audience IS NOT NULL)"""
+    return [[copy.uri for copy in decode_copies(copies)] for (copies,) in db.query(sql, uris)]

@@ -32,8 +32,8 @@ _RULES = {
         WHERE verdict = 'succeeded' AND deleted IS NULL AND a.uri IS NULL""",
     "Asset {} has no source": """SELECT id FROM assets a WHERE uri IS NOT NULL AND NOT EXISTS (
         SELECT 1 FROM sources s WHERE s.uri = a.uri AND s.asset = a.seq AND deleted IS NULL)""",
-    "Job {} has no parent": """SELECT id FROM jobs j WHERE parent IS NOT NULL
-        AND NOT EXISTS (SELECT 1 FROM jobs p WHERE p.seq = j.parent)""",
+    "{} was ingested and has no audience": """SELECT uri FROM sources
+        WHERE verdict = 'succeeded' AND deleted IS NULL AND audience IS NULL""",
     "The count of assets is {}, which is wrong": """SELECT value FROM counters
         WHERE name = 'current assets' AND value <> (SELECT count(uri) FROM assets)""",
 }

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import jobs
 from kontextual.model.errors import KontextualError
+from kontextual.model.phase import Phase
 
 
 class LeaseLost(Exception):
@@ -68,11 +69,8 @@ def reap(db: Database, actor: str) -> None:
 
 def _revoke(db: Database, lease: int, job: int, actor: str) -> None:
     db.query("DELETE FROM leases WHERE seq = ?", lease)
-    sql = "UPDATE jobs SET lease = NULL, stage = ? WHERE seq = ? AND lease = ? AND stage IN ?"
-    db.query(sql, jobs.RECONCILING, job, lease, jobs.IN_DOUBT)
-    rows = db.query(
-        """SELECT seq FROM jobs WHERE parent = ? AND state = 'running' AND lease = ?
-        UNION ALL SELECT seq FROM jobs WHERE seq = ? AND lease = ?""",
-        *(job, lease) * 2,
-    )
-    jobs.transition(db, [seq for (seq,) in rows], "retried", actor)
+    sql = "SELECT seq FROM jobs WHERE parent = ? AND state = 'running' AND lease = ?"
+    jobs.transition(db, [seq for (seq,) in db.query(sql, job, lease)], Phase.RETRIED, actor)
+    for parent in jobs.parents(db, "seq = ? AND lease = ?", job, lease):
+        jobs.adopt(db, job, None)
+        jobs.enter(db, parent, parent.phase.without_runner, actor)

@@ -1,7 +1,7 @@
 """Drop old history. What is left of the feed still replays to the current assets."""
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import assets, jobs
+from kontextual.ledger.queries import children, feed, jobs
 from kontextual.model.errors import KontextualError
 from kontextual.model.status import Pruned
 from kontextual.rules.transitions import UNFINISHED
@@ -18,6 +18,7 @@ def prune(db: Database, keep_versions: int, age: float, deleted: bool, delivered
     limit = min(db.value(sql, cutoff) or 0, delivered)
     before = _sizes(db)
     _drop_versions(db, keep_versions, limit)
+    _drop_repeated_copies(db, limit)
     if deleted:
         _drop_deleted(db, limit, cutoff)
     _drop_jobs(db, cutoff)
@@ -33,7 +34,7 @@ def prune(db: Database, keep_versions: int, age: float, deleted: bool, delivered
 def _require_quiet(db: Database) -> None:
     """A running job may be about to reuse a document that nothing else refers to."""
     for job in jobs.unfinished(db):
-        if job.lease or jobs.prepared(db, job.seq):
+        if job.lease or children.prepared(db, job.seq):
             hint = "Let it end, finish it with `kontextual work`, or cancel it."
             raise KontextualError("workspace.busy", f"Job {job.job_id} is under way.", hint)
 
@@ -56,10 +57,20 @@ def _drop_versions(db: Database, keep: int, limit: int) -> None:
         )
 
 
+def _drop_repeated_copies(db: Database, limit: int) -> None:
+    """Each record of a copy that came or went lists all copies, so the newest says it all."""
+    db.query(
+        """DELETE FROM changes WHERE event = 'asset.sources.update' AND EXISTS (
+        SELECT 1 FROM changes later WHERE later.asset = changes.asset AND later.op = 'upsert'
+        AND later.version = changes.version AND later.seq > changes.seq AND later.seq <= ?)""",
+        limit,
+    )
+
+
 def _drop_deleted(db: Database, limit: int, cutoff: float) -> None:
     gone = "FROM assets WHERE uri IS NULL AND change <= ?"
     horizon = db.value(f"SELECT max(change) {gone}", limit) or 0
-    db.count(assets.HORIZON, max(0, horizon - db.count(assets.HORIZON)))
+    db.count(feed.HORIZON, max(0, horizon - db.count(feed.HORIZON)))
     db.query(f"UPDATE sources SET asset = NULL WHERE asset IN (SELECT seq {gone})", limit)
     for table in ("versions", "changes", "links"):
         db.query(f"DELETE FROM {table} WHERE asset IN (SELECT seq {gone})", limit)
@@ -70,7 +81,8 @@ def _drop_deleted(db: Database, limit: int, cutoff: float) -> None:
 def _drop_jobs(db: Database, cutoff: float) -> None:
     old = db.query(
         """SELECT seq FROM jobs WHERE parent IS NULL AND NOT state IN ? AND ? >= (SELECT max(time)
-        FROM job_events JOIN transitions t ON t.seq = transition WHERE job = jobs.seq)""",
+        FROM job_events JOIN transitions t ON t.seq = transition WHERE job = jobs.seq)
+        AND NOT seq IN (SELECT job FROM leases)""",  # Its runner has yet to report on it.
         UNFINISHED,
         cutoff,
     )

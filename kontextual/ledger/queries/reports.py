@@ -7,24 +7,33 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import jobs, sources
-from kontextual.ledger.queries.jobs import Detail, Parent
-from kontextual.model.diagnostic import diagnose
-from kontextual.model.item import Item
+from kontextual.ledger.queries import children, jobs, roots, sources
+from kontextual.ledger.queries.children import Detail
+from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.sources import Record
+from kontextual.model.diagnostic import diagnose, valid
 from kontextual.model.job import Counts, Event, Job, Outcome, Retry, State, moment
+from kontextual.model.phase import Phase
 from kontextual.model.status import Status
 from kontextual.rules.transitions import RETRYABLE, UNFINISHED
 
 SHOWN = 100
+SPENT = "microseconds of "  # With an extractor's name, the counter of its time.
 UNCHANGED = diagnose("source.unchanged", "It has not changed.", severity="info")
 _BAD: list[State] = ["failed", "quarantined"]
-_CHILD = "SELECT id, state, stage, input, outcome, action, asset_id, version, result FROM jobs"
+_CHILD = "SELECT id, state, stage, uri, outcome, action, asset_id, version, result FROM jobs"
 
 
 def status(db: Database, seq: int) -> Job:
-    [(job_id, above, state, stage, attempts, run_after)] = db.query(
-        "SELECT id, parent, state, stage, attempts, run_after FROM jobs WHERE seq = ?", seq
-    )
+    with db.read():
+        return _status(db, seq)
+
+
+def _status(db: Database, seq: int) -> Job:
+    sql = "SELECT id, parent, state, stage, attempts, run_after FROM jobs WHERE seq = ?"
+    if not (rows := db.query(sql, seq)):
+        raise jobs.pruned()
+    [(job_id, above, state, stage, attempts, run_after)] = rows
     job = jobs.parent(db, above or seq)
     request, summary = job.request, job.summary
     if above:
@@ -49,7 +58,7 @@ def status(db: Database, seq: int) -> Job:
         actor=request.actor,
         counts=counts,
         kind="file" if above else job.kind,
-        stage=stage if state == "running" else None,
+        stage=Phase.of(state, stage).shown_stage,
         parent_id=job.job_id if above else None,
         flow=request.flow,
         sources=inputs,
@@ -128,8 +137,7 @@ def remarks(db: Database, seq: int) -> Iterator[Outcome]:
 
 
 def _outcome(row: Row) -> Outcome:
-    job_id, state, stage, item, outcome, action, asset_id, version, result = row
-    uri = json.decode(item, type=Item).uri
+    job_id, state, stage, uri, outcome, action, asset_id, version, result = row
     if state == "canceled":
         return Outcome(uri, state, job_id=job_id)
     diagnostics = json.decode(result, type=Detail).diagnostics if result and not stage else ()
@@ -140,35 +148,40 @@ def _outcome(row: Row) -> Outcome:
     return Outcome(uri, outcome, diagnostics, action, asset_id, version, job_id)
 
 
-def recent(db: Database, limit: int) -> list[int]:
-    """The newest parent jobs."""
-    sql = "SELECT seq FROM jobs WHERE parent IS NULL ORDER BY seq DESC LIMIT ?"
-    return [seq for (seq,) in db.query(sql, limit)]
+def outcome_of(record: Record, whole: bool = True) -> Outcome:
+    """A path's last outcome. Unless `whole`, it names no job and gives no traceback."""
+    asset_id = record.asset_id if record.audience is not None else None
+    found = record.diagnostics if whole else (replace(d, trace=None) for d in record.diagnostics)
+    job_id = record.job_id if whole else None
+    return Outcome(record.uri, record.verdict, tuple(found), asset_id=asset_id, job_id=job_id)
 
 
 def overview(db: Database) -> Status:
     verdicts = ("succeeded", "skipped", "failed", "quarantined")
+    counters: dict[str, int] = dict(db.query("SELECT name, value FROM counters ORDER BY name"))
+    unfinished, bad = jobs.unfinished(db), "problem IS NOT NULL AND deleted IS NULL"
+    known = roots.load(db)
+    last = db.value("SELECT max(seq) FROM jobs WHERE parent IS NULL")
     return Status(
-        workspace=db.location,
-        sources=tuple(sources.roots(db)),
-        assets=db.count("current assets"),
-        stale=db.count("stale assets"),
-        files={verdict: db.count(f"{verdict} files") for verdict in verdicts},
-        cursor=db.count("changes"),
-        unfinished_jobs=len(jobs.unfinished(db)),
-        last_job=next((status(db, seq) for seq in recent(db, 1)), None),
+        workspace=valid(db.location),
+        sources=tuple(known),
+        source_faults={uri: root.fault for uri, root in known.items() if root.fault},
+        assets=counters.get("current assets", 0),
+        stale=counters.get("stale assets", 0),
+        files={verdict: counters.get(f"{verdict} files", 0) for verdict in verdicts},
+        cursor=counters.get("changes", 0),
+        unfinished_jobs=len(unfinished),
+        last_job=last and status(db, last),
         problems=tuple(
             Outcome(record.uri, record.verdict, record.diagnostics, job_id=record.job_id)
-            for record in sources.problems(db, SHOWN)
+            for record in sources.select(db, f"{bad} LIMIT {SHOWN}")
         ),
+        causes=dict(db.query(f"SELECT problem, count(*) FROM sources WHERE {bad} GROUP BY 1")),
+        held_deletions=db.value("SELECT count(*) FROM sources WHERE held IS NOT NULL"),
+        queued_files=sum(children.count(db, job.seq, UNFINISHED) for job in unfinished),
+        seconds={
+            name.removeprefix(SPENT): value / 1e6
+            for name, value in counters.items()
+            if name.startswith(SPENT)
+        },
     )
-
-
-def pending_job(db: Database, uri: str) -> str | None:
-    """The id of an unfinished child for this file."""
-    start = json.encode([uri])[:-1] + b","
-    for job in jobs.unfinished(db):
-        sql = "SELECT id FROM jobs WHERE parent = ? AND state IN ? AND substr(input, 1, ?) = ?"
-        if job_id := db.value(sql, job.seq, UNFINISHED, len(start), start):
-            return str(job_id)
-    return None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries.sources import span
+from kontextual.ledger.queries.places import span
 from kontextual.model.uri import as_folder
 
 INDEXED = "indexed cursor"
@@ -61,13 +61,13 @@ def find(
         )
         values += [path, *span(as_folder(path)), *span(path + "!/")]
     if kind:
-        conditions.append("(media_type LIKE ? OR lower(a.uri) LIKE ?)")
+        conditions.append("(p.media_type LIKE ? OR lower(a.uri) LIKE ?)")
         values += kind
     if conditions:
         where = " AND ".join(conditions)
         matches = f"SELECT part, score FROM ({matches}) AS found {joins} WHERE {where}"
     return db.query(
-        f"""SELECT score, a.id, a.copies, media_type, content
+        f"""SELECT score, a.id, a.copies, p.media_type, content
         FROM ({matches} ORDER BY score DESC, part LIMIT ?) AS best {joins}
         ORDER BY score DESC, part""",
         *values,

@@ -1,4 +1,4 @@
-"""What the ledger knows of each path, of each root, and of what a scan found unchanged."""
+"""What the ledger knows of each path, and of what a scan found unchanged."""
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,21 +7,13 @@ import zstandard
 from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries.places import span
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.extraction import Verdict
-from kontextual.model.options import Options
-from kontextual.model.uri import MEMBER, as_folder
+from kontextual.model.uri import MEMBER, as_folder, decode_path, encode_path, is_within, spellings
 
 _LIVE_FILE = "deleted IS NULL AND member = 0"
 _diagnostics = json.Decoder(tuple[Diagnostic, ...])
-
-
-class Root(Struct, frozen=True):
-    """A source as it was last ingested, and the mount points that were seen in it."""
-
-    uri: str
-    options: Options
-    mounts: tuple[str, ...] = ()
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -38,6 +30,8 @@ class Record(Struct, frozen=True, gc=False):
     deleted: float | None
     moved_to: str | None
     asset_id: str | None
+    audience: int | None
+    held: float | None
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -55,29 +49,22 @@ def decode_diagnostics(encoded: bytes | None) -> tuple[Diagnostic, ...]:
     return _diagnostics.decode(encoded) if encoded else ()
 
 
-def span(prefix: str) -> tuple[str, str]:
-    """The bounds of all URIs that begin with a prefix ending in a slash."""
-    return prefix, prefix[:-1] + "0"
-
-
 def tokens(db: Database, uris: list[str]) -> list[Row]:
-    """For each known, live file: URI, number, token, recipe, verdict and diagnostics."""
+    """For each known, live file: URI, number, token, recipe, verdict, audience and hold."""
     return db.query(
-        f"""SELECT uri, seq, token, recipe, verdict, diagnostics
+        f"""SELECT uri, seq, token, recipe, verdict, audience, held
         FROM {db.listed("text")} CROSS JOIN sources WHERE uri = value AND deleted IS NULL""",
         uris,
     )
 
 
 def files_within(db: Database, scopes: Iterable[str]) -> Iterator[Row]:
-    """The number and URI of each live file that is, or lies under, one of the scopes."""
+    """The number, URI and hold of each live file that is, or lies under, one of the scopes."""
+    sql = f"SELECT seq, uri, held FROM sources WHERE {_LIVE_FILE} AND "
     for scope in scopes:
-        sql = f"SELECT seq, uri FROM sources WHERE uri >= ? AND uri < ? AND {_LIVE_FILE}"
-        start, end = span(as_folder(scope))
-        yield from db.query(f"SELECT seq, uri FROM sources WHERE uri = ? AND {_LIVE_FILE}", scope)
-        while rows := db.query(sql + " ORDER BY uri LIMIT 5000", start, end):
-            yield from rows
-            start = rows[-1][1] + " "
+        yield from db.query(sql + "uri = ?", scope)
+        if any_within(db, scope):
+            yield from db.stream(sql + "uri >= ? AND uri < ?", *span(as_folder(scope)))
 
 
 def count_within(db: Database, root: str, most: int = 2**62) -> int:
@@ -93,42 +80,60 @@ def any_within(db: Database, folder: str) -> bool:
 
 
 def records(db: Database, uris: list[str]) -> dict[str, Record]:
-    return {record.uri: record for record in _records(db, "s.uri IN ?", uris)}
+    return {record.uri: record for record in select(db, "s.uri IN ? ORDER BY s.seq", uris)}
 
 
 def members_of(db: Database, container: str, deleted_by: str = "") -> list[Record]:
     """The live members at any depth, and those that the job with this id deleted."""
     where = "s.uri >= ? AND s.uri < ? AND (deleted IS NULL OR job_id = ?)"
-    return _records(db, where, *span(container + MEMBER), deleted_by)
+    return select(db, where, *span(container + MEMBER), deleted_by)
 
 
-def problems(db: Database, limit: int) -> list[Record]:
-    where = """verdict <> 'succeeded' AND deleted IS NULL AND verdict IN ('failed', 'quarantined')
-        LIMIT ?"""
-    return _records(db, where, limit)
+def with_problems(db: Database, uris: list[str]) -> set[str]:
+    """Those of the files that failed or are quarantined, or have a member that did or is."""
+    sql = "SELECT uri FROM sources WHERE uri >= ? AND uri < ? AND problem IS NOT NULL"
+    rows = (
+        db.query(f"{sql} AND deleted IS NULL", min(uris), span(max(uris) + MEMBER)[1])
+        if uris
+        else []
+    )
+    return {uri.partition(MEMBER)[0] for (uri,) in rows}.intersection(uris)
 
 
-def _records(db: Database, where: str, *values: object) -> list[Record]:
+def held_within(db: Database, places: Sequence[str]) -> list[str]:
+    """With no places, all."""
+    rows = db.query("SELECT uri FROM sources WHERE held IS NOT NULL")
+    return [uri for (uri,) in rows if not places or any(is_within(uri, p) for p in places)]
+
+
+def set_held(db: Database, uris: list[str], since: float | None) -> None:
+    if uris:
+        db.query("UPDATE sources SET held = ? WHERE uri IN ?", since, uris)
+
+
+def as_stored(db: Database, uri: str) -> str:
+    """A typed URI, with each name spelled as the ledger has it, if it has it under another."""
+    if "%" not in uri:
+        return uri
+    site, slash, path = uri.partition("://")[2].partition("/")
+    stored = uri[: len(uri) - len(slash + path)] if site or slash else uri
+    for name in path.split("/") if slash else ():
+        bare = name.removesuffix("!")
+        others = [encode_path(s) + name[len(bare) :] for s in spellings(decode_path(bare))[1:]]
+        known = (n for n in (name, *others) if others and _is_known(db, f"{stored}/{n}"))
+        stored += "/" + next(known, name)
+    return stored
+
+
+def _is_known(db: Database, uri: str) -> bool:
+    return bool(db.query("SELECT 1 FROM sources WHERE uri = ?", uri)) or any_within(db, uri)
+
+
+def select(db: Database, where: str, *values: object) -> list[Record]:
     sql = f"""SELECT s.seq, s.uri, token, recipe, verdict, diagnostics, s.extraction, job_id,
-        deleted, moved_to, a.id FROM sources s LEFT JOIN assets a ON a.seq = s.asset
+        deleted, moved_to, a.id, audience, held FROM sources s LEFT JOIN assets a ON a.seq = s.asset
         WHERE {where}"""
     return [Record(*row) for row in db.query(sql, *values)]
-
-
-def roots(db: Database) -> dict[str, Root]:
-    return {
-        uri: Root(uri, json.decode(options, type=Options), tuple(json.decode(mounts)))
-        for uri, options, mounts in db.query("SELECT uri, options, mounts FROM roots ORDER BY uri")
-    }
-
-
-def save_root(db: Database, root: Root) -> None:
-    db.query(
-        """INSERT INTO roots VALUES (?, ?, ?, ?) ON CONFLICT (digest)
-        DO UPDATE SET options = excluded.options, mounts = excluded.mounts""",
-        hashlib.sha256(root.uri.encode()).hexdigest(),
-        *(root.uri, json.encode(root.options), json.encode(root.mounts)),
-    )
 
 
 def pack_page(page: Page) -> tuple[str, bytes]:
@@ -147,4 +152,4 @@ def load_page(db: Database, digest: str) -> Page:
 
 
 def of_page(db: Database, page: Page) -> list[Record]:
-    return _records(db, "s.seq IN ? ORDER BY s.uri", page.good)
+    return select(db, "s.seq IN ? ORDER BY s.uri", page.good)

@@ -1,5 +1,7 @@
 """File system events for a local root, through watchdog."""
 
+import errno
+import logging
 import os
 from collections.abc import Callable
 
@@ -9,12 +11,33 @@ from watchdog.observers.api import BaseObserver
 
 from kontextual import encode_path
 
+_LOG = logging.getLogger("watchdog.observers.inotify")
 # Opening and reading are left out: ingestion itself would cause them.
 _WANTED: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileModifiedEvent, events.FileClosedEvent),
     *(events.FileDeletedEvent, events.FileMovedEvent, events.EventsLostEvent),
     *(events.DirCreatedEvent, events.DirDeletedEvent, events.DirMovedEvent),
+    *(events.FileAttribEvent, events.DirAttribEvent),
 ]
+
+
+class _Exhaustion(logging.Filter):
+    """watchdog only logs that it could not watch a new folder, so we read along."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__()
+        self._root = os.path.join(root, "")
+        self.error: OSError | None = None
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        facts = [*(record.args or ()), record.exc_info and record.exc_info[1]]
+        paths = (os.fsdecode(fact) + "/" for fact in facts if isinstance(fact, str | bytes))
+        if any(path.startswith(self._root) for path in paths):
+            for fact in facts:
+                if isinstance(fact, OSError) and fact.errno in (errno.ENOSPC, errno.EMFILE):
+                    self.error = fact
+                    return False  # The watcher tells the user what follows from it.
+        return True
 
 
 class FolderEvents(events.FileSystemEventHandler):
@@ -23,6 +46,7 @@ class FolderEvents(events.FileSystemEventHandler):
         self._hint = hint
         self._observer: BaseObserver | None = None
         self._identity = self._identify()
+        self._exhaustion = _Exhaustion(root)
         self._start()
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
@@ -36,6 +60,8 @@ class FolderEvents(events.FileSystemEventHandler):
 
     def keep_alive(self) -> None:
         """A root that was removed, renamed or mounted over leaves a watch that only looks alive."""
+        if self._exhaustion.error:
+            raise self._exhaustion.error
         identity = self._identify()
         if identity != self._identity:
             self.close()
@@ -47,6 +73,7 @@ class FolderEvents(events.FileSystemEventHandler):
             self._hint("file://" + encode_path(self._root), True, True)
 
     def close(self) -> None:
+        _LOG.removeFilter(self._exhaustion)
         if self._observer:
             self._observer.stop()
             self._observer.join()
@@ -57,6 +84,7 @@ class FolderEvents(events.FileSystemEventHandler):
             observer = Observer()
             observer.schedule(self, self._root, recursive=True, event_filter=_WANTED)
             observer.start()
+            _LOG.addFilter(self._exhaustion)
             self._observer = observer
 
     def _identify(self) -> tuple[int, int] | None:

@@ -1,14 +1,11 @@
 """Files and folders of this machine. It never writes to them."""
 
 import errno
-import grp
 import os
-import pwd
 import stat
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -24,6 +21,7 @@ from kontextual import (
     encode_path,
     hookimpl,
 )
+from kontextual_plugins.connectors.posix_readers import Access
 
 if TYPE_CHECKING:
     from kontextual_plugins.connectors.events import FolderEvents
@@ -31,6 +29,7 @@ if TYPE_CHECKING:
 Listed = Iterator[Item | Gap | Mount]
 SCHEME = "file://"
 READS = 3
+FRESH = 1.0  # Seconds for which a reader trusts what it has learnt of folders and accounts.
 _TOKEN, _MARKS = "%x %x %x %x", attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino")
 
 
@@ -41,18 +40,19 @@ class LocalFiles:
         schemes=("file",),
         capabilities=("selects", "events", "permissions", "mounts"),
     )
+    _access: Access | None = None
 
     def list(self, scan: Scan) -> Listed:
         root = decode_path(scan.root.removeprefix(SCHEME)) or "/"
-        status = os.stat(root)
+        status, access = os.stat(root), Access()
         if stat.S_ISDIR(status.st_mode):
-            yield from _Walk(scan, root).run(status)
+            yield from _Walk(scan, root, access).run(status)
         else:
-            yield _item(scan.root, status)
+            yield _item(scan.root, status, access.of_file(access.way_to(root), root, status))
 
     def read(self, item: Item, limit: int) -> tuple[bytes, Item]:
         path = decode_path(item.uri.removeprefix(SCHEME))
-        for _ in range(READS):
+        for tries_left in reversed(range(READS)):
             # Non-blocking, in case a FIFO has taken the file's place since the listing.
             descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             try:
@@ -61,12 +61,26 @@ class LocalFiles:
                     raise FileNotFoundError(errno.ENOENT, "It is no longer a file", path)
                 _outwait_timestamp(before)
                 data = _read(descriptor, min(before.st_size + 1, limit), limit)
-                after = _item(item.uri, os.fstat(descriptor))
+                after = os.fstat(descriptor)
+                if not tries_left and _has_only_grown(descriptor, data, before, after):
+                    data, after = data[: before.st_size], before
+                if _MARKS(after) == _MARKS(before):
+                    rights = self._permissions(item, path, descriptor, after)
+                    return data, _item(item.uri, after, rights)
             finally:
                 os.close(descriptor)
-            if after.token == _TOKEN % _MARKS(before):
-                return data, after
         raise OSError(errno.EAGAIN, "It kept changing while it was being read")
+
+    def _permissions(
+        self, item: Item, path: str, descriptor: int, status: os.stat_result
+    ) -> Permissions:
+        """What was learnt of the folders a moment ago serves, if the listing agrees with it."""
+        if self._access and time.monotonic() - self._access.made < FRESH:
+            way = self._access.way_into(path.rpartition("/")[0] or "/")
+            if self._access.of_file(way, descriptor, status) == item.permissions:
+                return item.permissions
+        access = self._access = Access()
+        return access.of_file(access.way_to(path), descriptor, status)
 
     def subscribe(self, root: str, hint: Callable[[str, bool, bool], None]) -> "FolderEvents":
         from kontextual_plugins.connectors.events import FolderEvents
@@ -83,6 +97,14 @@ def _read(descriptor: int, expected: int, limit: int) -> bytes:
     return b"".join(parts)
 
 
+def _has_only_grown(
+    descriptor: int, data: bytes, before: os.stat_result, after: os.stat_result
+) -> bool:
+    """A log that is written to all the time is still whole up to where it ended before."""
+    start = data[: before.st_size]
+    return after.st_size > before.st_size and os.pread(descriptor, len(start), 0) == start
+
+
 def _outwait_timestamp(status: os.stat_result) -> None:
     """A second write within one tick of the file system's clock would leave the token as it is."""
     tick = 0.02 if status.st_ctime_ns % 1_000_000_000 else 2.0
@@ -91,32 +113,21 @@ def _outwait_timestamp(status: os.stat_result) -> None:
         time.sleep(tick - age)
 
 
-def _item(uri: str, status: os.stat_result, skip: Diagnostic | None = None) -> Item:
-    mode = status.st_mode
-    if not skip and not stat.S_ISREG(mode):
+def _item(
+    uri: str, status: os.stat_result, permissions: Permissions, skip: Diagnostic | None = None
+) -> Item:
+    if not skip and not stat.S_ISREG(status.st_mode):
         skip = Diagnostic("source.not_a_file", "It is a pipe, socket or device.", severity="info")
-    permissions = _permissions(status.st_uid, status.st_gid, mode)
-    return Item(uri, _TOKEN % _MARKS(status), status.st_size, permissions, status.st_ctime, skip)
-
-
-@cache
-def _permissions(uid: int, gid: int, mode: int) -> Permissions:
-    try:
-        owner = pwd.getpwuid(uid).pw_name
-    except KeyError:
-        owner = str(uid)
-    try:
-        group = grp.getgrgid(gid).gr_name
-    except KeyError:
-        group = str(gid)
-    return Permissions(owner, group, f"{stat.S_IMODE(mode):04o}")
+    token, size = _TOKEN % _MARKS(status), status.st_size
+    return Item(uri, token, size, permissions, status.st_mtime, skip, None, None, status.st_ctime)
 
 
 class _Walk:
     """One listing. Paths are relative to the root, and those of folders end in a slash."""
 
-    def __init__(self, scan: Scan, root: str) -> None:
+    def __init__(self, scan: Scan, root: str, access: Access) -> None:
         self._scan = scan
+        self._access = access
         self._base = os.path.join(root, "")
         self._uri = SCHEME + encode_path(self._base)
         self._devices: dict[str, int | None] = {}  # None for a folder that is not entered
@@ -161,12 +172,15 @@ class _Walk:
                 return
             ignored, prefix = self._scan.ignored, self._uri + encode_path(folder)
             names = encode_path("/".join([entry.name for entry in entries])).split("/")
-            depth = len(self._folders)
+            depth, place = len(self._folders), self._base + folder
+            way, of_file = self._access.way_into(place[:-1] or "/"), self._access.of_file
             for entry, encoded in zip(entries, names, strict=False):
                 try:  # Plain files are nearly all there is, so they take the short way.
                     if entry.is_file(follow_symlinks=False):
                         if not ignored(folder + entry.name, False):
-                            yield _item(prefix + encoded, entry.stat())
+                            status = entry.stat()
+                            rights = of_file(way, place + entry.name, status)
+                            yield _item(prefix + encoded, status, rights)
                         continue
                 except OSError:
                     pass
@@ -193,15 +207,16 @@ class _Walk:
             inside = (target + "/").startswith(self._base)
             if reason := self._why_not_follow(target, inside, is_folder):
                 hint = None if inside else "--follow-symlinks follows links that leave the root."
-                yield _item(uri, status, Diagnostic("source.link_skipped", reason, hint, "info"))
-                if not inside and target not in self._linked:
-                    yield Gap(uri)
+                skip = Diagnostic("source.link_skipped", reason, hint, "info")
+                yield _item(uri, status, Permissions(), skip)
                 return
             status = os.stat(target)
         if not is_folder:
-            yield _item(uri, status)
+            way = self._access.way_to(self._base + path)
+            yield _item(uri, status, self._access.of_file(way, self._base + path, status))
             return
-        if status.st_dev != self._devices[folder]:
+        # A link brings in a tree from elsewhere as a mount does, and its loss is as suspect.
+        if is_link or status.st_dev != self._devices[folder]:
             yield Mount(uri)
         self._devices[path + "/"] = status.st_dev
         self._folders.append(path + "/")

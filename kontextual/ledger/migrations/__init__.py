@@ -1,0 +1,1 @@
+"""The ledger's tables. Each module makes one schema version; a released one is never edited."""

@@ -1,0 +1,140 @@
+"""The jobs of a request's files."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct, json
+
+from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries import jobs
+from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.places import within
+from kontextual.model.diagnostic import Diagnostic
+from kontextual.model.item import Item
+from kontextual.model.job import Counts, State
+from kontextual.model.phase import Phase
+from kontextual.rules.transitions import UNFINISHED, WAITING
+
+_items = json.Decoder(Item)
+
+
+class Child(Struct, frozen=True, gc=False):
+    seq: int
+    job_id: str
+    item: Item
+    attempts: int
+    asked_again: bool
+
+
+class Detail(Struct, omit_defaults=True):
+    """What a child's row says beyond its outcome. Most have nothing to add."""
+
+    diagnostics: tuple[Diagnostic, ...] = ()
+    new_problem: bool = False
+    members: Counts | None = None
+
+
+def add(db: Database, job: Parent, items: Sequence[Item]) -> None:
+    seqs = db.numbers("jobs", len(items))
+    rows = [
+        (seq, job_id, job.seq, "file", "queued", item.uri, db.now, json.encode(item))
+        for seq, job_id, item in zip(seqs, jobs.new_ids(len(items)), items, strict=True)
+    ]
+    db.insert("jobs (seq, id, parent, kind, state, uri, created, input)", rows)
+    jobs.record_events(db, list(seqs), "queued", job.request.actor)
+
+
+def uris(db: Database, seq: int) -> set[str]:
+    return {uri for (uri,) in db.stream("SELECT uri FROM jobs WHERE parent = ?", seq)}
+
+
+def arrivals(db: Database, seq: int) -> list[str]:
+    """The files whose content this job found new at their path."""
+    sql = """SELECT uri FROM jobs WHERE parent = ? AND outcome IS NOT NULL
+        AND coalesce(action, '') <> 'unchanged'"""
+    return [uri for (uri,) in db.query(sql, seq)]
+
+
+def in_states(db: Database, seq: int, states: Sequence[State], limit: int = 2**62) -> list[int]:
+    sql = "SELECT seq FROM jobs WHERE parent = ? AND state IN ? LIMIT ?"
+    return [child for (child,) in db.query(sql, seq, list(states), limit)]
+
+
+def count(db: Database, seq: int, states: Sequence[State]) -> int:
+    sql = "SELECT count(*) FROM jobs WHERE parent = ? AND state IN ?"
+    return int(db.value(sql, seq, list(states)))
+
+
+def any_unread(db: Database, seq: int) -> bool:
+    sql = "SELECT 1 FROM jobs WHERE parent = ? AND state = 'running' AND lease IS NOT NULL LIMIT 1"
+    return bool(in_states(db, seq, WAITING, 1) or db.query(sql, seq))
+
+
+def any_due(db: Database, seq: int) -> bool:
+    sql = "SELECT 1 FROM jobs WHERE parent = ? AND state IN ? AND run_after <= ? LIMIT 1"
+    return bool(db.query(sql, seq, WAITING, db.now))
+
+
+def any_unfinished_within(db: Database, seq: int, places: Iterable[str]) -> bool:
+    for place in places:
+        where, values = within("uri", place)
+        # Adding zero keeps the database from going through all of the parent's children.
+        sql = f"SELECT 1 FROM jobs WHERE {where} AND parent + 0 = ? AND state IN ? LIMIT 1"
+        if db.query(sql, *values, seq, UNFINISHED):
+            return True
+    return False
+
+
+def unfinished_for(db: Database, files: list[str]) -> dict[str, str]:
+    """The id of an unfinished job for each of these files that has one."""
+    sql = f"""SELECT uri, jobs.id FROM {db.listed("text")} CROSS JOIN jobs
+        WHERE uri = value AND state IN ?"""
+    return dict(db.query(sql, files, UNFINISHED))
+
+
+def claim(db: Database, job: Parent, lease: int, limit: int, actor: str) -> list[Child]:
+    rows: list[Row] = []
+    for state in reversed(WAITING):
+        rows += db.query(
+            """SELECT seq, id, input, attempts, outcome FROM jobs
+            WHERE parent = ? AND state = ? AND run_after <= ? ORDER BY seq LIMIT ?""",
+            *(job.seq, state, db.now, limit - len(rows)),
+        )
+    jobs.transition(db, [row[0] for row in rows], Phase.RUNNING, actor, lease=lease)
+    return [
+        Child(seq, job_id, _items.decode(item), attempts, outcome is not None)
+        for seq, job_id, item, attempts, outcome in rows
+    ]
+
+
+def still_claimed(db: Database, seqs: list[int], lease: int) -> set[int]:
+    sql = "SELECT seq FROM jobs WHERE seq IN ? AND lease = ?"
+    return {seq for (seq,) in db.query(sql, seqs, lease)}
+
+
+def conclude(db: Database, phase: Phase, actor: str, rows: Sequence[Row]) -> None:
+    """End an attempt. Each row: outcome, action, asset id, version, detail and the child's number.
+
+    The caller has made sure that they are running, from where the table allows every such end.
+    """
+    db.each(
+        f"""UPDATE jobs SET state = '{phase.state}', stage = NULL, lease = NULL,
+        attempts = attempts + 1, outcome = ?, action = ?, asset_id = ?, version = ?, result = ?
+        WHERE seq = ?""",
+        rows,
+    )
+    jobs.record_events(db, [row[-1] for row in rows], phase.state, actor)
+
+
+def cancel_all(db: Database, seq: int, actor: str) -> None:
+    jobs.transition(db, in_states(db, seq, UNFINISHED), Phase.CANCELED, actor, result=None)
+
+
+def set_aside(db: Database, results: Sequence[tuple[bytes, int]]) -> None:
+    """Keep children's readings, under no lease, for the transaction that ends their scan."""
+    stage = Phase.PREPARED.stage
+    db.each(f"UPDATE jobs SET stage = '{stage}', lease = NULL, result = ? WHERE seq = ?", results)
+
+
+def prepared(db: Database, seq: int) -> list[Row]:
+    sql = "SELECT id, result FROM jobs WHERE parent = ? AND state = ? AND stage = ?"
+    return db.query(sql, seq, *Phase.PREPARED.value)

@@ -1,0 +1,75 @@
+"""Publish new permissions for files that have not changed, and so are not read again."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import json
+from msgspec.structs import replace
+
+from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries import catalog, jobs, sources
+from kontextual.ledger.queries.access import UNKNOWN, audience_of, note_audiences
+from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.places import within
+from kontextual.model.item import Permissions
+from kontextual.model.uri import MEMBER
+
+
+def relabel(db: Database, job: Parent, files: Mapping[str, Permissions]) -> None:
+    """Within the caller's transaction. A container's members follow it."""
+    members = [member.uri for uri in files for member in sources.members_of(db, uri)]
+    sql = "SELECT uri, asset FROM sources WHERE uri IN ? AND audience IS NOT NULL"
+    copies = dict[str, int](db.query(sql, [*files, *members]))
+    _publish(db, job, copies, lambda uri, _: files[uri.partition(MEMBER)[0]])
+
+
+def has_readers(db: Database, folder: str) -> bool:
+    where, values = within("uri", folder)
+    sql = f"SELECT 1 FROM sources WHERE {where} AND audience <> {UNKNOWN} LIMIT 1"
+    return bool(db.query(sql, *values))
+
+
+def forget_readers(db: Database, job: Parent, folder: str) -> None:
+    """A folder that was closed to us may have been closed to others, so we no longer know."""
+    where, values = within("uri", folder)
+    sql = f"SELECT uri, asset FROM sources WHERE {where} AND audience <> {UNKNOWN} LIMIT 2000"
+    while copies := dict[str, int](db.query(sql, *values)):
+        _publish(db, job, copies, lambda _, old: replace(old, readers=None))
+
+
+def _publish(
+    db: Database,
+    job: Parent,
+    assets_by_uri: Mapping[str, int],
+    renew: Callable[[str, Permissions], Permissions],
+) -> None:
+    sql = "SELECT seq, version, stale, copies FROM assets WHERE seq IN ? ORDER BY seq"
+    rows = db.query(sql, list(set(assets_by_uri.values())))
+    if not rows:
+        return
+    batch = catalog.new_batch(db, job, jobs.new_ids(1)[0], len(assets_by_uri))
+    renewed: dict[str, Permissions] = {}
+    updates: list[Row] = []
+    changes: list[Row] = []
+    crowded = []
+    for cursor, (seq, version, stale, old) in zip(
+        db.numbers("changes", len(rows)), rows, strict=True
+    ):
+        copies = catalog.decode_copies(old)
+        for place, copy in enumerate(copies):
+            if copy.uri in assets_by_uri:
+                renewed[copy.uri] = renew(copy.uri, copy.permissions)
+                copies[place] = replace(copy, permissions=renewed[copy.uri])
+        new = json.encode(copies)
+        updates.append((new, cursor, seq))
+        changes.append(
+            (cursor, seq, "upsert", "asset.sources.update", version, stale, new, None, batch)
+        )
+        crowded += [seq] * (len(copies) > catalog.MANY_COPIES)
+    catalog.drop_outdone(db, crowded, "upsert")
+    db.each("UPDATE assets SET copies = ?, change = ? WHERE seq = ?", updates)
+    db.insert("changes", changes)
+    note_audiences(db, (permissions.readers for permissions in renewed.values()))
+    audiences = [
+        (audience_of(renewed[u].readers) if u in renewed else None, u) for u in assets_by_uri
+    ]
+    db.each("UPDATE sources SET audience = ? WHERE uri = ?", audiences)

@@ -1,0 +1,39 @@
+"""Diagnostics for what goes wrong inside a plugin."""
+
+import traceback
+from pathlib import Path
+
+import msgspec
+
+from kontextual.model.diagnostic import Diagnostic, diagnose, printable, valid
+
+TRACE_FRAMES = 12  # The innermost that a diagnostic keeps.
+_CALLERS = tuple(str(Path(__file__).parents[1] / name) for name in ("workers", "testing"))
+
+
+def out_of_memory(limit: int) -> Diagnostic:
+    message = f"Reading it took more than {limit // 2**20:,} MiB of memory."
+    return diagnose("extraction.out_of_memory", message)
+
+
+def unexpected(extractor: str, error: BaseException, is_added: bool) -> Diagnostic:
+    """The libraries under our own readers meet damage with any exception.
+
+    A third party's extractor reports damage by `ExtractionError`, so anything else is its bug.
+    """
+    cause = printable(f"{type(error).__name__}: {error}")
+    if is_added:
+        message = f"The {extractor} extractor has a bug. It raised {cause}"
+        found = diagnose("extraction.bug", message)
+    else:
+        found = diagnose(
+            "extraction.corrupt", f"The {extractor} extractor could not read it: {cause}"
+        )
+    return msgspec.structs.replace(found, trace=trace_of(error))
+
+
+def trace_of(error: BaseException) -> str:
+    """Where it was raised, from the plugin's first frame on."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(_CALLERS)][-TRACE_FRAMES:]
+    return valid("".join(traceback.format_list(theirs)))
