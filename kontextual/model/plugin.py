@@ -23,7 +23,8 @@ class ConnectorInfo(Struct, frozen=True, kw_only=True):
     """A connector's name, the URI schemes that it serves and what it can do.
 
     The engine acts on two capabilities. `selects`: it applies the scan's `paths` and `ignored`
-    itself. `remote`: reads are slow, so several run at once.
+    itself. `remote`: reads are slow, so several run at once. At most `max_workers` of this
+    machine's workers read from it, for a server that allows few connections.
     """
 
     name: str
@@ -31,6 +32,7 @@ class ConnectorInfo(Struct, frozen=True, kw_only=True):
     schemes: tuple[str, ...]
     source_types: tuple[str, ...] = ("file", "directory")
     capabilities: tuple[str, ...] = ()
+    max_workers: int | None = None
 
 
 class ValidatorInfo(Struct, frozen=True, kw_only=True):

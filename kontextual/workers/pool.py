@@ -4,6 +4,7 @@ The pool has no thread. Whichever job asks for its results also moves the work o
 """
 
 import itertools
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
@@ -33,6 +34,8 @@ class Lane:
         self.limits = options.limits
         self.router = Router(pool.registry, options)
         self.unproven = list(sources)  # Those that a cluster's workers have yet to show they reach.
+        caps = (pool.registry.connector_for(root).info.max_workers for root in sources)
+        self.max_workers = min(filter(None, caps), default=math.inf)
         self.waiting: deque[Node] = deque()
         self.results: list[Reading] = []
         self.served = 0

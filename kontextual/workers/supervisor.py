@@ -76,10 +76,10 @@ class Supervisor(Pool):
 
     def dispatch(self) -> None:
         self.expect(sum(len(lane.waiting) for lane in self._lanes))
-        for worker in sorted(self._workers, key=lambda worker: len(worker.nodes)):
+        for place, worker in sorted(enumerate(self._workers), key=lambda each: len(each[1].nodes)):
             # No task is put behind another job's, which may be slow. So while several jobs wait,
             # each worker finishes what it has, and then goes to the job whose turn it is.
-            wanting = self._wanting()
+            wanting = [lane for lane in self._wanting() if place < lane.max_workers]
             if wanting and (not worker.nodes or wanting == [worker.lane]):
                 self._feed(worker, self._take_turn(wanting))
 

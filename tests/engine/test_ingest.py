@@ -215,7 +215,7 @@ def test_members_live_and_die_with_their_container(anywhere, share):
     assert set(share.texts(anywhere)) == {"box.zip", "box.zip!/a.txt"}
     assert anywhere.asset(share / "box.zip!/a.txt").version == 2
 
-    share.write("box.zip", zipped({"a.txt": "Two"})[:40])
+    share.write("box.zip", zipped({"a.txt": "Two"})[:36])
     anywhere.ingest(share)
     assert [asset.stale for asset in anywhere.assets()] == [True, True]
 
