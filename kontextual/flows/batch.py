@@ -9,11 +9,11 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.flows.delivery import deliver
-from kontextual.flows.sources import Dated, FileSource, FlowSource, Taken, cursor_of
+from kontextual.flows.sources import FileSource, FlowSource, Taken, cursor_of
 from kontextual.ingest.ingestion import ingest
 from kontextual.jobs.runner import Runner
 from kontextual.ledger import schema
-from kontextual.ledger.queries import catalog, feed, flows, jobs, reports, sources
+from kontextual.ledger.queries import catalog, deleted, feed, flows, jobs, reports, sources
 from kontextual.ledger.queries.flows import WorkRecord
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
@@ -72,7 +72,9 @@ class _FlowBatch:
         """The ingestion has the attempt's id, so that it is found again rather than run again."""
         assert isinstance(self._source, FileSource)
         attempt, paths = self._request.attempt, self._request.selection.paths
-        request = replace(self._job.request, sources=(self._source.root,), together=True)
+        root, asked = self._source.root, self._job.request
+        options = replace(asked.options, allow_deletes=self._source.mirrors)
+        request = replace(asked, sources=(root,), options=options, together=True)
         with self._lease.write():
             found = jobs.parent_by_id(self._db, attempt)
             return found or jobs.submit(self._db, "ingest", request, paths, attempt)
@@ -97,11 +99,12 @@ class _FlowBatch:
 
     def _note_files(self, seq: int) -> None:
         """Runs inside the transaction that publishes the files to the catalog."""
+        assert isinstance(self._source, FileSource)
         db, summary = self._db, jobs.parent(self._db, seq).summary
         counts = summary.counts
         incomplete = not counts or counts.canceled or summary.diagnostics
-        if incomplete or (isinstance(self._source, Dated) and counts and counts.retriable):
-            return  # A day is taken once, so it waits until all of it can be read.
+        if incomplete or (self._source.takes_once and counts and counts.retriable):
+            return
         uris = sorted(
             file.uri
             for file in reports.items(db, seq)
@@ -115,7 +118,18 @@ class _FlowBatch:
             touched = tuple(r.asset_id for r in (record, *members) if r.asset_id)
             facts = record.uri, record.verdict, record.token, content.sha256 if content else ""
             files.append(Taken(*facts, touched, record.diagnostics))
-        self._acquired(files)
+        self._acquired(files + self._removed() if self._source.mirrors else files)
+
+    def _removed(self) -> list[Taken]:
+        """The selected files that are deleted, by this job or another, unless the sink knows."""
+        db, files = self._db, []
+        for uri, record in sorted(sources.records(db, [*self._request.selection.paths]).items()):
+            by = record.job_id
+            if record.deleted and not deleted.was_delivered(db, self._request.address, by):
+                members = sources.members_of(db, uri, deleted_by=by)
+                touched = tuple(r.asset_id for r in (record, *members) if r.asset_id)
+                files.append(Taken(uri, "succeeded", record.token, "", touched, ()))
+        return files
 
     def _acquired(self, files: list[Taken]) -> None:
         content = flows.keep(self._db, self._name, json.encode(files), "application/json")

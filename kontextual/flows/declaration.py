@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from kontextual.flows.sources import SOURCES, FlowSource
+from kontextual.flows.connected import Connected
+from kontextual.flows.sources import Changes, Dated, FlowSource, Inbox
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.flow import BUILT_IN, CATALOG, Design, Difference, Endpoint, Flow, Recovery
 from kontextual.model.plugin import SinkInfo
@@ -15,6 +16,12 @@ from kontextual.model.uri import is_within, to_uri
 from kontextual.plugin.registry import Registry
 from kontextual.rules import contracts
 
+SOURCES: dict[str, Any] = {
+    "changes": Changes,
+    "connector": Connected,
+    "dated": Dated,
+    "inbox": Inbox,
+}
 _SECRET_KEY = re.compile(
     r"(?:^|_)(?:password|passwd|secret|token|(?:api|secret|access)_key)$", re.IGNORECASE
 )
@@ -41,6 +48,7 @@ def design_of(flow: Flow, registry: Registry) -> Design:
         if sink.type != CATALOG and hasattr(plugin := registry.named("sink", sink.type), "check"):
             plugin.check(sink.settings)
         complete = msgspec.json.decode(msgspec.json.encode(source_of(source)))
+        source_of(source).check(registry)
         _refuse_loop(source, sink)
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         message = f"The flow {flow.name} is wrongly declared: {error}."

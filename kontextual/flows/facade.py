@@ -24,7 +24,6 @@ from kontextual.model.phase import Phase
 from kontextual.model.progress import Cursor, Entry
 from kontextual.rules.contracts import compile_flow, ingest_definition, judge_recovery
 
-IDLE = 0.5
 AFTER_FAULT = 10.0
 
 
@@ -217,16 +216,23 @@ class Flows:
             context.pause(AFTER_FAULT)
             return True
 
-        def has_work() -> bool:
+        def wait() -> float:
+            """The seconds until it should ask again; none if there is a batch."""
             definition = flows.definition(db, name)
             if not definition:
                 raise KontextualError("flow.not_found", f"The flow {name} was dropped.")
             source = declaration.source_of(definition.design.source)
             position = flows.position(db, definition.address)
-            return bool(source.select(context, self._options(), position))
+            try:
+                has_work = source.select(context, self._options(), position)
+            except KontextualError as error:
+                if error.diagnostic.code.startswith("workspace."):
+                    raise
+                return 0  # The next job meets the fault, records it, and tries again if it may.
+            return 0 if has_work else source.idle_seconds
 
-        while not runner.patiently(has_work):
-            context.pause(IDLE)
+        while seconds := runner.patiently(wait):
+            context.pause(seconds)
         return True
 
     def _require_settled(self, old: Definition, context: Context) -> None:

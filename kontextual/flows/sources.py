@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import count, islice
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct, json
@@ -21,6 +21,7 @@ from kontextual.model.item import Gap, Item
 from kontextual.model.options import Options
 from kontextual.model.progress import Cursor, DateRange, Position, Selection
 from kontextual.model.uri import as_folder, encode_path, to_path, to_uri
+from kontextual.plugin.registry import Registry
 
 BatchSize = Annotated[int, Meta(ge=1, le=10_000)]
 BATCH_BYTES = 16 << 20  # Of compressed documents, or of an inbox's files, past the first.
@@ -45,6 +46,14 @@ class FlowSource(Struct, frozen=True, forbid_unknown_fields=True):
 
     unit: ClassVar[str]
     second_chance: ClassVar[str]  # What to do about a file that it took and could not read.
+
+    @property
+    def idle_seconds(self) -> float:
+        """How long a flow that has caught up waits before it asks again."""
+        return 0.5
+
+    def check(self, registry: Registry) -> None:
+        """Raise `ValueError` if it cannot work with these plugins."""
 
     def select(self, context: Context, options: Options, last: Position | None) -> Selection | None:
         """The next batch, or None when the flow is caught up."""
@@ -76,6 +85,8 @@ def cursor_of(position: Position | None) -> int:
 
 
 class FileSource(FlowSource, frozen=True):
+    takes_once: ClassVar[bool] = False  # So a batch waits until all of it can be read.
+    mirrors: ClassVar[bool] = False  # A file that was selected and is missing is deleted.
     path: str
 
     @property
@@ -86,6 +97,7 @@ class FileSource(FlowSource, frozen=True):
 class Dated(FileSource, frozen=True):
     unit: ClassVar[str] = "days"
     second_chance: ClassVar[str] = "Its day is not taken again, so it then needs a backfill flow."
+    takes_once: ClassVar[bool] = True
     start: date
     end: date | None = None
     pattern: str = "%Y-%m-%d"
@@ -230,6 +242,3 @@ def _write_once(path: str, data: bytes) -> bool:
         if data.startswith(found):
             file.write(data[len(found) :])
     return data.startswith(found)
-
-
-SOURCES: dict[str, Any] = {"changes": Changes, "dated": Dated, "inbox": Inbox}

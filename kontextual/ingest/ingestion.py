@@ -117,7 +117,8 @@ class Ingestion:
     def _conclude(self, survey: Survey) -> None:
         """Note what a whole listing has shown of its root."""
         db, job, registry = self._db, self._job, self._context.registry
-        scan = Missing(survey.root) if job.request.flow else survey.missing()  # Files only arrive.
+        only_arrivals = job.request.flow and not self._options.allow_deletes
+        scan = Missing(survey.root) if only_arrivals else survey.missing()
         self._scans.append(scan)
         follows_content = self._options.identity == "content-digest"
         job.summary.may_move |= bool(scan.files or (survey.edits and follows_content))

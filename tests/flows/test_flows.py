@@ -81,7 +81,7 @@ def test_an_edited_flow_stops_until_it_is_migrated_and_keeps_its_place(share):
 @pytest.mark.parametrize(
     ("source", "sink", "words"),
     [
-        ({"type": "ftp"}, OUT, "one of changes, dated, inbox"),
+        ({"type": "ftp"}, OUT, "one of changes, connector, dated, inbox"),
         (CHANGES | {"size": 1}, OUT, "unknown field `size`"),
         (CHANGES, OUT | {"pth": "x"}, "no setting `pth`"),
         (CHANGES, {"type": "jsonl"}, "needs `path`"),
