@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,8 +22,9 @@ from kontextual import (
 from kontextual.plugin.registry import Registry
 from kontextual.testing import check_connector, check_extractor
 from kontextual_plugins.connectors.local import LocalFiles
+from tests.formats.test_database import harvest_access
 from tests.formats.test_sheets_xlsb import record, row, xlsb
-from tests.support import ROOT, SAMPLES, SCRIPTED, cli, codes, lines
+from tests.support import ROOT, SAMPLES, SCRIPTED, cli, codes, lines, require
 
 PLUGIN = Path(SCRIPTED).read_text()
 
@@ -181,17 +183,29 @@ def test_the_suite_finds_each_breach(share, spoil, words):
         check_extractor(Faulty(), share.write("a.notes", "Apples and pears"))
 
 
+# "locked" gives only renditions, which need the other readers, and only OneNote writes its format.
 @pytest.mark.parametrize(
-    "extractor", Registry.discover().all("extractor"), ids=lambda extractor: extractor.info.name
+    "extractor",
+    [e for e in Registry.discover().all("extractor") if e.info.name not in ("locked", "onenote")],
+    ids=lambda extractor: extractor.info.name,
 )
 def test_the_built_in_extractors_keep_the_contract(extractor, share):
+    talk = (ROOT / "tests/formats/fixtures/legacy/talk.fodp").read_text("utf-8")
     own = {
         "placeholder": ("a.vsd", b"\xd0\xcf\x11\xe0" * 9),
+        "libreoffice": ("a.pages", b"\1\2" * 9),
+        "odg": ("a.fodg", talk.replace("office:presentation>", "office:drawing>")),
         "image": ("a.gif", b"GIF89a\1\0\1\0"),
         "xlsb": ("a.xlsb", xlsb(row(0, record(6, 0, 0, "Apples")))),
     }
-    samples = [p for p in SAMPLES.rglob("*.*") if p.suffix in extractor.info.extensions]
-    name = extractor.info.name
+    name, extensions = extractor.info.name, extractor.info.extensions
+    if name in ("7z", "rar", "vsdx", "access", "dbf", "parquet"):
+        require(find_spec("rars"), "The formats extra is not installed.")
+    if name == "access":
+        own[name] = "a.accdb", harvest_access()
+    for folder in SAMPLES, ROOT / "tests/formats":
+        if samples := [p for p in folder.rglob("*.*") if p.suffix in extensions]:
+            break
     check_extractor(extractor, *([share.write(*own[name])] if name in own else samples))
 
 

@@ -10,7 +10,9 @@ DOC = "application/msword"
 DOCX = _OOXML + "wordprocessingml.document"
 EMLX = "message/x-emlx"
 EMPTY = "application/x-empty"
+ENCRYPTED_ODF = "application/x-odf-encrypted"
 ENCRYPTED_OFFICE = "application/x-ooxml-encrypted"
+ENCRYPTED_OLE = "application/x-ole-encrypted"
 EPUB = "application/epub+zip"
 FLAT = "-flat-xml"  # After an OpenDocument type: the same content as one XML file.
 HEIC = "image/heic"
@@ -27,6 +29,7 @@ OLE = "application/x-ole-storage"
 PARQUET = "application/vnd.apache.parquet"
 PDF = "application/pdf"
 PPT = "application/vnd.ms-powerpoint"
+PPT_95 = "application/x-ms-powerpoint-95"  # And the versions before it.
 PPTX = _OOXML + "presentationml.presentation"
 PUBLISHER = "application/x-mspublisher"
 RTF = "application/rtf"
@@ -35,7 +38,10 @@ TEXT = "text/plain"
 TNEF = "application/vnd.ms-tnef"
 VSD = "application/vnd.visio"
 VSDX = "application/vnd.ms-visio.drawing"
+WORD_2 = "application/msword2"
+WORD_FOR_MAC = "application/msword5"
 WORDPERFECT = "application/vnd.wordperfect"
+WRITE = "application/x-mswrite"  # Also Word for DOS.
 XLS = "application/vnd.ms-excel"
 XLSB = "application/vnd.ms-excel.sheet.binary.macroenabled.12"
 XLSX = _OOXML + "spreadsheetml.sheet"
@@ -121,6 +127,7 @@ _ZIPS = {
     "application/vnd.apple.numbers": "numbers",
     "application/vnd.apple.pages": "pages",
     "application/vnd.sun.xml.calc": "sxc",
+    "application/vnd.sun.xml.draw": "sxd",
     "application/vnd.sun.xml.impress": "sxi",
     "application/vnd.sun.xml.writer": "sxw",
     _ODF + "formula": "odf",
@@ -145,6 +152,7 @@ _OTHERS = {
     PARQUET: "parquet",
     SQLITE: "sqlite sqlite3",
     TNEF: "tnef",
+    WRITE: "wri",
     "application/gzip": "gz tgz",
     "application/onenote": "one",
     "application/vnd.ms-htmlhelp": "chm",

@@ -2,14 +2,19 @@ import bz2
 import gzip
 import io
 import lzma
+import struct
 import tarfile
+import zipfile
+import zlib
 
 import pytest
 
-from kontextual import ExtractionError
+from kontextual import ExtractionError, Source
 from kontextual.extraction.media import sniff
 from kontextual.model.limits import Limits
 from kontextual_plugins.extractors.archive import Tar, Zip
+from kontextual_plugins.extractors.archive.tars import TarMembers
+from kontextual_plugins.extractors.archive.zips import ZipMembers
 from tests.formats.support import extract, zipped
 
 MEMBERS = {"notes/a.txt": b"apples", "b.txt": b"pears"}
@@ -85,8 +90,8 @@ def test_a_bad_member_costs_only_itself(data, code):
     ("data", "cause"),
     [
         (locked(zipped({"a": b"a"})), "password"),
-        (zipped(MEMBERS)[:50], "cut short"),
-        (gzip.compress(b"apples" * 99)[:-9], "cut short"),
+        (zipped(MEMBERS)[:43], "cut short"),
+        (gzip.compress(b"apples" * 99)[:10], "cut short"),
     ],
     ids=["encrypted", "zip", "gzip"],
 )
@@ -115,8 +120,63 @@ def test_a_single_compressed_file_is_one_member():
 
 def test_a_zip_cut_short_is_not_taken_for_the_zip_inside_it():
     whole = zipped({"inner.zip": zipped({"a.txt": "Cox"}), "b.txt": "Gala" * 50})
-    with pytest.raises(ExtractionError, match="cut short"):
-        extract(Zip(), whole[: whole.index(b"Gala")])
+    assert list(members(extract(Zip(), whole[: whole.index(b"Gala")]))) == ["inner.zip"]
+
+
+class Pipe(io.BytesIO):
+    """A zip that is written to this has each member's sizes after its content."""
+
+    def seek(self, *_):
+        raise OSError
+
+
+@pytest.mark.parametrize("zip64", [False, True])
+@pytest.mark.parametrize("stream", [io.BytesIO, Pipe])
+def test_a_zip_cut_short_gives_the_members_before_the_cut(stream, zip64):
+    buffer, whole = stream(), MEMBERS | {"mark": b"PK\7\x08" + bytes(30)}
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in (whole | {"c.txt": b"quinces"}).items():
+            with archive.open(name, "w", force_zip64=zip64) as member:
+                member.write(data)
+    result = unpack(buffer.getvalue().partition(b"nces")[0])
+    assert (members(result), result.warnings) == (whole, ["extraction.corrupt"])
+    assert result.document.confidence < 1
+
+
+def test_a_compressed_file_cut_short_gives_its_beginning():
+    log = b"".join(b"line %d\n" % number for number in range(9999))
+    result = unpack(gzip.compress(log)[:9000])
+    assert log.startswith(members(result)["content"]) and len(members(result)["content"]) > 9000
+    assert result.warnings == ["extraction.corrupt"]
+
+
+@pytest.mark.parametrize(("known_as", "name"), [(b"Lodz.txt", "Łódź.txt"), (b"old", "Lodz.txt")])
+def test_the_unicode_path_holds_unless_the_member_was_renamed(known_as, name):
+    member, field = zipfile.ZipInfo("Lodz.txt"), "Łódź.txt".encode()
+    member.extra = struct.pack("<2HBI", 0x7075, 5 + len(field), 1, zlib.crc32(known_as)) + field
+    assert list(members(unpack(zipped({member: b"a"})))) == [name]
+
+
+class Counted(io.BytesIO):
+    taken = 0
+
+    def read(self, size=-1):
+        self.taken += len(data := super().read(size))
+        return data
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_members_are_listed_and_read_without_the_others_bytes(pack):
+    stream, source = Counted(pack({"big": bytes(10**6), **MEMBERS})), Source(b"", "")
+    archive = (
+        ZipMembers(zipfile.ZipFile(stream), source)
+        if pack is zipped
+        else TarMembers(stream, source)
+    )
+    entries = list(archive.entries())
+    assert [entry.name for entry in entries] == ["big", *MEMBERS]
+    assert archive.read(entries[-1].header) == b"pears"
+    assert stream.taken < 20_000
 
 
 def test_a_zip_behind_an_installer_is_read():

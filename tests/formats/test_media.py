@@ -98,7 +98,6 @@ def test_content_overrules_the_extension(extension, data, expected):
     [
         (".DOCM", DOCX),
         (".docx", DOCX[:60]),
-        (".xlsx", ENCRYPTED),
         (".doc", ENCRYPTED[:600]),
         (".pdf", bytes(100)),
         (".pdf", b""),
@@ -111,6 +110,23 @@ def test_content_overrules_the_extension(extension, data, expected):
 )
 def test_the_extension_holds(extension, data):
     assert media_type(extension, sniff(data)) == BY_EXTENSION[extension.lower()]
+    assert not is_mislabelled(extension, sniff(data))
+
+
+@pytest.mark.parametrize(
+    ("extension", "data", "expected"),
+    [
+        (".xlsx", ENCRYPTED, types.ENCRYPTED_OFFICE),
+        (".doc", b"\xdb\xa5\x2d\0" + bytes(99), types.WORD_2),
+        (".doc", b"\xc0\1\2\xc0" * 99, types.WORDPERFECT),
+        (".pps", ole(("PP40", NONE, NONE)), types.PPT_95),
+        (".ppt", ole(("PowerPoint Document", 2, NONE), ("Header", NONE, NONE)), types.PPT_95),
+        (".key", bytes(range(256)), types.BINARY),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_locked_or_old_file_has_a_type_of_its_own_under_its_usual_name(extension, data, expected):
+    assert media_type(extension, sniff(data)) == expected
     assert not is_mislabelled(extension, sniff(data))
 
 

@@ -13,5 +13,5 @@ def formats_extra(what: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         message = f"Reading {what} needs the `formats` extra, whose {error.name} is not installed."
-        hint = 'Install it in the checkout: pip install ".[formats]". The next scan reads the file.'
+        hint = 'Run `pip install ".[formats]"` in the clone. The next scan then reads the file.'
         raise AdapterUnavailableError("adapter.unavailable", message, hint) from error

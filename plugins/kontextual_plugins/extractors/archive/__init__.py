@@ -1,12 +1,13 @@
-"""Zip and tar archives, and single compressed files. Their members become child assets."""
+"""Zip, tar, 7z and RAR archives, and single compressed files. Their members become child assets."""
 
 from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
+from kontextual_plugins.reading.extras import formats_extra
 
 
 class Zip:
     info = ExtractorInfo(
         name="zip",
-        version="1",
+        version="2",
         media_types=("application/zip",),
         extensions=(".zip",),
         depth="structure",
@@ -21,7 +22,7 @@ class Zip:
 class Tar:
     info = ExtractorInfo(
         name="tar",
-        version="1",
+        version="2",
         media_types=(
             "application/x-tar",
             "application/gzip",
@@ -38,6 +39,38 @@ class Tar:
         return read_tar(source, self.info)
 
 
+class SevenZip:
+    info = ExtractorInfo(
+        name="7z",
+        version="1",
+        media_types=("application/x-7z-compressed",),
+        extensions=(".7z",),
+        depth="structure",
+    )
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        with formats_extra("a 7z archive"):
+            from kontextual_plugins.extractors.archive.seven_zip import read_7z
+
+        return read_7z(source, self.info)
+
+
+class Rar:
+    info = ExtractorInfo(
+        name="rar",
+        version="1",
+        media_types=("application/vnd.rar",),
+        extensions=(".rar",),
+        depth="structure",
+    )
+
+    def extract(self, source: Source) -> NormalizedDocument:
+        with formats_extra("a RAR archive"):
+            from kontextual_plugins.extractors.archive.rar import read_rar
+
+        return read_rar(source, self.info)
+
+
 @hookimpl
-def kontextual_extractors() -> list[Zip | Tar]:
-    return [Zip(), Tar()]
+def kontextual_extractors() -> list[Zip | Tar | SevenZip | Rar]:
+    return [Zip(), Tar(), SevenZip(), Rar()]

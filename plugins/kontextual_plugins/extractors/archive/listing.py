@@ -1,32 +1,81 @@
-"""An archive's own document: the table of its members."""
+"""What all archives share: their entries, and the document that is the table of them."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic, NamedTuple, TypeVar
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
+
+Header = TypeVar("Header")
+
+
+class Unreadable(Exception):
+    """Why a member cannot be unpacked. `cause` goes on from its name."""
+
+    def __init__(self, code: str, cause: str) -> None:
+        self.code, self.cause = code, cause
+
+
+class Entry(NamedTuple, Generic[Header]):
+    """A member as its archive lists it. `header` is what the format's reader finds it by.
+
+    `other` says what it is if not a file, such as "a link".
+    """
+
+    name: str
+    size: int
+    header: Header
+    other: str | None = None
 
 
 class Listing:
     def __init__(self, source: Source, info: ExtractorInfo) -> None:
         self.document = DocumentBuilder(source, info)
+        self._limits = source.limits
         self._rows: list[list[str]] = []
         self._refusals: list[tuple[str, str]] = []
         self._unpacked = 0
+        self._has_content = False
+
+    def admit(self, entries: Iterable[Entry[Header]]) -> list[Entry[Header]]:
+        """All the entries, unless they pass a limit. Nothing has been unpacked by then."""
+        admitted: list[Entry[Header]] = []
+        size = 0
+        for entry in entries:
+            admitted.append(entry)
+            size += entry.size
+            self._limits.check_container(len(admitted), size)
+        return admitted
+
+    def unpack(self, entries: list[Entry[Header]], read: Callable[[Header], bytes]) -> None:
+        """Hand over each file that `read` gives, and list the others with their reason."""
+        for entry in entries:
+            other = "a file manager's own record" if _is_litter(entry.name) else entry.other
+            try:
+                if other:
+                    raise Unreadable("extraction.not_read", f"is {other}")
+                self.add(entry.name, read(entry.header))
+            except Unreadable as refusal:
+                name = self._list(entry.name, entry.size)
+                self.lose(refusal.code, f"The member {name} {refusal.cause}.")
 
     def add(self, name: str, data: bytes) -> None:
         """Hand over a member that was unpacked."""
         self.document.attach(self._list(name, len(data)), data)
         self._unpacked += 1
-
-    def refuse(self, name: str, size: int, code: str, cause: str) -> None:
-        """List a member that cannot be unpacked. `cause` goes on from its name."""
-        self.lose(code, f"The member {self._list(name, size)} {cause}.")
+        self._has_content |= bool(data)
 
     def lose(self, code: str, message: str) -> None:
         self.document.unsupported("member", message, code=code)
         self._refusals.append((code, message))
 
+    def lose_the_rest(self) -> None:
+        message = "The archive is cut short or damaged, so members may be missing or wrong."
+        self.lose("extraction.corrupt", message)
+
     def build(self) -> NormalizedDocument:
         """The document. An archive that faults kept from yielding anything has failed."""
         faults = [refusal for refusal in self._refusals if refusal[0] != "extraction.not_read"]
-        if faults and not self._unpacked:
+        if faults and not self._has_content:
             code, message = faults[0]
             raise ExtractionError(code, f"Nothing in it can be unpacked. {message}")
         for code, message in faults:
@@ -43,7 +92,21 @@ class Listing:
         return name
 
 
-def is_litter(name: str) -> bool:
+def locked() -> Unreadable:
+    return Unreadable("extraction.encrypted", "is protected by a password")
+
+
+def damaged() -> Unreadable:
+    cause = "is damaged, or lies in another part of a split archive"
+    return Unreadable("extraction.corrupt", cause)
+
+
+def unopened(kind: str) -> ExtractionError:
+    message = f"The {kind} is cut short or damaged, or is one part of a split archive."
+    return ExtractionError("extraction.corrupt", message)
+
+
+def _is_litter(name: str) -> bool:
     """Whether a member is what a file manager leaves beside the real files."""
     base = name.rpartition("/")[2]
     return base.startswith("._") or base in (".DS_Store", "Thumbs.db")

@@ -6,10 +6,12 @@ import io
 import lzma
 import tarfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import IO
 
 from kontextual import ExtractionError, ExtractorInfo, NormalizedDocument, Source
-from kontextual_plugins.extractors.archive.listing import Listing, decode_names, is_litter
+from kontextual_plugins.extractors.archive.listing import Entry, Listing, Unreadable, decode_names
 
 _DECOMPRESSORS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     "application/gzip": lambda stream: gzip.GzipFile(fileobj=stream),
@@ -17,21 +19,54 @@ _DECOMPRESSORS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     "application/x-xz": lzma.LZMAFile,
 }
 _STEP = 1 << 16
-_DAMAGED = "The archive is cut short or damaged"
 
 
 def read_tar(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     listing = Listing(source, info)
     data, whole = _decompress(source)
     if _is_tar(data):
-        whole = _add_members(source, listing, data) and whole
-    elif whole and source.media_type in _DECOMPRESSORS:
+        members = TarMembers(io.BytesIO(data), source)
+        listing.unpack(listing.admit(members.entries()), members.read)
+        whole = whole and members.is_whole
+    elif (data or whole) and source.media_type in _DECOMPRESSORS:
         listing.add(_single_name(source), data)
     else:
-        raise ExtractionError("extraction.corrupt", f"{_DAMAGED}.")
+        raise ExtractionError("extraction.corrupt", "The archive is cut short or damaged.")
     if not whole:
-        listing.lose("extraction.corrupt", f"{_DAMAGED}, so members may be missing or wrong.")
+        listing.lose_the_rest()
     return listing.build()
+
+
+class TarMembers:
+    """A plain tar in a seekable stream. `is_whole` holds once its entries are listed to the end."""
+
+    def __init__(self, stream: IO[bytes], source: Source) -> None:
+        self.is_whole = False
+        self._stream = stream
+        self._source = source
+
+    def entries(self) -> Iterator[Entry[tarfile.TarInfo]]:
+        """Reads the headers only."""
+        with suppress(tarfile.TarError):
+            self._archive = tarfile.TarFile(fileobj=self._stream, encoding="utf-8")
+            yield from (self._entry(member) for member in self._archive if not member.isdir())
+            # `tarfile` takes a damaged header for the end, where only zeros may follow.
+            self._stream.seek(self._archive.offset)
+            rest = iter(lambda: self._stream.read(_STEP), b"")
+            self.is_whole = all(part.count(0) == len(part) for part in rest)
+
+    def read(self, member: tarfile.TarInfo) -> bytes:
+        with suppress(tarfile.ReadError):
+            if stream := self._archive.extractfile(member):
+                return stream.read()
+        raise Unreadable("extraction.corrupt", "is cut short")
+
+    def _entry(self, member: tarfile.TarInfo) -> Entry[tarfile.TarInfo]:
+        name = member.name.removeprefix("./")
+        if not name.isprintable():
+            [name] = decode_names(self._source, [name.encode(errors="surrogateescape")], "cp1252")
+        other = "a link" if member.issym() or member.islnk() else "not a regular file"
+        return Entry(name, member.size, member, None if member.isfile() else other)
 
 
 def _decompress(source: Source) -> tuple[bytes, bool]:
@@ -54,40 +89,6 @@ def _is_tar(data: bytes) -> bool:
     except tarfile.HeaderError:
         return len(data) >= 2 * tarfile.BLOCKSIZE and data.count(0) == len(data)  # an empty one
     return True
-
-
-def _add_members(source: Source, listing: Listing, data: bytes) -> bool:
-    """Add what the tar holds, and say whether it was read to its end."""
-    count = size = 0
-    try:
-        with tarfile.open(fileobj=io.BytesIO(data), mode="r:", encoding="utf-8") as archive:
-            for member in archive:
-                count, size = count + (not member.isdir()), size + member.size
-                source.limits.check_container(count, size)
-                if not member.isdir():
-                    _add_member(source, listing, archive, member)
-            # `tarfile` takes a damaged header for the end.
-            return data.count(0, archive.offset) == len(data) - archive.offset
-    except tarfile.TarError:
-        return False
-
-
-def _add_member(
-    source: Source, listing: Listing, archive: tarfile.TarFile, member: tarfile.TarInfo
-) -> None:
-    name = member.name.removeprefix("./")
-    if not name.isprintable():
-        [name] = decode_names(source, [name.encode(errors="surrogateescape")], "cp1252")
-    if is_litter(name):
-        listing.refuse(name, member.size, "extraction.not_read", "is a file manager's own record")
-    elif member.isfile() and (stream := archive.extractfile(member)):
-        try:
-            listing.add(name, stream.read())
-        except tarfile.ReadError:
-            listing.refuse(name, member.size, "extraction.corrupt", "is cut short")
-    else:
-        kind = "a link" if member.issym() or member.islnk() else "not a regular file"
-        listing.refuse(name, member.size, "extraction.not_read", f"is {kind}")
 
 
 def _single_name(source: Source) -> str:

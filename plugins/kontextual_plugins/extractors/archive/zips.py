@@ -2,61 +2,132 @@
 
 import stat
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
 
-from kontextual import ExtractionError, ExtractorInfo, NormalizedDocument, Source
-from kontextual_plugins.extractors.archive.listing import Listing, decode_names, is_litter
+from kontextual import ExtractorInfo, NormalizedDocument, Source
+from kontextual_plugins.extractors.archive.listing import (
+    Entry,
+    Listing,
+    Unreadable,
+    damaged,
+    decode_names,
+    locked,
+    unopened,
+)
+from kontextual_plugins.reading.extras import formats_extra
+from kontextual_plugins.reading.zip_records import extra_field, with_new_directory
 from kontextual_plugins.reading.zips import ENCRYPTED, open_zip, unpack
 
-_UTF8_NAME = 0x800
+_STRONG_ENCRYPTION, _UTF8_NAME = 0x40, 0x800
+_UNICODE_PATH = 0x7075
+_AES = 99
+# A zip does not say how its password was spelled in bytes: archivers use the system's code page.
+_PASSWORD_ENCODINGS = ("utf-8", "cp850", "cp1252", "cp852", "cp866", "cp1251", "cp932", "gbk")
 
 
 def read_zip(source: Source, info: ExtractorInfo) -> NormalizedDocument:
-    archive = open_zip(source.read())
-    if archive is None:
-        message = "The zip is cut short or damaged, or is one part of a split archive."
-        raise ExtractionError("extraction.corrupt", message)
-    members = [member for member in archive.infolist() if not member.is_dir()]
-    source.limits.check_container(len(members), sum(member.file_size for member in members))
-    listing = Listing(source, info)
-    for member, name in zip(members, _names(source, members), strict=True):
-        if name.endswith("/"):  # a folder, written with a backslash
-            continue
-        if refusal := _refusal(member, name):
-            listing.refuse(name, member.file_size, *refusal)
-            continue
-        try:
-            data = unpack(archive, member)
-        except NotImplementedError:
-            cause = f"uses compression method {member.compress_type}, which is not supported"
-            listing.refuse(name, member.file_size, "extraction.not_read", cause)
-        except MemoryError:
-            raise
-        except Exception:  # Each decompressor has errors of its own.
-            cause = "is damaged, or lies in another part of a split archive"
-            listing.refuse(name, member.file_size, "extraction.corrupt", cause)
-        else:
-            listing.add(name, data)
+    whole = open_zip(source.read())
+    archive = whole or open_zip(with_new_directory(source.read(), source.limits))
+    if archive is None or not (whole or archive.infolist()):
+        raise unopened("zip")
+    listing, members = Listing(source, info), ZipMembers(archive, source)
+    listing.unpack(listing.admit(members.entries()), members.read)
+    if not whole:
+        listing.lose_the_rest()
     if archive.comment:
         listing.document.fields["comment"] = archive.comment.decode(errors="replace").strip("\0")
     return listing.build()
 
 
-def _refusal(member: zipfile.ZipInfo, name: str) -> tuple[str, str] | None:
-    if is_litter(name):
-        return "extraction.not_read", "is a file manager's own record"
-    if member.flag_bits & ENCRYPTED:
-        return "extraction.encrypted", "is protected by a password"
-    if stat.S_ISLNK(member.external_attr >> 16):
-        return "extraction.not_read", "is a link"
-    return None
+class ZipMembers:
+    """A zip over any seekable stream. Listing its entries needs only its directory."""
+
+    def __init__(self, archive: zipfile.ZipFile, source: Source) -> None:
+        self._archive = archive
+        self._source = source
+
+    def entries(self) -> Iterator[Entry[zipfile.ZipInfo]]:
+        members = [member for member in self._archive.infolist() if not member.is_dir()]
+        for member, name in zip(members, _names(self._source, members), strict=True):
+            if not name.endswith("/"):  # a folder, written with a backslash
+                other = "a link" if stat.S_ISLNK(member.external_attr >> 16) else None
+                yield Entry(name, member.file_size, member, other)
+
+    def read(self, member: zipfile.ZipInfo) -> bytes:
+        if not member.flag_bits & ENCRYPTED:
+            return _unpack(self._archive, member)
+        archive = self._archive
+        if member.compress_type == _AES and self._passwords:
+            archive, by_offset = self._with_aes
+            member = by_offset[member.header_offset]
+        for password in self._passwords:
+            archive.setpassword(password)
+            try:
+                data = _unpack(archive, member)
+            except Unreadable as refusal:
+                # One wrong password in 256 passes the first check, and then looks like damage.
+                if refusal.code != "extraction.corrupt":
+                    raise
+            else:  # The next member most likely has the same.
+                self._passwords.sort(key=password.__ne__)
+                return data
+        raise locked()
+
+    @cached_property
+    def _passwords(self) -> list[bytes]:
+        spellings: dict[bytes, None] = {}
+        for password in self._source.passwords():
+            for encoding in _PASSWORD_ENCODINGS:
+                with suppress(UnicodeError):
+                    spellings[password.encode(encoding)] = None
+        return list(spellings)
+
+    @cached_property
+    def _with_aes(self) -> tuple[Any, dict[int, Any]]:
+        with formats_extra("a zip that is encrypted with AES"):
+            import pyzipper
+
+        archive = pyzipper.AESZipFile(self._archive.fp)
+        return archive, {member.header_offset: member for member in archive.infolist()}
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    try:
+        return unpack(archive, member)
+    except NotImplementedError as error:
+        cause = f"uses compression method {member.compress_type}, which is not supported"
+        if member.flag_bits & _STRONG_ENCRYPTION:
+            cause = "uses PKWARE's own encryption, which is not supported"
+        raise Unreadable("extraction.not_read", cause) from error
+    except MemoryError:
+        raise
+    except Exception as error:  # Each decompressor has errors of its own.
+        raise damaged() from error
 
 
 def _names(source: Source, members: list[zipfile.ZipInfo]) -> list[str]:
     """`zipfile` reads unmarked names as code page 437, but archivers write the system's."""
-    unmarked = [m for m in members if not (m.flag_bits & _UTF8_NAME or _is_western(m.filename))]
-    raw = [member.filename.encode("cp437", "replace") for member in unmarked]
-    names = dict(zip(unmarked, decode_names(source, raw, "cp437"), strict=True)) if raw else {}
+    names = {member: name for member in members if (name := _declared_name(member))}
+    if unmarked := [m for m in members if not (m in names or _is_western(m.filename))]:
+        raw = [member.filename.encode("cp437", "replace") for member in unmarked]
+        names.update(zip(unmarked, decode_names(source, raw, "cp437"), strict=True))
     return [names.get(member, member.filename).replace("\\", "/") for member in members]
+
+
+def _declared_name(member: zipfile.ZipInfo) -> str | None:
+    if member.flag_bits & _UTF8_NAME:
+        return member.filename
+    # The field has a checksum of the plain name, to show if an older program renamed the member.
+    field = extra_field(member.extra, _UNICODE_PATH)
+    if field and field[1:5] == zlib.crc32(member.orig_filename.encode("cp437")).to_bytes(
+        4, "little"
+    ):
+        return field[5:].decode(errors="replace")
+    return None
 
 
 def _is_western(name: str) -> bool:
