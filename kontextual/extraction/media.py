@@ -20,6 +20,7 @@ _FORMS_OF = {
     types.ENCRYPTED_OFFICE: _OFFICE | types.OLE_BASED,
     types.ENCRYPTED_OLE: {types.DOC, types.XLS, types.PPT},
     types.ENCRYPTED_ODF: {types.ODT, types.ODS, types.ODP, types.ODG},
+    types.XLS_XML: {types.XLS},
     types.PPT_95: {types.PPT},
     types.WORD_2: {types.DOC},
     types.WORD_FOR_MAC: {types.DOC},

@@ -43,6 +43,7 @@ WORD_FOR_MAC = "application/msword5"
 WORDPERFECT = "application/vnd.wordperfect"
 WRITE = "application/x-mswrite"  # Also Word for DOS.
 XLS = "application/vnd.ms-excel"
+XLS_XML = "application/vnd.ms-excel.sheet.xml"  # Of Excel 2003.
 XLSB = "application/vnd.ms-excel.sheet.binary.macroenabled.12"
 XLSX = _OOXML + "spreadsheetml.sheet"
 XML = "application/xml"
@@ -59,6 +60,7 @@ _TEXTS = {
     MBOX: "mbox",
     MHTML: "mht mhtml",
     XML: "xml xsd xsl xslt rss atom kml gpx xlf xliff dita",
+    XLS_XML: "",
     ODG + FLAT: "fodg",
     ODP + FLAT: "fodp",
     ODS + FLAT: "fods",

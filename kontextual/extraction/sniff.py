@@ -141,6 +141,9 @@ def _kind_of_markup(start: bytes) -> str:
     prolog = rb"(?:\s|<\?[^>]*>|<!--.*?-->)*+"
     if re.match(prolog + rb"<(?:!doctype\s+html|html|head|body|meta|table)[\s>]", start, re.S):
         return types.HTML
+    is_sheet = b"urn:schemas-microsoft-com:office:spreadsheet" in start
+    if is_sheet and re.match(prolog + rb"<(?:\w+:)?workbook\s", start, re.S):
+        return types.XLS_XML
     return types.XML if start.startswith(b"<?xml") else types.TEXT
 
 

@@ -30,6 +30,7 @@ PDF = b"%PDF-1.4\n1 0 obj\n<<>>\nendobj\n%%EOF\n"
 PAGE = b"<!DOCTYPE html>\n<html><body>Not found</body></html>"
 ENCRYPTED = ole(("EncryptedPackage", NONE, NONE))
 FLAT_SHEET = f'<?xml version="1.0"?><office:document office:mimetype="{types.ODS}">'.encode()
+SHEET_2003 = b'<ss:Workbook xmlns:ss="urn:schemas-microsoft-com:office:spreadsheet">'
 MAIL = b"From: a@example.org\nTo: b@example.org\nSubject: Rota\n\nHello"
 
 
@@ -121,6 +122,8 @@ def test_the_extension_holds(extension, data):
         (".doc", b"\xc0\1\2\xc0" * 99, types.WORDPERFECT),
         (".pps", ole(("PP40", NONE, NONE)), types.PPT_95),
         (".ppt", ole(("PowerPoint Document", 2, NONE), ("Header", NONE, NONE)), types.PPT_95),
+        (".xls", SHEET_2003, types.XLS_XML),
+        (".xml", b'<?xml version="1.0"?>' + SHEET_2003, types.XLS_XML),
         (".key", bytes(range(256)), types.BINARY),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

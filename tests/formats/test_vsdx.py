@@ -37,10 +37,10 @@ def test_shapes_and_what_connects_them():
     assert result.document.tables[0].rows == [["Wash apples", "Press", "if clean"]]
 
 
-def test_a_damaged_page_costs_only_itself():
-    document = extract(Vsdx(), vsdx("<Shapes>", FLOW)).document
-    assert "Wash apples" in document.text
-    assert [(u.code, u.locator.page) for u in document.unsupported] == [("extraction.corrupt", 1)]
+def test_a_damaged_page_gives_what_is_left():
+    document = extract(Vsdx(), vsdx("<Shapes><Shape><Text>Sort</Text>", FLOW)).document
+    assert "Sort" in document.text and "Wash apples" in document.text
+    assert [entry.code for entry in document.unsupported] == ["extraction.corrupt"]
 
 
 def test_a_text_that_many_shapes_inherit_counts_each_time():

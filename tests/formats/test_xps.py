@@ -77,3 +77,10 @@ def test_a_damaged_page_costs_only_itself():
     assert [(u.code, u.locator.page) for u in document.unsupported] == [("extraction.corrupt", 1)]
     with pytest.raises(ExtractionError, match="damaged"):
         extract(Xps(), xps("<Glyphs"))
+
+
+def test_a_file_that_has_lost_its_end_gives_its_pages():
+    pages = {f"{n}.fpage": f"<FixedPage {NAMES}>{run(n, 0, 0)}</FixedPage>" for n in (10, 9)}
+    data = zipped(pages | {"A.fdseq": "lost"})
+    document = extract(Xps(), data[: data.index(b"A.fdseq")]).document
+    assert (document.text, document.unsupported[0].code) == ("9\n\n10", "extraction.corrupt")

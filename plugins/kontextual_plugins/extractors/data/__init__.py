@@ -22,7 +22,12 @@ class Xml:
     info = ExtractorInfo(
         name="xml",
         version="1",
-        media_types=("application/xml", "text/xml", "image/svg+xml"),
+        media_types=(
+            "application/xml",
+            "text/xml",
+            "image/svg+xml",
+            "application/vnd.ms-excel.sheet.xml",
+        ),
         extensions=(".xml", ".rss", ".atom", ".fodt", ".fods", ".fodp", ".svg"),
         depth="structure",
     )

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 from zipfile import ZipFile
 
+from lxml import etree
 from vsdx import VisioFile
 
 from kontextual import (
@@ -26,7 +27,8 @@ LONGEST_END = 200  # Characters of a shape's text in the table of connectors, wh
 
 
 def read_vsdx(source: Source, info: ExtractorInfo) -> NormalizedDocument:
-    document, package = DocumentBuilder(source, info), Package(source)
+    losses: list[str] = []
+    document, package = DocumentBuilder(source, info), Package(source, losses)
     with suppress(ExtractionError):  # Damaged properties are no reason to lose the text.
         document.fields |= properties(package)
     pages = _open(source, package).pages
@@ -47,21 +49,21 @@ def read_vsdx(source: Source, info: ExtractorInfo) -> NormalizedDocument:
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             message = f"Page {number} is damaged, so shapes are missing."
             document.unsupported("page", message, place, "extraction.corrupt")
+    for message in dict.fromkeys(losses):
+        document.unsupported("damage", message, code="extraction.corrupt")
     document.title = document.fields.get("title")
     document.fields["page_count"] = len(pages)
-    return document.build()
+    return document.build(confidence=0.9 if losses else 1.0)
 
 
 def _open(source: Source, package: Package) -> Any:
-    """The library takes only a path, and trusts its parts. So it gets a copy of the sound ones."""
+    """The library takes only a path, and trusts its parts. So it gets a mended copy."""
     with scratch_folder() as folder:
         with ZipFile(path := folder / "drawing.vsdx", "w") as copy:
             for name in dict.fromkeys(package.zip.namelist()):
-                # A damaged page is left out, so that it costs only itself.
                 with suppress(ExtractionError):
                     if name.endswith((".xml", ".rels")) and (part := package.part(name)):
-                        part.xml()
-                        copy.writestr(name, part.read())
+                        copy.writestr(name, etree.tostring(part.xml()))
         with failing_as(ExtractionError("extraction.corrupt", "Its pages are missing or damaged.")):
             return VisioFile(str(path))
 

@@ -28,13 +28,12 @@ _PIECE = re.compile(r"/\[(\d{1,9})\](?:\.last)?\.piece$")
 
 
 def read_xps(source: Source, info: ExtractorInfo) -> NormalizedDocument:
-    document, package = DocumentBuilder(source, info), Package(source)
+    losses: list[str] = []
+    document, package = DocumentBuilder(source, info), Package(source, losses)
     parts = _Parts(package)
     with suppress(ExtractionError):  # Damaged properties are no reason to lose the text.
         document.fields |= properties(package)
-    sequences = [name for name in parts.names if name.endswith(".fdseq")]
-    files = dict.fromkeys(name for sequence in sequences for name in parts.listed_in(sequence))
-    pages = dict.fromkeys(name for file in files for name in parts.listed_in(file))
+    pages = parts.pages()
     lost = 0
     for number, name in enumerate(pages, 1):
         try:
@@ -45,9 +44,11 @@ def read_xps(source: Source, info: ExtractorInfo) -> NormalizedDocument:
             document.unsupported("page", message, Locator(page=number), error.diagnostic.code)
     if lost == len(pages):
         raise ExtractionError("extraction.corrupt", "Its pages are missing or damaged.")
+    for message in dict.fromkeys(losses):
+        document.unsupported("damage", message, code="extraction.corrupt")
     document.title = document.fields.get("title")
     document.fields["page_count"] = len(pages)
-    return document.build(confidence=round(1 - lost / len(pages), 2))
+    return document.build(confidence=round(min(1 - lost / len(pages), 0.9 if losses else 1), 2))
 
 
 def _write_page(document: DocumentBuilder, parts: "_Parts", name: str, place: Locator) -> None:
@@ -74,8 +75,18 @@ class _Parts:
             name = _key("/", member.filename)
             piece = _PIECE.search(name)
             self._pieces[_PIECE.sub("", name)].append((int(piece[1]) if piece else 0, member))
-        self.names = list(self._pieces)
         self._fonts: dict[str, Font] = {}
+
+    def pages(self) -> list[str]:
+        """As the file lists them. A file that is cut short may have lost its lists."""
+        names = [name for name in self._pieces if name.endswith(".fdseq")]
+        with suppress(ExtractionError):
+            for _ in "documents", "pages":
+                names = list(dict.fromkeys(n for name in names for n in self._listed_in(name)))
+            if names:
+                return names
+        stored = (name for name in self._pieces if name.endswith(".fpage"))
+        return sorted(stored, key=lambda name: (posixpath.dirname(name), len(name), name))
 
     def xml(self, name: str) -> Element:
         return parse_xml(self._read(name))
@@ -95,7 +106,7 @@ class _Parts:
         pieces = sorted(self._pieces[name], key=lambda piece: piece[0])
         return b"".join(read_part(self._zip, member) for _, member in pieces)
 
-    def listed_in(self, name: str) -> Iterator[str]:
+    def _listed_in(self, name: str) -> Iterator[str]:
         for entry in self.xml(name).iterchildren("{*}DocumentReference", "{*}PageContent"):
             yield _key(posixpath.dirname(name), entry.get("Source", ""))
 
