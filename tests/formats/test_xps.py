@@ -1,10 +1,13 @@
+import shutil
 import struct
+from pathlib import Path
 
 import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.xps import Xps
 from tests.formats.support import extract, zipped
+from tests.support import require
 
 NAMES = 'xmlns="http://schemas.openxps.org/oxps/v1.0"'
 GUID = "00112233-4455-6677-8899-aabbccddeeff"
@@ -40,6 +43,7 @@ def xps(*pages):
         "Documents/A.fdoc": f"<FixedDocument {NAMES}>{listed}</FixedDocument>",
         f"Documents/{GUID}.odttf": font(),
     }
+    parts["Resources/1.png"] = (Path(__file__).parent / "fixtures/pdf/note.png").read_bytes()
     for number, page in enumerate(pages):
         data = f"<FixedPage {NAMES}>{page}</FixedPage>".encode("utf-16")
         parts[f"Documents/Pages/{number}.fpage/[1].last.piece"] = data[40:]
@@ -69,6 +73,13 @@ def xps(*pages):
 )
 def test_runs_are_joined_by_their_places(page, text):
     assert extract(Xps(), xps(page)).document.text == text
+
+
+def test_a_scanned_page_is_read_with_ocr():
+    require(shutil.which("tesseract"), "Tesseract is not installed.")
+    data = xps('<Path><Path.Fill><ImageBrush ImageSource="/Resources/1.png"/></Path.Fill></Path>')
+    assert [entry.kind for entry in extract(Xps(), data).document.unsupported] == ["image"]
+    assert extract(Xps(), data, ocr="eng").texts("image") != []
 
 
 def test_a_damaged_page_costs_only_itself():

@@ -9,13 +9,13 @@ from msgspec import Struct
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.notebook.markdown import first_heading, read_markdown
-from kontextual_plugins.reading.content import Item, Paragraph, Unread, blocks, damage
+from kontextual_plugins.reading.content import Item, Paragraph, Picture, Unread, blocks, damage
 from kontextual_plugins.reading.html.page import read_html
+from kontextual_plugins.reading.picture_bytes import from_base64
 from kontextual_plugins.reading.plain import clean
 from kontextual_plugins.reading.writer import write
 
 Lines = str | list[str]
-_PLOT = Unread("image", "A plot or picture was not read.")
 # Version 3 has an output's forms beside its type, under short names.
 _SHORT_NAMES = {"html": "text/html", "latex": "text/latex", "png": "image/png", "svg": "image/svg"}
 
@@ -95,7 +95,9 @@ def _output(output: dict[str, Any]) -> list[Item]:
     forms = {long: output[short] for short, long in _SHORT_NAMES.items() if short in output}
     forms |= msgspec.convert(output.get("data", {}), dict[str, Any])
     if any(kind.startswith("image/") for kind in forms):
-        return [_PLOT]  # Its text is only the like of "<Figure size 640x480>".
+        # Its plain form is only the like of "<Figure size 640x480>".
+        encoded = _joined(forms.get("image/png") or forms.get("image/jpeg", ""))
+        return [Picture(load=lambda: from_base64(encoded)) if encoded else Picture()]
     if "text/markdown" in forms:
         return read_markdown(_text(forms["text/markdown"]))
     if "text/html" in forms and blocks(items := read_html(_text(forms["text/html"]))):

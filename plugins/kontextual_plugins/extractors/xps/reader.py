@@ -18,10 +18,12 @@ from kontextual import (
 )
 from kontextual_plugins.extractors.xps.fonts import Font
 from kontextual_plugins.extractors.xps.text import paragraphs
+from kontextual_plugins.reading.content import Paragraph, Picture
 from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.ooxml.parts import Package
 from kontextual_plugins.reading.ooxml.properties import properties
 from kontextual_plugins.reading.package import parse_xml
+from kontextual_plugins.reading.writer import Writer
 from kontextual_plugins.reading.zips import read_part
 
 _PIECE = re.compile(r"/\[(\d{1,9})\](?:\.last)?\.piece$")
@@ -34,10 +36,10 @@ def read_xps(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     with suppress(ExtractionError):  # Damaged properties are no reason to lose the text.
         document.fields |= properties(package)
     pages = parts.pages()
-    lost = 0
+    writer, lost = Writer(document), 0
     for number, name in enumerate(pages, 1):
         try:
-            _write_page(document, parts, name, Locator(page=number))
+            _write_page(writer, parts, name, Locator(page=number))
         except ExtractionError as error:
             lost += 1
             message = f"Page {number} is not read. {error}"
@@ -51,15 +53,15 @@ def read_xps(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     return document.build(confidence=round(min(1 - lost / len(pages), 0.9 if losses else 1), 2))
 
 
-def _write_page(document: DocumentBuilder, parts: "_Parts", name: str, place: Locator) -> None:
-    page = parts.xml(name)
-    for text in paragraphs(page, partial(parts.font, posixpath.dirname(name))):
-        document.paragraph(text, place)
+def _write_page(writer: Writer, parts: "_Parts", name: str, place: Locator) -> None:
+    document, page, folder = writer.document, parts.xml(name), posixpath.dirname(name)
+    texts = paragraphs(page, partial(parts.font, folder))
+    shown = (_key(folder, brush.get("ImageSource", "")) for brush in page.iter("{*}ImageBrush"))
+    pictures = [Picture(load=partial(parts.read, part)) for part in dict.fromkeys(shown)]
+    writer.write([place, *(Paragraph("paragraph", text) for text in texts), *pictures])
     if any(run.get("UnicodeString") is None for run in page.iter("{*}Glyphs")):
         message = f"Page {place.page} has letters that are stored without their text."
         document.unsupported("text", message, place, "extraction.depth_unsupported")
-    if page.find(".//{*}ImageBrush") is not None:
-        document.unsupported("image", f"The pictures on page {place.page} are not read.", place)
     targets = (element.get("FixedPage.NavigateUri", "") for element in page.iter())
     for target in dict.fromkeys(target for target in targets if ":" in target):
         document.link(target)
@@ -89,18 +91,18 @@ class _Parts:
         return sorted(stored, key=lambda name: (posixpath.dirname(name), len(name), name))
 
     def xml(self, name: str) -> Element:
-        return parse_xml(self._read(name))
+        return parse_xml(self.read(name))
 
     def font(self, folder: str, uri: str) -> Font:
         name = _key(folder, uri.partition("#")[0])
         if name not in self._fonts:
             try:
-                self._fonts[name] = Font(name, self._read(name))
+                self._fonts[name] = Font(name, self.read(name))
             except ExtractionError:
                 self._fonts[name] = Font(name, b"")
         return self._fonts[name]
 
-    def _read(self, name: str) -> bytes:
+    def read(self, name: str) -> bytes:
         if name not in self._pieces:
             raise ExtractionError("extraction.corrupt", f"Its part {name} is missing.")
         pieces = sorted(self._pieces[name], key=lambda piece: piece[0])
