@@ -23,6 +23,7 @@ from kontextual.plugin.registry import Registry
 from kontextual.testing import check_connector, check_extractor
 from kontextual_plugins.connectors.local import LocalFiles
 from tests.formats.test_database import harvest_access
+from tests.formats.test_mail_outlook import STORE, WINMAIL
 from tests.formats.test_sheets_xlsb import record, row, xlsb
 from tests.support import ROOT, SAMPLES, SCRIPTED, cli, codes, lines, require
 
@@ -195,11 +196,14 @@ def test_the_built_in_extractors_keep_the_contract(extractor, share):
         "placeholder": ("a.vsd", b"\xd0\xcf\x11\xe0" * 9),
         "libreoffice": ("a.pages", b"\1\2" * 9),
         "odg": ("a.fodg", talk.replace("office:presentation>", "office:drawing>")),
+        "emlx": ("a.emlx", b"19\nSubject: Rota\n\nCox\n"),
+        "pst": ("a.pst", STORE),
+        "tnef": ("a.tnef", WINMAIL),
         "image": ("a.gif", b"GIF89a\1\0\1\0"),
         "xlsb": ("a.xlsb", xlsb(row(0, record(6, 0, 0, "Apples")))),
     }
     name, extensions = extractor.info.name, extractor.info.extensions
-    if name in ("7z", "rar", "vsdx", "access", "dbf", "parquet"):
+    if name in ("7z", "rar", "vsdx", "access", "dbf", "parquet", "pst", "tnef"):
         require(find_spec("rars"), "The formats extra is not installed.")
     if name == "access":
         own[name] = "a.accdb", harvest_access()

@@ -107,6 +107,7 @@ def test_a_new_list_opens_what_stayed_locked_and_no_password_is_kept(share, tmp_
     share.write("procedure.docx", locked_ooxml("handbook/press-house-procedure.docx"))
     share.write("budget", locked_ooxml("finance/budget-2026.xlsx", "VelvetSweatshop"))
     share.write("fruit.zip", CLASSIC_ZIP)
+    share.write("box.zip", zipped({"in.doc": (LOCKED / "cellar.doc").read_bytes()}))
     listing, printed = tmp_path / "passwords.txt", []
 
     def ingest(*passwords):
@@ -120,12 +121,12 @@ def test_a_new_list_opens_what_stayed_locked_and_no_password_is_kept(share, tmp_
         with Workspace(".kontextual") as workspace:
             return counts(next(iter(workspace.jobs())))
 
-    assert ingest("Kennwort 1") == {"succeeded": 2, "failed": 6, "new_problems": 6}
-    assert ingest("Kennwort 1", PASSWORD) == {"succeeded": 6, "skipped": 2}
-    assert ingest("Kennwort 2") == {"skipped": 8}
+    assert ingest("Kennwort 1") == {"succeeded": 3, "failed": 6, "new_problems": 6}
+    assert ingest("Kennwort 1", PASSWORD) == {"succeeded": 7, "skipped": 2}
+    assert ingest("Kennwort 2") == {"skipped": 9}
 
     export = {share.name(line["uri"]): line["document"] for line in lines("export")}
-    assert all(SECRET in export[name]["text"] for name in names)
+    assert all(SECRET in export[name]["text"] for name in [*names, "box.zip!/in.doc"])
     assert export["procedure.docx"]["media_type"].endswith("wordprocessingml.document")
     assert export["budget"]["extractor"]["metadata"]["read_by"] == "xlsx"
     kept = [path.read_bytes() for path in Path(".kontextual").rglob("*") if path.is_file()]
