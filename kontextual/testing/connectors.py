@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
 import msgspec
 from msgspec import json
@@ -9,6 +10,7 @@ from msgspec import json
 from kontextual.model.item import Item, Scan
 from kontextual.model.uri import decode_path, encode_path, is_within
 from kontextual.plugin.ports import Connector
+from kontextual.testing.deltas import Follower
 
 READ = 20  # Files of the source.
 
@@ -34,10 +36,17 @@ def connector_faults(
             if files(Scan(root, lambda *_: None, (items[0].uri,))) != items[:1]:
                 yield "It says that it `selects`, and does not list just the `paths`."
         yield from _absence_faults(connector, Item(f"{items[0].uri}-{os.urandom(4).hex()}", "", 1))
+        has_changes = hasattr(connector, "changes") and items[0].uri != root
+        follower = Follower(connector, root)
+        if has_changes:
+            yield from follower.faults(items)
         if edit:
             edit()
-            if {item.token for item in files()} == {item.token for item in items}:
+            edited = files()
+            if {item.token for item in edited} == {item.token for item in items}:
                 yield "No token changed when a file did."
+            if has_changes:
+                yield from follower.faults(edited)
     except Exception as error:
         yield f"It raised {error!r} on {root}."
 
@@ -65,6 +74,19 @@ def _read_faults(connector: Connector, item: Item) -> Iterator[str]:
         yield f"{item.uri} has another URI or token when it is read."
     elif connector.read(item, 1)[0][:1] != data[:1]:
         yield f"{item.uri} begins with other bytes under a limit."
+    elif hasattr(connector, "open"):
+        with connector.open(item) as stream:
+            yield from _stream_faults(item, stream, data)
+
+
+def _stream_faults(item: Item, stream: BinaryIO, data: bytes) -> Iterator[str]:
+    middle = len(data) // 2
+    if stream.read() != data:
+        yield f"open() gives other bytes of {item.uri} than read()."
+    elif not stream.seekable() or (stream.seek(middle), stream.read()) != (middle, data[middle:]):
+        yield f"open() gives a stream of {item.uri} that does not seek."
+    elif stream.seek(0, os.SEEK_END) != len(data):
+        yield f"open() gives a stream of {item.uri} that does not seek to its end."
 
 
 def _absence_faults(connector: Connector, absent: Item) -> Iterator[str]:
