@@ -1,7 +1,4 @@
-"""SMB, SFTP and IMAP on loopback, against their bare client libraries. It needs root.
-
-python -m tests.benchmarks.sources [smb] [sftp] [imap]
-"""
+"""SMB, SFTP and IMAP on loopback, against their bare client libraries. It needs root."""
 
 import os
 import random
@@ -22,7 +19,7 @@ from tests.sources.servers import PASSWORD, Dovecot, OpenSsh, Samba
 
 KONTEXTUAL = Path(sys.executable).with_name("kontextual")
 CLIENTS = Path(__file__).with_name("clients.py")
-FILES, MESSAGES, FOLDERS, ROUNDS = 2000, 10_000, 20, 3
+FILES, MESSAGES, FOLDERS, ROUNDS = 1000, 5000, 20, 3
 
 
 def texts(count):
@@ -83,9 +80,8 @@ def measure(name, url, count, options, *others):
             sides = {"the connector alone": client("connector", work), "`ingest`": ingest}
             sides |= {bare: client(bare, work) for bare in (name, *others)}
             times = medians(sides)
-            for ours, bare in [(side, name) for side in list(sides)[:2]] + [
-                ("`ingest`", other) for other in others
-            ]:
+            pairs = [("the connector alone", name), *(("`ingest`", b) for b in (name, *others))]
+            for ours, bare in pairs:
                 label = f"{name.upper()}, {scan} of {count:,}: {ours}, against `{bare}`"
                 shown = ("{:.2f} s, {:.2f} s CPU".format(*times[side]) for side in (ours, bare))
                 wall, cpu = (a / b for a, b in zip(times[ours], times[bare], strict=True))
@@ -108,8 +104,3 @@ def medians(sides):
 
 def sources():
     smb(), sftp(), imap()
-
-
-if __name__ == "__main__":
-    for name in sys.argv[1:] or ["sources"]:
-        globals()[name]()

@@ -50,6 +50,8 @@ def test_an_object_named_like_the_prefix_hides_nothing(bucket, workspace, conten
     bucket.write({"a.txt": "Apples", "b.txt": "Pears", "c.txt": "Plums"})
     bucket.store.pipe(bucket.url, content)
     assert counts(workspace.ingest(bucket.url)) == {"succeeded": 3 + bool(content)}
+    bucket.store.rm(f"{bucket.url}/c.txt")
+    assert workspace.ingest(bucket.url).counts.deleted == 1
 
 
 def test_one_object_needs_no_right_to_list(bucket, relay, workspace):

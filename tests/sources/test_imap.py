@@ -11,7 +11,7 @@ from kontextual_plugins.connectors.network import imap_changes
 from tests.servers import HOST, Relay
 from tests.sources.conftest import Mail
 from tests.sources.servers import Dovecot
-from tests.support import background, counts, until
+from tests.support import background, cli, counts, until
 
 
 def renumber(dovecot, imap, folder="INBOX"):
@@ -112,6 +112,13 @@ def test_a_folder_that_cannot_be_opened_loses_nothing(dovecot, imap):
         assert (counts(job), len(imap.texts(workspace))) == ({"skipped": 1}, 2)
     delta = changes(imap, cursor)
     assert ([type(entry) for entry in delta.items], delta.cursor) == ([Gap], cursor)
+
+
+def test_more_workers_than_the_server_allows_connections_lose_nothing(imap):
+    for number in range(40):
+        imap.put(str(number), f"Message {number}")
+    assert "40 succeeded" in cli("ingest", imap.url, "--workers", "12").stdout
+    assert imap.line.connections <= 7
 
 
 def test_starttls_hides_the_password(dovecot, imap):

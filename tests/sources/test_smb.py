@@ -108,6 +108,17 @@ def test_a_deny_entry_leaves_no_reader_who_is_denied(samba, smb):
         smb.connector.read(Item(smb.url.replace("anna@", "ben@") + "/not%20ben", "", 0), 1)
 
 
+def test_a_change_of_access_alone_reaches_the_asset(smb):
+    path = smb.put("a.txt", "Apples")
+    os.chown(path, USERS["anna"], STAFF)
+    with smb.workspace() as workspace:
+        workspace.ingest(smb.url)
+        assert "everyone" in next(iter(workspace.assets())).permissions.readers
+        path.chmod(0o600)
+        workspace.ingest(smb.url)
+        assert "everyone" not in next(iter(workspace.assets())).permissions.readers
+
+
 def test_a_locked_file_is_tried_again(samba, smb):
     smb.put("a.txt", "Apples"), smb.put("busy.txt", "Pears")
     with smb.workspace() as workspace:

@@ -55,6 +55,7 @@ class Imap(NetworkConnector["Mailbox"]):
         schemes=("imap", "imaps"),
         source_types=("message", "folder"),
         capabilities=("selects", "events", "changes"),
+        max_workers=6,  # Dovecot allows an account ten, and listing and IDLE take one each.
     )
     library = "imapclient"
     settings = ImapSettings

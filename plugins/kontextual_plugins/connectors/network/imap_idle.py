@@ -1,5 +1,6 @@
 """Events for `watch`: IDLE on one folder, and a look at all of them whenever it ends."""
 
+import errno
 import socket
 import threading
 from collections.abc import Callable
@@ -24,6 +25,7 @@ class MailEvents:
         self._hint = hint
         self._stop = threading.Event()
         self._pause = RECONNECT_SECONDS
+        self._refusal = ""
         self._socket: socket.socket | None = None
         mailbox = Mailbox(account)
         try:  # Before the first scan, so that nothing falls between the two.
@@ -34,7 +36,9 @@ class MailEvents:
         threading.Thread(target=self._run, args=[mailbox], daemon=True).start()
 
     def keep_alive(self) -> None:
-        """Its thread connects again by itself."""
+        """Its thread connects again by itself, unless it is refused."""
+        if self._refusal:
+            raise OSError(errno.EACCES, self._refusal)
 
     def close(self) -> None:
         self._stop.set()
@@ -47,10 +51,11 @@ class MailEvents:
             try:
                 with closing(first or Mailbox(self._account)) as mailbox:
                     self._follow(mailbox)
-            except (OSError, KontextualError) as error:
-                if isinstance(error, KontextualError):  # Trying again could lock the account.
-                    self._hint(self._scan.root, True, False)  # The scan tells the user why.
-                    return
+            except KontextualError as error:  # Trying again could lock the account.
+                self._refusal = str(error)
+                return
+            except OSError:
+                pass
             first = None
             self._stop.wait(self._pause)
             self._pause = min(2 * self._pause, self._account.settings.poll_seconds)
