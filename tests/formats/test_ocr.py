@@ -17,6 +17,7 @@ from tests.formats.fixtures.pdf.drawing import (
     FIXTURES,
     across,
     down,
+    fill,
     lines,
     pdf,
     picture,
@@ -170,10 +171,15 @@ def test_a_scan_has_headings_and_tables(lean):
     table = [["Variety", "Trees", "Yield"], ["Dabinett", "240", "1440"], ["Bramley", "170", "7350"]]
     content = text(20, 40, "Harvest report", 18) + lines(20, 70, [OPENING] * 3)
     content += text(20, 130, "Yield by variety", font="bold") + text(20, 146, OPENING)
-    content += across(20, 290, range(167, 228, 20)) + down(167, 227, [20, 110, 200, 290])
+    content += (
+        fill(20, 167, 290, 187, 0.7)
+        + across(20, 290, range(167, 228, 20))
+        + down(167, 227, [20, 110, 200, 290])
+    )
     data = pdf(content + rows([25, 115, 205], 181, table), page="/CropBox[0 560 324 842]")
     scan = PdfDocument(data)[0].render(3).to_pil().rotate(lean, Pillow.BICUBIC, fillcolor="white")
     result = extract(Image(), saved(scan), ocr="eng")
+    assert "|" not in result.document.text
     assert result.texts("heading") == ["Harvest report", "Yield by variety"]
     assert [[found.header, *found.rows] for found in result.document.tables] == [table]
 

@@ -210,6 +210,12 @@ def test_lists_keep_their_numbers_and_nesting():
     ]
 
 
+def test_a_table_that_a_program_prints_stays_code():
+    printed = ["     A    B", "x  1.5  2.5", "y  3.5  4.5", "z  5.5  6.5"]
+    result = read(pdf(lines(50, 250, PICKING) + lines(50, 300, printed, font="mono")))
+    assert result.texts("code") == ["\n".join(printed)]
+
+
 def test_code_keeps_its_spacing():
     code = ["if ripe:", "    pick()   # by hand", "", "press()"]
     assert read(pdf(lines(50, 300, code, font="mono"))).texts("code") == ["\n".join(code)]

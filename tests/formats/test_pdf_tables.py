@@ -215,3 +215,11 @@ def test_a_table_and_its_row_run_over_a_page(ruled, repeated):
 def test_a_table_with_its_own_caption_starts_anew_on_the_next_page():
     second = text(55, 80, "Table 2. Last year") + rows(XS, 100, YIELD)
     assert len(read(pdf(rows(XS, 700, YIELD), second)).document.tables) == 2
+
+
+def test_a_long_cell_does_not_end_its_table():
+    long = ["The lowest bough has"] + ["split along its length and"] * 14 + ["must come off"]
+    content = rows(XS, 300, [["Tree", "Finding", "Days"], ["A1", "Sound", "1"], ["A2", "", "2"]])
+    rest = [["A3", "Sound", "3"], ["A4", "Canker", "4"], ["A5", "Sound", "5"]]
+    (table,) = tables(content + lines(205, 336, long, size=8) + rows(XS, 550, rest))
+    assert table[2:] == [["A2", " ".join(long), "2"], *rest]

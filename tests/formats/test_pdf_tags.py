@@ -83,6 +83,11 @@ def test_alt_text_stands_where_its_figure_does_unless_it_is_a_file_name():
     assert result.texts("image") == ["Crates on a trailer"]
 
 
+def test_the_tags_of_a_page_are_found_among_very_many():
+    many = [("P", text(50 + 25 * (i % 20), 100 + 14 * (i // 20), "pip")) for i in range(450)]
+    assert tagged(*many, ("H2", text(50, 600, "Autumn"))).texts("heading") == ["Autumn"]
+
+
 def test_tags_that_leave_out_much_of_the_page_are_not_believed():
     assert (
         tagged(("H1", text(50, 280, "Autumn")), untagged=lines(50, 306, PROSE)).texts("heading")

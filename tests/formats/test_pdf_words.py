@@ -105,5 +105,10 @@ def test_a_hyphen_at_the_end_of_a_line_stays_if_it_belongs(start, end, context, 
     assert f"the {expected} part" in read(pdf(lines(50, 300, broken))).document.text
 
 
+def test_an_address_that_wraps_stays_whole():
+    wrapped = ["The whole list is at https://orchard.example/late-", "apples/2024 and is kept up."]
+    assert "example/late-apples/2024 and" in read(pdf(lines(50, 300, wrapped))).document.text
+
+
 def test_text_beyond_the_edge_of_the_page_is_no_part_of_it():
     assert read(pdf(text(50, 300, "Shown") + text(700, 300, "Cut off"))).document.text == "Shown"

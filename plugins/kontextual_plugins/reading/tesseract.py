@@ -7,7 +7,7 @@ import subprocess
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kontextual import AdapterUnavailableError, ExtractionError
 
@@ -41,8 +41,23 @@ class Line(Struct, frozen=True):
     baseline: float
     slope: float
     height: float
-    small_height: float  # That of an x.
     angle: int
+
+    def baseline_at(self, x: float) -> float:
+        return self.baseline + self.slope * (x - self.left)
+
+    def moved(self, right: int, down: int) -> "Line":
+        words = [
+            Word(
+                w.text,
+                (w.box[0] + right, w.box[1] + down, w.box[2] + right, w.box[3] + down),
+                w.confidence,
+            )
+            for w in self.words
+        ]
+        return structs.replace(
+            self, words=words, left=self.left + right, baseline=self.baseline + down
+        )
 
 
 def enlarged(picture: "Image") -> "Image":
@@ -54,7 +69,7 @@ def enlarged(picture: "Image") -> "Image":
     return picture.resize((2 * picture.width, 2 * picture.height), Resampling.BICUBIC)
 
 
-def recognise(picture: "Image", language: str, timeout: float, mode: int) -> list[Line]:
+def recognise(language: str, timeout: float, picture: "Image", mode: int) -> list[Line]:
     """The lines of text in a picture."""
     from lxml import etree
 
@@ -99,7 +114,8 @@ def _properties(span: Any) -> dict[str, list[float]]:
 def _line(span: Any) -> Line:
     words = []
     for word in span:
-        if text := "".join(word.itertext()).strip():
+        # It ends a word with a line where a wide gap follows.
+        if text := "".join(word.itertext()).strip().removesuffix("_"):
             known = _properties(word)
             left, top, right, bottom = map(int, known["bbox"])
             words.append(Word(text, (left, top, right, bottom), known["x_wconf"][0] / 100))
@@ -107,9 +123,8 @@ def _line(span: Any) -> Line:
     start, upper, _, lower = line["bbox"]
     slope, offset = line.get("baseline", (0, 0))
     height = line.get("x_size", [lower - upper])[0]
-    small = height - line.get("x_ascenders", [0])[0] - line.get("x_descenders", [0])[0]
     angle = int(line.get("textangle", [0])[0])
-    return Line(words, int(start), lower + offset, slope, height, small, angle)
+    return Line(words, int(start), lower + offset, slope, height, angle)
 
 
 def _program(language: str) -> str:

@@ -11,7 +11,7 @@ from kontextual import (
 class Image:
     info = ExtractorInfo(
         name="image",
-        version="2",
+        version="3",
         media_types=(
             "image/png",
             "image/jpeg",

@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Pdf:
     info = ExtractorInfo(
         name="pdf",
-        version="2",
+        version="3",
         media_types=("application/pdf",),
         extensions=(".pdf",),
         depth="structure",

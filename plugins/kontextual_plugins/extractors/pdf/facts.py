@@ -92,10 +92,10 @@ class Facts:
         self._attempt("form", read)
         return fields
 
-    def is_damaged(self, number: int) -> bool:
+    def is_damaged(self, number: int, has_forms: bool) -> bool:
         """Whether a part of what draws the page is lost."""
         try:
-            return not is_intact(self._reader.pages[number - 1])
+            return not is_intact(self._reader.pages[number - 1], has_forms)
         except Exception:  # That pypdf stumbles says nothing of what PDFium has read.
             return False
 

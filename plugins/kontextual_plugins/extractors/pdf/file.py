@@ -42,6 +42,7 @@ class File:
             if error.err_code != raw.FPDF_ERR_PASSWORD:
                 raise _refusal(data, error.err_code) from error
             self._unlock(data, source)
+        self._bookmarks: dict[tuple[int, int], int] = {}
         self._tagged = bool(raw.FPDFCatalog_IsTagged(self.document))
 
     def _unlock(self, data: bytes, source: Source) -> None:
@@ -73,7 +74,7 @@ class File:
         rotation = page.get_rotation() // 90
         turn = glyphs.main_turn(default=-rotation % 4)
         frame, box = pdfium.frame_of(page.get_bbox(), turn)
-        tags = Tags(page) if self._tagged else None
+        tags = Tags(page, self._bookmarks) if self._tagged else None
         count = raw.FPDFPage_CountObjects(page)
         shapes = Shapes(pdfium.address(page.raw), count, frame, box, self._tagged)
         words = glyphs.words(frame, turn, box, tags.of if tags else None)

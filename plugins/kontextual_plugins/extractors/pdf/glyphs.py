@@ -3,9 +3,10 @@
 import ctypes
 import math
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import groupby, repeat
+from itertools import repeat
 
 from msgspec import Struct, structs
 
@@ -25,9 +26,11 @@ from kontextual_plugins.reading.layout.geometry import (
 from kontextual_plugins.reading.symbols import symbol_text, visible
 
 ASKEW = 5  # Degrees. The text layer of a scan leans by less, and counts as level.
+FAR = 1e6  # Points. Text that is placed or scaled beyond this shows on no page.
 WIDEST_LETTER = 0.75  # Ems. A word that is wider for each letter may have gaps in it.
 
 _WORD = re.compile(r"[^ \r\n\t\xa0\u2000-\u200a\u202f\u3000]+")
+_LINE = re.compile(r"[^\r\n]*[^\r\n ]")
 _SPACES = frozenset(" \t\xa0")
 _UNUSUAL = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]"
@@ -55,6 +58,8 @@ class _Run(Struct, gc=False):
     face: Face
     size: float
     angle: int
+    x: float  # A point on its baseline, in the PDF's own terms.
+    y: float
 
 
 class Glyphs:
@@ -65,11 +70,9 @@ class Glyphs:
         self._page = text_page
         self._numbers, self._places = pdfium.slots(ctypes.c_float, 6)
         self._origin, self._origin_places = pdfium.slots(ctypes.c_double, 2)
-        codes = list(map(pdfium.char_code, repeat(text_page), range(count)))
-        if codes and not 0 <= min(codes) <= max(codes) <= 0x10FFFF:
-            codes = [code if 0 <= code <= 0x10FFFF else 0xFFFD for code in codes]
-        self._chars = list(map(chr, codes))
-        self._text = "".join(self._chars)
+        self._text = _characters(text_page, count)
+        self._chars = list(self._text)
+        self._spelled = ""  # `_chars` as one text, if each is still one character.
         self._runs = list(self._find_runs())
         self.lost = self.guessed = 0
         self._name_glyphs()
@@ -86,6 +89,10 @@ class Glyphs:
     ) -> list[Piece]:
         """The words that lie on the page, once it is turned so and `frame` has placed them."""
         respell(self._chars, self._text, lambda index: self._box(index, frame))
+        spelled = "".join(self._chars)
+        self._spelled = (
+            spelled if len(spelled) == len(self._chars) and "" not in self._chars else ""
+        )
         words: list[Piece] = []
         frames = {0: frame}
         shown = page.grown(2)
@@ -97,19 +104,17 @@ class Glyphs:
             if angle:
                 words += found if shown.touches(self._box(run.start, frame)) else []
             elif found and found[0].bottom > 0 and found[0].top < page.bottom:
-                words += [word for word in found if word.right > 0 and word.left < page.right]
+                inside = found[0].right > 0 and found[-1].left < page.right
+                words += (
+                    found if inside else [w for w in found if w.right > 0 and w.left < page.right]
+                )
         return words
 
     def _find_runs(self) -> Iterator[_Run]:
         page, text, matrix, place = self._page, self._text, self._numbers, self._places[0]
         colour, colour_places = pdfium.slots(ctypes.c_uint, 4)
         styles: dict[tuple[int, bytes, bool], tuple[str, Face]] = {}
-        end = 0
-        for drawn_by, group in groupby(map(pdfium.char_object, repeat(page), range(len(text)))):
-            start, end = end, end + len(list(group))
-            if not drawn_by or not (first := _WORD.search(text, start, end)):
-                continue
-            start = first.start()
+        for start, end, drawn_by in _stretches(page, text):
             pdfium.fill_colour(drawn_by, *colour_places)
             stroked = pdfium.text_mode(drawn_by) == _FILLED_AND_STROKED
             key = pdfium.text_font(drawn_by), bytes(colour), stroked
@@ -118,16 +123,17 @@ class Glyphs:
                 shade = colour[0] << 16 | colour[1] << 8 | colour[2]
                 styles[key] = name, structs.replace(face, colour=shade, bold=face.bold or stroked)
             pdfium.char_matrix(page, start, place)
-            a, b, c, d = matrix[:4]
+            a, b, c, d, x, y = matrix[:]
             size = pdfium.char_size(page, start)
             if b == 0 and a > 0 and size > 0:
                 angle, size = 0, size * abs(d)
             else:
                 angle = _angle(math.copysign(1, size) * a, math.copysign(1, size) * b)
                 size = abs(size * (a * d - b * c)) / (math.hypot(a, b) or 1)
-            if text[start] > "\u3000" and self._runs_down(start, first.end() - 1, size):
-                angle = 90
-            yield _Run(start, end, drawn_by, *styles[key], round(size, 2), angle)
+            if text[start] > "\u3000" and self._runs_down(start, end - 1, size):
+                angle, (x, y) = 90, self._origin_of(start)
+            if abs(x) + abs(y) + size < FAR:  # Nor is it true of what is no number.
+                yield _Run(start, end, drawn_by, *styles[key], round(size, 2), angle, x, y)
 
     def _runs_down(self, first: int, last: int, size: float) -> bool:
         """Chinese and Japanese may be written in columns of upright letters."""
@@ -138,8 +144,9 @@ class Glyphs:
         """Give the characters that are only codes their meaning, or else leave them out."""
         text, chars = self._text, self._chars
         unmapped: dict[str, list[int]] = defaultdict(list)
+        is_odd = bool(_UNUSUAL.search(text))
         for run in self._runs:
-            unusual = _UNUSUAL.search(text, run.start, run.end)
+            unusual = is_odd and _UNUSUAL.search(text, run.start, run.end)
             if unusual or pdfium.char_is_unmapped(self._page, run.start):
                 for index in range(run.start, run.end):
                     if pdfium.char_is_unmapped(self._page, index) and text[index] != " ":
@@ -163,10 +170,9 @@ class Glyphs:
 
     def _words(self, run: _Run, frame: Matrix, angle: int, tag: Tag | None) -> list[Piece]:
         """The run's words, in the frame in which they are level."""
-        page, text, chars = self._page, self._text, self._chars
+        page, text, chars, spelled = self._page, self._text, self._chars, self._spelled
         rect, place, char_box = self._numbers, self._places[0], pdfium.char_box
-        x, y = self._origin_of(run.start)
-        baseline = frame.b * x + frame.d * y + frame.f
+        baseline = frame.b * run.x + frame.d * run.y + frame.f
         size, face, shift = run.size, run.face, frame.e
         if size < 2 or not run.font:  # A Type 3 font has no name, and a scale of its own.
             size = self._measured(run, frame)
@@ -187,11 +193,15 @@ class Glyphs:
             else:
                 ends = self._box(start, frame), self._box(end - 1, frame)
                 left, right = min(box.left for box in ends), max(box.right for box in ends)
-            word = "".join(chars[start:end])
+            word = spelled[start:end] if spelled else "".join(chars[start:end])
             if not word.isprintable():
                 word = _DOUBLED_SYMBOL.sub(r"\1", visible(word))
             if not word:
                 continue
+            if (
+                word[-1] > "\u02ff" and end - start > 1
+            ):  # A combining sign may end before its letter.
+                right = max(right, self._box(end - 2, frame).right)
             spaced = chars[start - 1] in _SPACES
             piece = Piece(left, top, right, bottom, word, size, face, angle, start, tag, spaced)
             if (
@@ -206,7 +216,9 @@ class Glyphs:
 
     def _measured(self, run: _Run, frame: Matrix) -> float:
         height = max(self._box(index, frame).height for index in range(run.start, run.end)[:12])
-        return run.size if 0.5 * height < run.size < 2.5 * height else max(round(height), 1)
+        if 0.5 * height < run.size < 2.5 * height:
+            return run.size
+        return round(height) if 1 < height < FAR else 1
 
     def _parts(self, word: Piece, end: int, frame: Matrix) -> list[Piece]:
         """Some programs step from one cell of a table to the next by spacing two letters apart."""
@@ -230,6 +242,47 @@ class Glyphs:
         pdfium.char_origin(self._page, index, *self._origin_places)
         origin: list[float] = self._origin[:]
         return origin
+
+
+def _characters(page: int, count: int) -> str:
+    """One character for each of PDFium's. Its text as a whole is quicker, but leaves some out."""
+    buffer = (ctypes.c_ushort * (2 * count + 1))()
+    length = pdfium.page_text(page, 0, count, ctypes.addressof(buffer)) - 1
+    text = bytes(buffer)[: 2 * max(length, 0)].decode("utf-16-le", "surrogatepass")
+    if len(text) == length == count:
+        return re.sub("\ufffe", lambda mark: _marked(page, mark.start()), text)
+    codes = map(pdfium.char_code, repeat(page), range(count))
+    return "".join([chr(code) if 0 <= code <= 0x10FFFF else "\ufffd" for code in codes])
+
+
+def _marked(page: int, index: int) -> str:
+    """PDFium's text has one mark for a hyphen at a line's end and for a glyph with no code."""
+    return "-" if pdfium.char_code(page, index) == ord(_HYPHENS[0]) else "\0"
+
+
+def _stretches(page: int, text: str) -> Iterator[tuple[int, int, int]]:
+    """Where the characters start and end that each operation draws, and that operation."""
+    drawn_by = pdfium.char_object
+    for line in _LINE.finditer(text):
+        start, stop = line.span()
+        last = drawn_by(page, stop - 1)
+        while word := _WORD.search(text, start, stop):
+            start, end = word.start(), stop
+            own = drawn_by(page, start)
+            if own != last:
+                end = _end_of(page, own, start, stop)
+            if own:
+                yield start, end, own
+            start = end
+
+
+def _end_of(page: int, operation: int, start: int, stop: int) -> int:
+    """Most operations draw either much of a line or very little, so the search begins near."""
+    near = min(start + 8, stop - 1)
+    low, high = (near, stop) if pdfium.char_object(page, near) == operation else (start, near)
+    return bisect_left(
+        range(stop), True, low + 1, high, key=lambda i: pdfium.char_object(page, i) != operation
+    )
 
 
 def _angle(x: float, y: float) -> int:

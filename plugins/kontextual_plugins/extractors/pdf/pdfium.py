@@ -27,6 +27,7 @@ def address(pointer: Any) -> int:
     return ctypes.cast(pointer, ctypes.c_void_p).value or 0
 
 
+page_text = _declared(raw.FPDFText_GetText, "i", "piip")
 char_code = _declared(raw.FPDFText_GetUnicode, "i", "pi")
 char_object = _declared(raw.FPDFText_GetTextObject, "p", "pi")
 char_box = _declared(raw.FPDFText_GetLooseCharBox, "i", "pip")

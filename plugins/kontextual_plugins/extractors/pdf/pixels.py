@@ -1,5 +1,8 @@
 """Read with OCR what a PDF has only as pixels or shapes: whole pages, and pictures on others."""
 
+from copy import deepcopy
+from hashlib import sha256
+
 from kontextual import DocumentBuilder, Locator, Source
 from kontextual_plugins.extractors.pdf.file import File
 from kontextual_plugins.reading import ocr
@@ -11,7 +14,7 @@ from kontextual_plugins.reading.tesseract import DOUBTFUL
 DPI = 300
 MAX_SIDE = 7_000  # Pixels. A poster is rendered more coarsely, not at any cost.
 ICON = 72  # Points. A picture that is no wider, or not half as high, holds nothing to read.
-MAX_PICTURES = 12  # The most that OCR reads on one page.
+MAX_PICTURES = 40  # The most that OCR reads in one file, so that photographs cause no timeout.
 # The letters that a square point of picture is taken to hide: a tenth of what it holds of prose.
 HIDDEN_LETTERS = 0.0015
 
@@ -19,6 +22,7 @@ HIDDEN_LETTERS = 0.0015
 class Pixels:
     def __init__(self, file: File, source: Source, document: DocumentBuilder) -> None:
         self._file, self._source, self._document = file, source, document
+        self._read_before: dict[bytes, tuple[Page, float]] = {}  # A logo is on every page.
 
     def read_page(self, page: Page, reason: str) -> float:
         """Add what OCR reads beyond the text that the page has already, and say how sure it is."""
@@ -45,8 +49,8 @@ class Pixels:
         """Add the words in a page's pictures, and give the share of its text that is then read."""
         pictures = page.drawing.pictures
         # Text that lies on a picture is its text layer, or has it for a background.
-        large = [p for p in pictures if p.width > ICON and p.height > ICON / 2]
-        large = [p for p in large if sum(map(p.holds, page.words)) < 10][:MAX_PICTURES]
+        large = [p for p in pictures[:MAX_PICTURES] if p.width > ICON and p.height > ICON / 2]
+        large = [p for p in large if sum(map(p.holds, page.words)) < 10]
         language = self._source.ocr_language() if large else None
         read = [picture for picture in large if language and self._read(page, picture, language)]
         sheet = Sheet(page.number, page.box, turn=page.turn)
@@ -54,22 +58,29 @@ class Pixels:
             if picture not in read:
                 self._document.unsupported("image", "An image was not read.", sheet.locate(picture))
         page.drawing.pictures = [picture for picture in pictures if picture not in read]
-        if language or not large:
+        hiding = [] if language and len(self._read_before) < MAX_PICTURES else large
+        hidden = HIDDEN_LETTERS * sum(picture.area for picture in hiding if picture not in read)
+        if not hidden:
             return 1
         letters = sum(len(word.text) for word in page.words)
-        return letters / (letters + HIDDEN_LETTERS * sum(picture.area for picture in large))
+        return max(letters / (letters + hidden), DOUBTFUL)
 
     def _read(self, page: Page, picture: Box, language: str) -> bool:
-        scan, confidence = self._scan(page, picture, language)
+        key = sha256(self._file.picture(page, picture, 100).tobytes()).digest()
+        if key not in self._read_before:
+            if len(self._read_before) >= MAX_PICTURES:
+                return False
+            self._read_before[key] = self._scan(page, picture, language)
+        scan, confidence = deepcopy(self._read_before[key])
         if scan.turn or confidence < DOUBTFUL:  # OCR finds stray letters in any photograph.
             return False
         drawing, own = scan.drawing, list(filter(picture.holds, page.words))
-        for box in (*scan.words, *drawing.rules.across, *drawing.rules.down, *drawing.fills):
+        for box in (*scan.words, *drawing.rules.across, *drawing.rules.down, *drawing.curves):
             box.move(picture.left, picture.top)
         page.words += [w for w in scan.words if not w.angle and not any(o.holds(w) for o in own)]
         page.drawing.rules.across += drawing.rules.across
         page.drawing.rules.down += drawing.rules.down
-        page.drawing.fills += drawing.fills
+        page.drawing.curves += drawing.curves
         return True
 
     def _scan(self, page: Page, area: Box, language: str) -> tuple[Page, float]:

@@ -73,7 +73,7 @@ class Reading:
             self.sheets.append(self._sheet(content) if content else self._second_reading(number))
             if not content:
                 self._note_damage(number, "The page is damaged.")
-            elif self._facts.is_damaged(number):
+            elif self._facts.is_damaged(number, content.shapes.forms > 0):
                 self._note_damage(
                     number, "The page is damaged, so some of its content may be missing."
                 )

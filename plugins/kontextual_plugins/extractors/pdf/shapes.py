@@ -24,7 +24,7 @@ class Shapes:
 
     def __init__(self, page: int, count: int, frame: Matrix, box: Box, tagged: bool) -> None:
         self.drawing = Drawing()
-        self.count = self.outlines = self.texts = 0
+        self.count = self.outlines = self.texts = self.forms = 0
         self.marked: dict[int, list[Box]] = {}  # By the number that tags know the content by.
         self._box, self._tagged = box, tagged
         self._strokes: list[Fill] = []
@@ -42,6 +42,7 @@ class Shapes:
                 continue
             mark = max(pdfium.object_mark(item), outer_mark) if self._tagged else -1
             if kind == raw.FPDF_PAGEOBJ_FORM:
+                self.forms += 1
                 if depth < MAX_NESTING:
                     inner = map(pdfium.form_object, repeat(item), range(pdfium.form_count(item)))
                     self._read(inner, self._matrix(item).then(frame), depth + 1, mark)

@@ -35,11 +35,13 @@ def respell(chars: list[str], text: str, box_of: Callable[[int], Box]) -> None:
         _set_accent(chars, found.start(), box_of)
     if text.isascii():
         return
+    if RIGHT_TO_LEFT.search(text):
+        _turn_ligatures(chars, text, box_of)
+    if not _MAY_COMBINE.search(text):
+        return
     for found in _MAY_COMBINE.finditer(text):
         if unicodedata.category(found[0]) == "Mn":
             _return_sign(chars, found.start(), box_of)
-    if RIGHT_TO_LEFT.search(text):
-        _turn_ligatures(chars, text, box_of)
     # No word begins with a vowel sign, so where some do, all stand as they are drawn.
     if len(_OPENS_WITH_SIGN.findall(text)) > 0.05 * sum(map(text.count, _WRITTEN_FIRST)):
         for found in _SIGN_AND_CLUSTER.finditer(text):

@@ -13,7 +13,7 @@ _WIPED = bytes(32)  # What a disk or a download leaves in place of lost data.
 _FLUSHED = b"\0\0\xff\xff"  # Some writers flush a compressed stream, and never finish it.
 
 
-def is_intact(page: Any) -> bool:
+def is_intact(page: Any, has_forms: bool) -> bool:
     """Whether the content of a pypdf page, and of the forms that it draws, unpacks in full."""
     contents = page.get("/Contents")
     if contents is None:
@@ -29,7 +29,7 @@ def is_intact(page: Any) -> bool:
         content = _unpacked(stream)
         if content is None or (_WIPED in content and not _INLINE_IMAGE.search(content)):
             return False
-        for form in _forms(content, owner):
+        for form in _forms(content, owner) if has_forms else ():
             if id(form) not in seen:
                 seen.add(id(form))
                 pending.append((form, form if "/Resources" in form else owner))

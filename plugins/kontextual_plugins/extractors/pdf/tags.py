@@ -3,6 +3,7 @@
 import ctypes
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, Literal
 
 from pypdfium2 import raw
@@ -11,6 +12,7 @@ from kontextual_plugins.extractors.pdf import pdfium
 from kontextual_plugins.reading.layout.geometry import Box, Piece, Tag, around
 
 MAX_DEPTH = 64
+FEW = 400  # Children of an element.
 MAX_SPAN = 200
 SOUND = 0.9  # The share of a page's words that must be tagged for the tags to count.
 
@@ -29,9 +31,13 @@ _NO_DESCRIPTION = re.compile(
 
 
 class Tags:
-    """The tags of one page, by the number that marks each one's content."""
+    """The tags of one page, by the number that marks each one's content.
 
-    def __init__(self, page: Any) -> None:
+    `bookmarks` is kept from page to page: where the last page began in each long list of elements.
+    """
+
+    def __init__(self, page: Any, bookmarks: dict[tuple[int, int], int]) -> None:
+        self._bookmarks = bookmarks
         self._tags: dict[int, Tag] = {}
         self._figures: list[tuple[str, list[int]]] = []
         self._artifact = Tag("artifact")
@@ -76,7 +82,7 @@ class Tags:
                 tag = Tag("item", max(lists, 1))
             elif kind in _BLOCKS and (tag.role == "text" or kind != "P"):
                 tag = Tag(_BLOCKS[kind])
-        for index in range(raw.FPDF_StructElement_CountChildren(element)):
+        for index in self._on_page(element, depth):
             if child := raw.FPDF_StructElement_GetChildAtIndex(element, index):
                 self._read(child, tag, lists + (kind == "L"), depth + 1)
             elif (mark := raw.FPDF_StructElement_GetChildMarkedContentID(element, index)) >= 0:
@@ -86,22 +92,43 @@ class Tags:
             if not _NO_DESCRIPTION.fullmatch(text):
                 self._figures.append((text, list(self._tags)[known:]))
 
+    def _children(self, element: Any, depth: int) -> list[Any]:
+        child = raw.FPDF_StructElement_GetChildAtIndex
+        return [child(element, index) for index in self._on_page(element, depth)]
+
+    def _on_page(self, element: Any, depth: int) -> range:
+        """Which children to look at. To look at all of a book's for each page takes too long."""
+        count = raw.FPDF_StructElement_CountChildren(element)
+        if count <= FEW:
+            return range(count)
+        found: list[int] = []
+        last = self._bookmarks.get((depth, count), 0)
+        for index in chain(range(max(last - FEW // 4, 0), count), range(last)):
+            if found and not found[-1] < index <= found[-1] + FEW // 4:
+                break
+            if raw.FPDF_StructElement_GetChildAtIndex(element, index):
+                found.append(index)
+        if not found:
+            return range(count)
+        self._bookmarks[depth, count] = found[0]
+        return range(found[0], found[-1] + 1)
+
     def _read_table(self, table: Any, depth: int) -> None:
         self._tables += 1
         number, row = self._tables, 0
         taken: dict[int, int] = {}  # For each column, the first row that no cell above covers.
-        pending = _children(table)[::-1]
+        pending = self._children(table, depth)[::-1]
         while pending:
             if not (element := pending.pop()):
                 continue
             kind = _string(raw.FPDF_StructElement_GetType, element)
             if kind in ("THead", "TBody", "TFoot"):
-                pending += _children(element)[::-1]
+                pending += self._children(element, depth + 1)[::-1]
             elif kind != "TR":
                 self._read(element, Tag("text"), 0, depth + 1)
             else:
                 column = 0
-                for cell in _children(element):  # PDFium leaves an empty cell null.
+                for cell in self._children(element, depth + 2):  # PDFium leaves an empty cell null.
                     while taken.get(column, 0) > row:
                         column += 1
                     rows, columns = _spans(cell) if cell else (1, 1)
@@ -121,11 +148,6 @@ def drop_unsound(words: list[Piece]) -> None:
     if untagged > (1 - SOUND) * len(words) or artifacts > max(50, len(words) / 2):
         for word in words:
             word.tag = None
-
-
-def _children(element: Any) -> list[Any]:
-    count = raw.FPDF_StructElement_CountChildren(element)
-    return [raw.FPDF_StructElement_GetChildAtIndex(element, index) for index in range(count)]
 
 
 def _spans(cell: Any) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from msgspec import field
 
 from kontextual_plugins.reading.layout.geometry import Box, Piece, around
 from kontextual_plugins.reading.layout.page import Drawing, Fill, Page
-from kontextual_plugins.reading.layout.rulings import WHITE
+from kontextual_plugins.reading.layout.rulings import WHITE, lattices
 from kontextual_plugins.reading.layout.wording import CAPTION, NOTE, is_prose
 
 SMALLEST = 25  # Points. A smaller picture or curve is an icon, a formula or an ornament.
@@ -33,7 +33,7 @@ def figures_of(page: Page, pieces: list[Piece]) -> tuple[list[Figure], list[Piec
     seeds = [*_axes(pieces), *_bars(drawing.fills[:MAX_PARTS], pieces)]
     figures: list[Figure] = []
     if seeds or curves:
-        running = _running_text(pieces)
+        running, grids = _running_text(pieces), lattices(drawing.rules)
         for seed in [*seeds, *curves][:MAX_FIGURES]:
             if any(figure.holds(seed) for figure in figures) or _covers(seed, running):
                 continue
@@ -41,7 +41,9 @@ def figures_of(page: Page, pieces: list[Piece]) -> tuple[list[Figure], list[Piec
             # A slanting line in a corner cell, or an arrow, does not make a chart of a table.
             if seed not in seeds and sum(c.area for c in curves if area.holds(c)) < area.area / 8:
                 continue
-            if figure := _labelled(area, pieces, running, seed in seeds):
+            tables = [box for box in grids if not box.touches(area)]
+            free = [p for p in pieces if not any(table.holds(p) for table in tables)]
+            if figure := _labelled(area, free, running, seed in seeds):
                 figures.append(figure)
                 taken = set(map(id, figure.labels))
                 pieces = [piece for piece in pieces if id(piece) not in taken]

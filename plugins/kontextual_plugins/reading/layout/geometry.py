@@ -64,6 +64,9 @@ class Box(Struct, gc=False):
     def grown(self, margin: float) -> "Box":
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
+    def scaled(self, factor: float) -> "Box":
+        return Box(self.left * factor, self.top * factor, self.right * factor, self.bottom * factor)
+
     def shares_width(self, other: "Box") -> bool:
         """Whether one stands above the other, if only in part."""
         return self.left < other.right and other.left < self.right
@@ -115,6 +118,7 @@ class Piece(Box, gc=False):
     order: int = 0
     tag: Tag | None = None
     spaced: bool = False  # Whether the file has a space before it.
+    doubtful: bool = False  # Whether OCR is unsure of it.
     leader: bool = False  # Whether a row of dots leads up to it.
 
     @property

@@ -14,6 +14,7 @@ from kontextual_plugins.reading.layout.roles import Style
 from kontextual_plugins.reading.layout.wording import NOTE, SECTION, ends_sentence
 
 MAX_LEVEL = 6
+SHORT = 3  # Pages. The first page of a longer document may be a cover.
 ENOUGH = 2
 SIGNS = {
     "much larger": 3.5,
@@ -42,7 +43,7 @@ Rank = tuple[float, bool, bool, int]  # Size, boldness, capitals, minus depth: h
 
 _LABELLED = re.compile(r"[^\d:]{2,20}: \S")
 _THREE_LETTERS = re.compile(r"[^\W\d_]{3}|[\u0900-\u0eff]{2}|[\u3040-\u9fff\uac00-\ud7af]")
-_NO_TITLE = re.compile(r"[=∑∫≤≥@]|://|www\.|^[*†(]|[,;]$")
+_NO_TITLE = re.compile(r"[=∑∫≤≥@]|://|www\.|^[*†(#]|[,;]$")
 
 
 def mark_headings(sheets: list[Sheet], body: Style, outline: list[dict[str, Any]]) -> None:
@@ -64,7 +65,8 @@ def mark_headings(sheets: list[Sheet], body: Style, outline: list[dict[str, Any]
                     found.append(text)
     for text in found:
         _make_heading(text)
-    _set_levels(found, named)
+    cover = sheets[0].texts if len(sheets) > SHORT else []
+    _set_levels(found, named, cover)
 
 
 def _make_heading(text: Text) -> None:
@@ -156,7 +158,9 @@ def _signs_of_wording(text: Text) -> Iterator[str]:
     numbered = SECTION.match(text.as_printed)
     if numbered and not text.marker:
         yield "numbered as a section"
-    if text.text.endswith((".", "。")) and (words > 6 or not numbered):
+    if (text.text.endswith((".", "。")) and (words > 6 or not numbered)) or (
+        text.text[-1] == ":" and words > 8
+    ):
         yield "a sentence"
     if words > 14 or text.lines > 3:
         yield "long"
@@ -213,22 +217,34 @@ def _rank(text: Text) -> Rank:
     return round(text.size * 2) / 2, text.face.bold, text.text.isupper(), -max(_depth(text), 1)
 
 
-def _set_levels(found: list[Text], named: list[Text]) -> None:
-    """Each style is a level below the next larger, unless tags or the outline give its level.
+def _set_levels(found: list[Text], named: list[Text], cover: list[Text]) -> None:
+    """Each style is a level below the next larger, unless its level is known.
 
-    Headings that are numbered to one depth share a level, however they are set.
+    Tags and the outline give levels, and so does the depth of numbers such as 2.3.
     """
-    ranks = {id(text): _rank(text) for text in (*named, *found)}
-    numbered: dict[int, Counter[Rank]] = defaultdict(Counter)
-    for text in (*named, *found):
-        numbered[_depth(text)][ranks[id(text)]] += 1
+    numbered = [text for text in found if _depth(text) > 1]
+    known = {_rank(text): text.level for text in reversed(named)}
+    offset = _levels_above_numbers(found, named, numbered)
+    for text in numbered:
+        text.level = min(max(_depth(text) + offset, 1), MAX_LEVEL)
+        known.setdefault(_rank(text), text.level)
+    on_cover = set(map(id, cover))
+    inside = {_rank(text) for text in found if id(text) not in on_cover}
+    levels, above = {}, 0
+    for rank in sorted({*known, *map(_rank, found)}, reverse=True):
+        ceiling = min((known[other] for other in known if other < rank), default=MAX_LEVEL + 1)
+        levels[rank] = known.get(rank) or max(min(above + 1, ceiling - 1), 1)
+        if rank in inside or rank in known or not above:  # A cover's many styles take no levels.
+            above = levels[rank]
     for text in found:
-        if (depth := _depth(text)) > 1:
-            ranks[id(text)] = numbered[depth].most_common(1)[0][0]
-    known = {ranks[id(text)]: text.level for text in reversed(named)}
-    levels, level = {}, 0
-    for rank in sorted(set(ranks.values()), reverse=True):
-        ceiling = min((known[other] for other in known if other < rank), default=MAX_LEVEL)
-        level = levels[rank] = known.get(rank) or min(level + 1, ceiling, MAX_LEVEL)
-    for text in found:
-        text.level = levels[ranks[id(text)]]
+        if _depth(text) < 2:
+            text.level = levels[_rank(text)]
+
+
+def _levels_above_numbers(found: list[Text], named: list[Text], numbered: list[Text]) -> int:
+    """1 if a title stands above the sections that are numbered 1, 2 and so on."""
+    offsets = Counter(text.level - _depth(text) for text in named if _depth(text))
+    if offsets or not numbered:
+        return offsets.most_common(1)[0][0] if offsets else 0
+    top = max(map(_rank, numbered))
+    return int(len({rank for rank in map(_rank, found) if rank > top}) > 1)

@@ -7,6 +7,8 @@ from kontextual_plugins.reading.layout.geometry import UNSPACED
 
 BREAK = "\xad"  # Stands for a hyphen at a line's end until the whole document is known.
 _CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "pre- and post-harvest".
+_ADDRESS = re.compile(r"https?://\S*$")
+_MORE_ADDRESS = re.compile(r"[\w%-]+[/_.=?]\w")
 _BROKEN = re.compile(rf"(\w+){BREAK}(\w*)")
 # English halves that nearly always keep their hyphen, and endings that are no words.
 _FIRST_HALVES = frozenset(
@@ -104,13 +106,17 @@ def unwrap(lines: list[str]) -> str:
 
 
 def _is_broken(before: str, line: str) -> bool:
-    hyphenated = before[-1] == "-" and before[-2:-1].isalpha()
+    hyphenated = (
+        before[-1] == "-" and before[-2:-1].isalpha() and not _ADDRESS.search(before[-200:])
+    )
     return hyphenated and line[0].islower() and not line.startswith(_CONJUNCTIONS)
 
 
 def _is_spaced(before: str, line: str) -> bool:
     if before[-1] == "-" and before[-2:-1].isalnum():
         return line.startswith(_CONJUNCTIONS)
+    if before[-1] in "/_." and _ADDRESS.search(before[-200:]):
+        return not _MORE_ADDRESS.match(line)
     return not (UNSPACED.match(before[-1]) and UNSPACED.match(line))
 
 

@@ -1,16 +1,20 @@
-"""Measure in a picture of a page what a PDF would state: its rules, and the weight of its type."""
+"""Measure in a picture of a page what a PDF would state: rules, shapes, and type's weight."""
 
 import re
 from collections.abc import Iterator
 
-from PIL import Image, ImageChops
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from kontextual_plugins.reading.layout.geometry import Box, Rules
-from kontextual_plugins.reading.layout.rulings import merged
+from kontextual_plugins.reading.layout.geometry import Box, Piece, Rules, around
+from kontextual_plugins.reading.layout.rulings import connected, merged
 
 CONTRAST = 14  # Of 255 shades. A smaller step is noise.
 SHORTEST_ACROSS, SHORTEST_DOWN = 26, 13  # Points. The strokes of letters are shorter.
 MAX_EDGES = 20_000
+GRAIN = 2  # Points. Shading and solid shapes are sought no more finely.
+SHADE = 40  # How much darker than the paper a solid shape is at least, of 255 shades.
+LARGEST_MARK = 24  # Points. A patch of ink that is higher is no line of text.
+MAX_PATCHES = 400
 
 
 def rules_in(picture: Image.Image, scale: float) -> Rules:
@@ -36,6 +40,93 @@ def _edges(picture: Image.Image, scale: float, shortest: float) -> Iterator[Box]
             row, start = divmod(run.start(), width)
             y = (row + 1.5) * scale
             yield Box(start * scale, y, (start + len(run[0])) * scale, y)
+
+
+def paper(picture: Image.Image) -> int:
+    """The commonest shade."""
+    shades = picture.histogram()
+    return shades.index(max(shades))
+
+
+def on_white(picture: Image.Image) -> Image.Image:
+    """Text of any shade on a ground of any other, as dark text on white."""
+    ground = paper(picture)
+    steepness = 255 / max(ground, 255 - ground)
+    return picture.point(
+        lambda shade: max(0, 255 - 1.3 * steepness * max(abs(shade - ground) - CONTRAST, 0))
+    )
+
+
+def graphics_in(picture: Image.Image, scale: float, words: list[Piece]) -> list[Box]:
+    """Photographs and the solid shapes of charts. A shaded cell or box is fuller of words."""
+    small, grain = _coarse(picture, scale)
+    limit = paper(small) - SHADE
+    solid = small.filter(ImageFilter.MaxFilter(3)).point(lambda shade: shade < limit)
+    wordy = [
+        word
+        for word in words
+        if word.text[:3].isalpha() and len(word.text) > 2 and not word.doubtful
+    ]
+    graphics, bars = [], []
+    for patch, filled in _patches(solid):
+        box = patch.grown(1).scaled(grain)
+        written = sum(word.area for word in wordy if box.holds(word) or word.holds(box))
+        if patch.area > 6 and filled > 0.8 and not written:
+            bars.append(box)
+        elif (
+            filled <= 0.8
+            and min(box.width, box.height) > LARGEST_MARK
+            and written < 0.1 * filled * box.area
+        ):
+            graphics.append(box)
+    for turn in (0, 1):  # Bars stand, or lie.
+        standing = [box for box in (bar.turned(turn) for bar in bars) if box.height > 8]
+        for foot in {box.bottom for box in standing}:
+            row = [box for box in standing if abs(box.bottom - foot) <= grain]
+            tall = sum(box.height > max(2 * box.width, LARGEST_MARK) for box in row)
+            if tall > 2 or len({box.height // (2 * grain) for box in row}) > 2:
+                graphics.append(around(row).turned(-turn))
+    return graphics + [bar for bar in bars if min(bar.width, bar.height) > 3 * LARGEST_MARK]
+
+
+def marks_besides(picture: Image.Image, scale: float, known: list[Box]) -> Iterator[Box]:
+    """The ink that has the height of a line of text, and lies in none of the known boxes."""
+    small, grain = _coarse(picture, scale)
+    limit = paper(small) - SHADE
+    dark = small.point(lambda shade: shade < limit)
+    pen = ImageDraw.Draw(dark)
+    for box in known:
+        pen.rectangle(box.grown(grain).scaled(1 / grain).sides, fill=0)
+    # Smeared sideways, the letters and words of a line run together.
+    for step in (1, -1):
+        dark = ImageChops.lighter(dark, ImageChops.offset(dark, step, 0))
+    for patch, _ in _patches(dark):
+        if 2 * grain < patch.height * grain < LARGEST_MARK:
+            yield patch.grown(1).scaled(grain)
+
+
+def _coarse(picture: Image.Image, scale: float) -> tuple[Image.Image, float]:
+    factor = max(1, round(GRAIN / scale))
+    return picture.reduce(factor), scale * factor
+
+
+def _patches(mask: Image.Image) -> Iterator[tuple[Box, float]]:
+    """Each connected patch of a picture of ones and zeros, and the share of its box that it is."""
+    pixels, width = mask.tobytes(), mask.width
+    strips: list[Box] = []
+    links: list[tuple[int, int]] = []
+    above = range(0)
+    for y in range(mask.height):
+        first = len(strips)
+        for run in re.finditer(b"\x01+", pixels[y * width : (y + 1) * width]):
+            strip = Box(run.start(), y, run.end(), y + 1)
+            links += [(index, len(strips)) for index in above if strips[index].shares_width(strip)]
+            strips.append(strip)
+        above = range(first, len(strips))
+    groups = sorted(connected(len(strips), links), key=len, reverse=True)
+    for group in groups[:MAX_PATCHES]:
+        box = around([strips[index] for index in group])
+        yield box, sum(strips[index].width for index in group) / box.area
 
 
 def stroke_width(picture: Image.Image, box: tuple[int, int, int, int]) -> float:

@@ -33,7 +33,9 @@ def _join_tables(sheets: list[Sheet]) -> None:
 def _parts_tables(text: Text) -> bool:
     """Whether a text between two tables shows that they are two."""
     beside = text.kind in ("header", "footer", "note") or (text.aside and not text.size)
-    return not beside and not CONTINUED.search(text.text)
+    return not beside and not (
+        len(text.text) < 200 and CONTINUED.search(text.text, len(text.text) - 40)
+    )
 
 
 def _join_paragraphs(sheets: list[Sheet]) -> None:

@@ -25,7 +25,7 @@ from kontextual_plugins.reading.layout.rulings import merged
 from kontextual_plugins.reading.layout.wording import is_figure
 
 # Gaps between words, in ems.
-SPACE = 0.17  # A narrower one lies inside a word.
+SPACE = 0.14  # A narrower one lies inside a word.
 BETWEEN_FIGURES = 0.4  # A narrower one separates thousands.
 WIDE = 0.8  # A wider one parts cells or columns, unless the line is justified.
 WIDEST_SPACE = 5
@@ -39,6 +39,8 @@ _RAISED = str.maketrans(
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _MARK = re.compile(r"[-+−–\d,()]*\d[-+−–\d,()]*|[a-z](?:,[a-z])*,?")
 _LONE_LETTERS = re.compile(r" \w \w \w")
+_MIRRORED = str.maketrans("()", ")(")
+_INSIDE_OUT = re.compile(r"(?:^|\s)\)\w|\w\((?:$|[\s.,،])")
 _ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 
 
@@ -50,12 +52,12 @@ def pieces_of(page: Page) -> list[Piece]:
     pieces, typed = [], []
     for line in _drawn_lines(page.words):
         text = " ".join([word.text for word in line])
-        if _TYPED_RULE.search(text) and not text.strip("-=_─━═ ") and not line[0].angle:
+        if not text.strip("-=_─━═ ") and _TYPED_RULE.search(text) and not line[0].angle:
             typed += [Box(word.left, word.y, word.right, word.y) for word in line]
             continue
         if not text.isascii() and RIGHT_TO_LEFT.search(text):
             line.sort(key=by_left)
-        if _LEADER.search(text) or ". . . . ." in text:
+        if ".." in text or "__" in text or ". . ." in text or "…" in text or "··" in text:
             line = _without_leaders(line)
         if _LONE_LETTERS.search(text):
             line = _unspaced(line)
@@ -85,7 +87,7 @@ def _drawn_lines(words: list[Piece]) -> Iterator[Line]:
                     < (large.baseline - small.baseline) / large.size
                     < 0.3 + 0.3 * (small.size < 0.9 * large.size)
                 )
-            onward = word.left > last.right - 0.7 * size or _both_leftward(line, word)
+            onward = word.left > last.right - 0.7 * size or (level and _both_leftward(line, word))
             if not (level and onward and word.angle == main.angle):
                 yield line
                 line, main = [], None
@@ -98,7 +100,7 @@ def _drawn_lines(words: list[Piece]) -> Iterator[Line]:
 
 
 def _both_leftward(line: Line, word: Piece) -> bool:
-    return any(RIGHT_TO_LEFT.search(other.text) for other in (word, *line[-8:]))
+    return bool(RIGHT_TO_LEFT.search("".join([other.text for other in (word, *line[-8:])])))
 
 
 def _without_leaders(line: Line) -> Line:
@@ -190,37 +192,57 @@ def joined(line: Line) -> Piece:
     first = main = line[0]
     if len(line) == 1:
         return first
-    face = first.face
-    if not all(word.face is face and word.size == first.size for word in line):
+    face, size, right = first.face, first.size, first.right
+    uniform = spaced = True
+    doubtful = 0
+    for word in line:
+        uniform = uniform and word.face is face and word.size == size
+        spaced = spaced and (word.spaced or word is first)
+        right = word.right if word.right > right else right
+        doubtful += word.doubtful and len(word.text)
+    if not uniform:
         main, face = _main_style(line)
-    parts = [first.text]
-    before = first
-    for word in line[1:]:
-        gap = (word.left - before.right) / main.size
-        text = word.text
-        if word.size < 0.9 * main.size and gap < 0.3:
-            text = _shifted(word, main)
-        apart = gap > SPACE or gap < -0.7 or (word.spaced and gap > -0.3)
-        if apart and not (gap < 0.3 and UNSPACED.match(text) and UNSPACED.match(before.text[-1])):
-            parts.append(" ")
-        elif before.size < 0.9 * main.size and len(parts) == 1:  # The mark that opens a footnote.
-            parts[0] = _shifted(before, main)
-        parts.append(text)
-        before = word
-    text = "".join(parts)
+    text = " ".join([word.text for word in line])
+    if not (uniform and spaced) or text.isupper() or (not text.isascii() and UNSPACED.search(text)):
+        text = _spelled(line, main)
     if not text.isascii() and RIGHT_TO_LEFT.search(text):
         text = _in_reading_order(line, reads_leftward(text))
-    right = max([word.right for word in line])
-    return structs.replace(
-        main,
-        left=first.left,
-        right=right,
-        text=text,
-        face=face,
-        order=first.order,
-        spaced=first.spaced,
-        leader=first.leader,
-    )
+    piece = Piece(first.left, main.top, right, main.bottom, text, main.size, face, main.angle)
+    piece.order, piece.tag, piece.spaced = first.order, main.tag, first.spaced
+    piece.leader, piece.doubtful = first.leader, 2 * doubtful >= len(text)
+    return piece
+
+
+def _spelled(line: Line, main: Piece) -> str:
+    """The text of words and parts of words, with a space wherever the eye sees one."""
+    before = line[0]
+    parts, right, small = [before.text], before.right, 0.9 * main.size
+    tracking = _spacing_of_capitals(line)
+    for word in line[1:]:
+        gap = (word.left - right) / main.size
+        text = _shifted(word, main) if word.size < small and gap < 0.3 else word.text
+        apart = (
+            gap > tracking
+            if tracking
+            else gap > SPACE or gap < -0.7 or (word.spaced and gap > -0.3)
+        )
+        if apart and not (gap < 0.3 and UNSPACED.match(text) and UNSPACED.match(before.text[-1])):
+            parts.append(" ")
+        elif before.size < small and len(parts) == 1:  # The mark that opens a footnote.
+            parts[0] = _shifted(before, main)
+        parts.append(text)
+        before, right = word, word.right if word.right > right else right
+    return "".join(parts)
+
+
+def _spacing_of_capitals(line: Line) -> float:
+    """The widest gap within a word of capitals that are spaced a little; 0 of any other line."""
+    if len(line) < 4 or not line[1].text.isupper() or any(w.text != w.text.upper() for w in line):
+        return 0
+    gaps = sorted((b.left - a.right) / b.size for a, b in pairwise(line))
+    narrow = [gap for gap in gaps if gap < 0.2]
+    spaced = len(narrow) > 2 and narrow[0] > 0.03 and 2 * narrow[-1] < gaps[-1]
+    return narrow[-1] + 0.01 if spaced else 0
 
 
 def _main_style(line: Line) -> tuple[Piece, Face]:
@@ -268,7 +290,9 @@ def _in_reading_order(line: Line, leftward: bool) -> str:
     for before, word in pairwise(words):
         gap = max(word.left - before.right, before.left - word.right) / word.size
         parts += [" " * (gap > SPACE / 2), word.text]
-    return "".join(parts)
+    text = "".join(parts)
+    # PDFium mirrors brackets, also those that the file has mirrored already.
+    return text.translate(_MIRRORED) if _INSIDE_OUT.search(text) else text
 
 
 def _placed(piece: Piece) -> Piece:

@@ -4,10 +4,9 @@ from bisect import bisect
 
 from msgspec import structs
 
-from kontextual_plugins.reading.layout.geometry import Line, Piece, Rules, lines_of
+from kontextual_plugins.reading.layout.geometry import Line, Piece, Rules, around, lines_of
 from kontextual_plugins.reading.layout.hyphens import unwrap
 from kontextual_plugins.reading.layout.parts import Grid, Sheet
-from kontextual_plugins.reading.layout.regions import Regions
 from kontextual_plugins.reading.layout.tables.cells import grid_of
 from kontextual_plugins.reading.layout.tables.columns import phrases
 from kontextual_plugins.reading.layout.wording import CAPTION, is_figure, runs_on
@@ -19,40 +18,48 @@ def reaches_foot(grid: Grid, sheet: Sheet) -> bool:
     return grid.bottom > FOOT * sheet.box.height
 
 
-def rest_of_table(before: Sheet, regions: Regions, rules: Rules) -> None:
-    """Make a table of the rows that open a page, if they fit the one that closed the page before.
+def open_table(sheet: Sheet) -> Grid | None:
+    """The table that closes a page, if the page's end may have cut it off."""
+    body = [p for p in sheet.parts if isinstance(p, Grid) or not (p.margin or p.aside)]
+    last = body[-1] if body else None
+    return last if isinstance(last, Grid) and last.edges and reaches_foot(last, sheet) else None
 
-    On their own they may be too few, or too empty, to be taken for one.
+
+def rest_of_table(above: Grid, body: list[Piece], found: list[Grid], rules: Rules) -> Grid | None:
+    """A table of the rows that open a page, if they fit the one that closed the page before.
+
+    On their own they may be too few, or too empty, to be taken for one. `found` are the tables
+    that were found on their own.
     """
-    body = [
-        part for part in before.parts if isinstance(part, Grid) or not (part.margin or part.aside)
-    ]
-    above = body[-1] if body else None
-    if not isinstance(above, Grid) or not reaches_foot(above, before) or not above.edges:
-        return
-    boxes = [box for column in regions.columns for box in column]
-    limit = min((box.top for box in boxes if not isinstance(box, Piece)), default=before.box.bottom)
-    lines = lines_of(box for box in boxes if isinstance(box, Piece) and box.y < limit)
     rows: list[Line] = []
-    for line in lines:
+    for line in lines_of(body):
         parts = phrases(line, rules.down)
-        if not _fits(parts, above) or (rows and line[0].top - rows[-1][0].bottom > 2 * above.size):
+        gap = (line[0].top - rows[-1][0].bottom) / above.size if rows else 0
+        if not _fits(parts, above) or gap > (4 if len(parts) > len(above.edges) else 2):
             break
         rows.append(line)
     while rows and rows[-1][-1].right < above.edges[0] and not runs_on("", rows[-1][0].text):
         rows.pop()
-    pieces = [piece for row in rows for piece in row]
-    if pieces and (grid := grid_of(pieces, rules, above)):
-        used = set(map(id, pieces))
-        regions.columns = [[grid], *([b for b in c if id(b) not in used] for c in regions.columns)]
+    if not rows:
+        return None
+    area = around([piece for row in rows for piece in row])
+    for grid in found:
+        whole = len(grid.edges) >= len(above.edges) and grid.sides == area.sides
+        within = area.top - 1 < grid.top and grid.bottom < area.bottom + 1
+        if grid.top < area.bottom and (whole or not within):
+            return None
+    return grid_of([piece for row in rows for piece in row], rules, above)
 
 
 def _fits(parts: Line, grid: Grid) -> bool:
+    """Whether each phrase keeps to a column. In a full row, one may be longer than any so far."""
+    columns = [bisect(grid.edges, part.left + 2) for part in parts]
+    full = columns == list(range(len(grid.edges) + 1))
     return not CAPTION.match(parts[0].text) and all(
-        bisect(grid.edges, part.left + 2) == bisect(grid.edges, part.right - 2)
+        (full or column == bisect(grid.edges, part.right - 2))
         and abs(part.size - grid.size) < 0.15 * grid.size
         and part.left > grid.left - grid.size
-        for part in parts
+        for column, part in zip(columns, parts, strict=True)
     )
 
 

@@ -7,6 +7,7 @@ from kontextual_plugins.reading.layout.geometry import Box, Line, Piece, around,
 from kontextual_plugins.reading.layout.wording import CAPTION, is_prose
 
 MARGIN = 0.2  # The share of a page's height, at each end, in which headers and footers stand.
+OUTER_MARGIN = 0.085  # The share of its long side, at each end, that running text seldom enters.
 MAX_LINES = 3  # Of a header or a footer.
 FEWEST_LINE_NUMBERS = 5
 

@@ -11,7 +11,7 @@ from kontextual_plugins.reading.layout.geometry import (
     lines_of,
     reads_leftward,
 )
-from kontextual_plugins.reading.layout.wording import is_marker, is_prose
+from kontextual_plugins.reading.layout.wording import is_figure, is_marker, is_prose
 
 MAX_CUTS = 12  # How deep columns within columns are followed.
 CANDIDATES = 8  # How many places are tried for a gutter.
@@ -101,21 +101,31 @@ def _score(run: list[Box], x: float) -> float:
     if not wordy or not all(both):
         return 0
     celled = sum(len(line) > 1 for lines in both for line in lines) > 0.2 * sum(map(len, both))
-    if (celled or not apart) and _in_rows(*both):
+    if (celled or not apart) and _in_rows(both[0], both[1], 2 if celled else FEWEST_ROWS):
         return 0
     # A sidebar or a caption has short lines, but they are no cells of the lines beside them.
     fewest = min(map(len, levels))
-    loose = apart and not celled and fewest > 1 and len(levels[0] & levels[1]) < 0.6 * fewest
+    numbers = any(all(isinstance(b, Piece) and is_figure(b.text) for b in s[:3]) for s in sides)
+    loose = (
+        apart
+        and not (celled or numbers)
+        and fewest > 1
+        and len(levels[0] & levels[1]) < 0.6 * fewest
+    )
     # Of gutters that are about as long, the leftmost is cut first.
     return score + 1 - x / 10_000 if wordy == 2 or loose else 0
 
 
-def _in_rows(left: list[list[Box]], right: list[list[Box]]) -> bool:
+def _in_rows(left: list[list[Box]], right: list[list[Box]], fewest: int) -> bool:
     """Whether paragraphs start level on both sides again and again, as rows of long cells do."""
     starts = [_starts(side) for side in (left, right)]
     level = sum(any(abs(a.top - b.top) < 0.6 * a.height for a in starts[0]) for b in starts[1])
     wrapped = max(len(left) / len(starts[0]), len(right) / len(starts[1])) > 1.3
-    return wrapped and level >= max(FEWEST_ROWS, 0.7 * min(map(len, starts)))
+    return (
+        wrapped
+        and level >= max(fewest, 0.7 * min(map(len, starts)))
+        and max(map(len, starts)) >= FEWEST_ROWS
+    )
 
 
 def _starts(lines: list[list[Box]]) -> list[Box]:

@@ -22,7 +22,7 @@ class Text(Box):
     marker: str | None = None
     tag: Tag | None = None
     margin: Margin | None = None  # Where it stands apart at the page's top or bottom.
-    aside: bool = False  # A figure's labels, a watermark or an entry of the contents.
+    aside: bool = False  # A figure's labels, a watermark, an entry of the contents, or noise.
     column: int = 0
     indented: bool = False  # Whether its first line is.
     justified: bool = False

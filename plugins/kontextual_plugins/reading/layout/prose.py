@@ -29,6 +29,7 @@ from kontextual_plugins.reading.layout.wording import (
 DASHES = "-*–"
 RAGGED = 6  # Ems. How far from the margin a line may end because the next word did not fit.
 _NUMBER = re.compile(r"(?:\d{1,2}|[IVX]+)\.")
+_RUNS_ON = re.compile(r"[a-z]+[ ,]")
 _RAISED_DIGITS = "¹²³⁴⁵⁶⁷⁸⁹"
 _TAGGED_BLOCKS = {"heading", "item", "caption", "note"}
 
@@ -88,7 +89,7 @@ def _wraps(before: Piece, line: Piece) -> bool:
 
 def _edge(whole: list[Piece], index: int) -> float:
     """The right margin near a line."""
-    return max(line.right for line in whole[max(0, index - 4) : index + 4])
+    return max([line.right for line in whole[max(0, index - 4) : index + 4]])
 
 
 def _starts_block(whole: list[Piece], start: int, index: int, leading: float) -> bool:
@@ -99,6 +100,11 @@ def _starts_block(whole: list[Piece], start: int, index: int, leading: float) ->
         return step > 3 or (step > leading + 0.3 and not whole[start].mono)
     if before.tag and line.tag and {before.tag.role, line.tag.role} & _TAGGED_BLOCKS:
         return before.tag is not line.tag
+    alike = (
+        before.face is line.face and before.size == line.size and abs(before.left - line.left) < 1
+    )
+    if alike and step < leading + 0.3 and before.text[-1].isalpha() and _RUNS_ON.match(line.text):
+        return False  # As most lines do, and this spares them the rest.
     ended = would_fit(before, line, _edge(whole, index))
     closed = ends_sentence(before.text)
     unfinished = is_prose(before) and not closed and (line.text[0].islower() or not ended)
@@ -114,7 +120,11 @@ def _starts_block(whole: list[Piece], start: int, index: int, leading: float) ->
         # A number or a dash may as well be where a sentence happened to wrap.
         sure = not marker["number"] and line.text[0] not in DASHES
         return sure or ended or closed or bool(MARKER.match(whole[start].text))
-    if _looks(before) != _looks(line) and not CAPTION.match(whole[start].text):
+    if (
+        before.face is not line.face
+        and _looks(before) != _looks(line)
+        and not CAPTION.match(whole[start].text)
+    ):
         return not unfinished or (
             index - start < 3 and before.bold and line.text[0].isupper() and ended
         )
@@ -183,6 +193,7 @@ def _text(whole: list[Piece], start: int, end: int) -> Text:
     face = min(block[:3], key=lambda line: (line.bold, line.face.italic, -len(line.text))).face
     found = Text(*box.sides, text, size=size, face=face, lines=len(block), tag=first.tag)
     found.indented = len(block) > 1 and first.left > block[1].left + 0.7 * size
+    found.aside = len(block) < 3 and all(line.doubtful for line in block)
     rights = [line.right for line in block[:-1]]
     found.justified = len(rights) > 2 and max(rights) - min(rights) < size / 3
     found.fills_line = is_prose(last) and last.right > _edge(whole, end - 1) - RAGGED * size

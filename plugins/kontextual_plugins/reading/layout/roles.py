@@ -7,12 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kontextual_plugins.reading.layout.geometry import Face
-from kontextual_plugins.reading.layout.parts import Grid, Sheet, Text, texts_of
+from kontextual_plugins.reading.layout.margins import OUTER_MARGIN
+from kontextual_plugins.reading.layout.parts import Grid, Margin, Sheet, Text, texts_of
 from kontextual_plugins.reading.layout.wording import NOTE, ends_sentence
 
-OUTER_MARGIN = (
-    0.085  # The share of a page's long side, at each end, that running text seldom enters.
-)
 FEW_PAGES = 2  # With no more, a header need not come again to be one.
 SMALL = 0.93  # Of the body's size. Footnotes are no larger.
 
@@ -59,18 +57,22 @@ def assign_roles(sheets: list[Sheet], body: Style) -> None:
     known = {_place(t) for sheet in sheets for t in sheet.texts if t.kind == t.margin}
     for sheet in sheets:
         for text in sheet.texts:
-            if _may_be_furniture(text) and (
-                (_place(text) in known and text.lines == 1 and text.size != body.size)
-                or _is_furniture(text, sheet, body, few_pages=len(sheets) <= FEW_PAGES)
+            if (
+                text.margin
+                and _is_unclaimed(text)
+                and (
+                    (_place(text) in known and text.lines == 1 and text.size != body.size)
+                    or _is_furniture(text, sheet, body, few_pages=len(sheets) <= FEW_PAGES)
+                )
             ):
                 _make_furniture(text)
         _mark_captions(sheet.texts)
         _mark_footnotes(sheet, body)
 
 
-def _may_be_furniture(text: Text) -> bool:
+def _is_unclaimed(text: Text) -> bool:
     claimed = text.tag is not None and text.tag.role not in ("artifact", "text")
-    return bool(text.margin) and not (claimed or text.kind == "caption" or NOTE.match(text.text))
+    return not (claimed or text.kind == "caption" or NOTE.match(text.text))
 
 
 def _place(text: Text) -> Hashable:
@@ -78,17 +80,31 @@ def _place(text: Text) -> Hashable:
 
 
 def _mark_repeated(sheets: list[Sheet], body: Style) -> None:
-    """What stands apart in a margin is furniture if it comes again in the same place."""
-    groups: dict[Hashable, list[Text]] = defaultdict(list)
+    """What stands in a margin is furniture if it comes again in the same place."""
+    groups: dict[tuple[Margin, int, Hashable], list[Text]] = defaultdict(list)
     for sheet in sheets:
-        for text in filter(_may_be_furniture, sheet.texts):
-            # "Slide 1" and "Slide 2" count the pages too, but are set large.
-            for wording in _wordings(text.as_printed, sheet.number, text.size < 1.15 * body.size):
-                groups[text.margin, 0 if sheet.scanned else round(text.size), wording].append(text)
-    for first, *others in groups.values():
-        if repeats := [text for text in others if abs(text.y - first.y) < 12]:
+        for text in filter(_is_unclaimed, sheet.texts):
+            if margin := text.margin or _outer_margin(text, sheet):
+                # "Slide 1" and "Slide 2" count the pages too, but are set large.
+                for wording in _wordings(
+                    text.as_printed, sheet.number, text.size < 1.15 * body.size
+                ):
+                    groups[margin, 0 if sheet.scanned else round(text.size), wording].append(text)
+    for (margin, *_), (first, *others) in groups.items():
+        repeats = [text for text in others if abs(text.y - first.y) < 12]
+        # A slide's title may come again on the next, and a running title comes all through.
+        needed = 0.3 * len(sheets) if first.size > 1.3 * body.size or not first.margin else 0
+        if repeats and len(repeats) + 1 >= needed:
             for text in (first, *repeats):
+                text.margin = margin
                 _make_furniture(text)
+
+
+def _outer_margin(text: Text, sheet: Sheet) -> Margin | None:
+    depth = OUTER_MARGIN * max(sheet.box.height, sheet.box.width)
+    if len(sheet.parts) < 2 or not text.size:
+        return None
+    return "header" if text.y < depth else "footer" if text.y > sheet.box.height - depth else None
 
 
 def _wordings(text: str, page: int, numbered: bool) -> set[Hashable]:

@@ -85,30 +85,37 @@ def lattices(rules: Rules) -> list[Box]:
     """The areas of connected lines that have an upright one inside."""
     across = sorted(rules.across, key=lambda rule: rule.top)
     levels = [rule.top for rule in across]
-    leaders = list(range(len(across)))
-
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = index = leaders[leaders[index]]
-        return index
-
-    uprights = []
-    for rule in rules.down:
+    links = []
+    for number, rule in enumerate(rules.down, len(across)):
         reach = range(bisect_left(levels, rule.top - 3), bisect_right(levels, rule.bottom + 3))
-        met = [i for i in reach if across[i].left - 3 <= rule.left <= across[i].right + 3]
-        for index in met:
-            leaders[leader(index)] = leader(met[0])
-        if met:
-            uprights.append((met[0], rule))
-    groups: dict[int, list[Box]] = defaultdict(list)
-    for index, rule in [*enumerate(across), *uprights]:
-        groups[leader(index)].append(rule)
-    areas = []
-    for group in groups.values():
+        links += [
+            (i, number) for i in reach if across[i].left - 3 <= rule.left <= across[i].right + 3
+        ]
+    every, areas = across + rules.down, []
+    for indexes in connected(len(every), links) if links else []:
+        group = [every[index] for index in indexes]
         area = around(group)
         if any(not r.width and area.left + 8 < r.left < area.right - 8 for r in group):
             areas.append(area)
     return areas
+
+
+def connected(count: int, links: list[tuple[int, int]]) -> list[list[int]]:
+    """The numbers below `count`, in the groups that the links tie them into."""
+    leaders = list(range(count))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]
+            index = leaders[index]
+        return index
+
+    for one, other in links:
+        leaders[leader(other)] = leader(one)
+    groups: dict[int, list[int]] = defaultdict(list)
+    for index in range(count):
+        groups[leader(index)].append(index)
+    return list(groups.values())
 
 
 def ladders(rules: Rules) -> Iterator[list[Box]]:

@@ -1,6 +1,7 @@
 """What a piece of text looks like: a figure, a list marker, a caption, running prose."""
 
 import re
+from functools import lru_cache
 
 from kontextual_plugins.reading.layout.geometry import UNSPACED, Piece
 
@@ -28,6 +29,7 @@ _FIGURE = re.compile(r"[-+−–±<>≤≥~$€£¥(\[*#. ]*\d[-−–+±\d⁰¹
 _NO_FIGURE = re.compile(r"[-−–—*†‡#.:…]{1,3}|\(?(?i:n[./]?a\.?|x)\)?")
 
 
+@lru_cache(4096)
 def is_figure(text: str) -> bool:
     """A number in any usual dress, or a mark that stands in for one."""
     return bool(_FIGURE.fullmatch(text) or _NO_FIGURE.fullmatch(text))

@@ -35,7 +35,8 @@ def grid_of(pieces: list[Piece], rules: Rules, above: Grid | None = None) -> Gri
     """
     area = around(pieces)
     rules = rules.within(area)
-    across = [rule for rule in rules.across if not _underlines(rule, pieces)]
+    widest = max(piece.right - piece.left for piece in pieces) + 4
+    across = [r for r in rules.across if r.width > widest or not _underlines(r, pieces)]
     levels = sorted({rule.top for rule in across})
     strips: dict[int, list[Piece]] = defaultdict(list)
     for piece in pieces:
@@ -119,7 +120,10 @@ def _headed(bands: list[Row], across: list[Box], area: Box) -> tuple[list[Row], 
 
 
 def _wraps(before: Entry, entry: Entry) -> bool:
-    return entry.box.top - before.box.bottom < entry.box.height / 2 and all(
+    gap = (entry.box.top - before.box.bottom) / entry.box.height
+    if gap < 0.2 and all(p.bold for line in (before, entry) for p in line.cells.values()):
+        return not entry.figures
+    return gap < 0.5 and all(
         column in before.cells and is_prose(before.cells[column]) and piece.text[0].islower()
         for column, piece in entry.cells.items()
     )

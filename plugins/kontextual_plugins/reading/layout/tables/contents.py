@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from kontextual_plugins.reading.layout.geometry import Line, Piece
-from kontextual_plugins.reading.layout.wording import is_figure
+from kontextual_plugins.reading.layout.wording import is_figure, is_prose
 
 FEWEST_ENTRIES = 3
 LONGEST_PAUSE = 4  # Lines without a page number between two entries.
 
 _PAGE = re.compile(r"\d{1,4}|(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3})")
 _PAGE_HEADING = re.compile(r"(?i)(pages?|p\.|seite|p[aá]gina)( no\.?)?")
-_NUMBERING = re.compile(r".{0,9}[\dIVX.]|[A-Z]")
+_NUMBERING = re.compile(r".{0,12}[\dIVX.]|[A-Z]")
 
 
 def contents(lines: list[Line]) -> Iterator[slice]:
@@ -23,7 +23,9 @@ def contents(lines: list[Line]) -> Iterator[slice]:
             if runs[-1] and index - runs[-1][-1] > LONGEST_PAUSE + 1:
                 runs.append([])
             runs[-1].append(index)
-        elif len(line) > 2 or (len(line) == 2 and is_figure(line[1].text)):
+        elif not line[-1].leader and (
+            len(line) > 2 or (len(line) == 2 and is_figure(line[1].text))
+        ):
             runs.append([])
     for run in runs:
         if len(run) >= FEWEST_ENTRIES and _lead_to_pages(
@@ -40,9 +42,10 @@ def _opens_with_part(lines: list[Line], run: list[int]) -> bool:
 
 
 def _is_entry(line: Line) -> bool:
-    if not 1 < len(line) < 4 or not _PAGE.fullmatch(line[-1].text) or is_figure(line[-2].text):
+    if len(line) < 2 or not _PAGE.fullmatch(line[-1].text) or is_figure(line[-2].text):
         return False
-    return len(line) == 2 or bool(_NUMBERING.fullmatch(line[0].text))
+    numbered = len(line) == 3 and bool(_NUMBERING.fullmatch(line[0].text))
+    return len(line) == 2 or numbered or line[-1].leader
 
 
 def _lead_to_pages(numbers: list[Piece], above: list[Line]) -> bool:
@@ -50,10 +53,22 @@ def _lead_to_pages(numbers: list[Piece], above: list[Line]) -> bool:
     falls = sum(after < before for before, after in pairwise(pages))
     if falls > len(pages) // 10 or pages[0] == pages[-1] or pages[0] > 1500:
         return False
+    heading = _heading_over(numbers[0], above)
     # A column that has a heading holds amounts, which may happen to be sorted.
-    first = numbers[0]
-    over = [
-        line[-1] for line in above[-3:] if len(line) > 1 and first.y - line[-1].y < 5 * first.size
-    ]
-    over = [piece for piece in over if piece.grown(piece.size).shares_width(first)]
-    return all(_PAGE_HEADING.fullmatch(piece.text) for piece in over)
+    return any(n.leader for n in numbers) or not heading or bool(_PAGE_HEADING.fullmatch(heading))
+
+
+def _heading_over(number: Piece, above: list[Line]) -> str | None:
+    """The text that heads a number's column, however many rows and long cells lie between."""
+    top = number.top
+    for line in reversed(above):
+        last = line[-1]
+        if top - last.bottom > 3 * number.size:
+            break
+        if last.grown(last.size).shares_width(number) and not is_figure(last.text):
+            if len(line) > 1:
+                return last.text
+            if is_prose(last):
+                break
+        top = last.top
+    return None

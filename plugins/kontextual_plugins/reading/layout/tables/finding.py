@@ -25,7 +25,7 @@ def ruled_tables(pieces: list[Piece], rules: Rules) -> tuple[list[Grid], list[Pi
     grids = []
     for area in _ruled_areas(pieces, rules):
         inside = _without_captions([piece for piece in pieces if area.holds(piece)], rules, area)
-        if len(inside) < 3 or _is_chart(inside, rules.within(area)):
+        if len(inside) < 3 or _is_noise(inside) or _is_chart(inside, rules.within(area)):
             continue
         grid = grid_of(inside, rules)
         if grid and (more := _overhang(grid, area, pieces)):
@@ -36,6 +36,11 @@ def ruled_tables(pieces: list[Piece], rules: Rules) -> tuple[list[Grid], list[Pi
             used = set(map(id, inside))
             pieces = [piece for piece in pieces if id(piece) not in used]
     return grids, pieces
+
+
+def _is_noise(pieces: list[Piece]) -> bool:
+    """OCR reads scraps of text all over a map or a drawing."""
+    return sum(piece.doubtful for piece in pieces) > 0.3 * len(pieces)
 
 
 def _is_contents(grid: Grid, pieces: list[Piece]) -> bool:
@@ -92,6 +97,8 @@ def _is_tabular(band: Box, pieces: list[Piece]) -> bool:
     levels = [band.top, *(line[0].y for line in lines), band.bottom]
     if any(b - a > 5 * inside[0].size for a, b in pairwise(levels)):
         return False
+    if len(lines[0]) > 1 and all(line[0].left > lines[0][0].right for line in lines[1:]):
+        return not is_marker(lines[0][0].text) or len(lines) < 6  # One row, with a long cell.
     wide = sum(len(line) == 1 and line[0].width > 0.7 * band.width for line in lines)
     prose = sum(all(is_prose(p) or is_marker(p.text) for p in line) for line in lines)
     alone = sum(len(line) == 1 for line in lines)
@@ -186,13 +193,21 @@ def aligned_tables(lines: list[Line], parts: list[Line], rules: Rules) -> Iterat
         if end - start >= 6:
             end = start + stacked(parts[start:end])[0].stop
         pieces = [piece for line in lines[start:end] for piece in line]
-        grid = grid_of(pieces, rules) if end - start >= 3 else None
-        code = grid and all(piece.mono for piece in pieces) and _share_of_figures(grid) < 0.5
+        grid = grid_of(pieces, rules) if end - start >= 3 and not _is_noise(pieces) else None
+        code = grid and _is_code(grid, pieces, lines)
         if grid and not code and _is_table(grid, ruled=False):
             yield grid
         else:
             yield from lines[start:end]
         start = end
+
+
+def _is_code(grid: Grid, pieces: list[Piece], column: list[Line]) -> bool:
+    """Monospaced lines are a program or its output, unless they are figures on a typed page."""
+    if sum(piece.mono for piece in pieces) < 0.8 * len(pieces):
+        return False
+    typed = all(line[0].mono for line in column if is_prose(line[0]))
+    return not typed or _share_of_figures(grid) < 0.5
 
 
 def _run_end(lines: list[Line], start: int) -> int:

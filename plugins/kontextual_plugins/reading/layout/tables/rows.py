@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from kontextual_plugins.reading.layout.geometry import Box, Line, Piece, around, middle
 from kontextual_plugins.reading.layout.lines import joined
-from kontextual_plugins.reading.layout.wording import is_figure, runs_on, would_fit
+from kontextual_plugins.reading.layout.wording import is_figure, is_prose, runs_on, would_fit
 
 
 class Entry(Struct):
@@ -90,29 +90,29 @@ def _records(band: Row, edges: list[float]) -> list[Row]:
 
 
 def _starts_cells(row: Row, entry: Entry) -> bool:
-    """Whether several cells of a line begin anew, further below their column than lines wrap."""
-    steps = [b.cells[c].y - a.cells[c].y for a, b in pairwise(row) for c in a.cells if c in b.cells]
-    fresh = 0
-    for column, piece in entry.cells.items():
-        above = next(
-            (other.cells[column] for other in reversed(row) if column in other.cells), None
-        )
-        if above and steps and piece.text[0].isupper():
-            fresh += piece.y - above.y > middle(steps) + 0.3 * piece.size
-    return fresh > 1
+    """Whether cells begin anew on a line, further below their column's text than lines wrap."""
+    if len(row) < 2:
+        return False
+    columns = {c: [e.cells[c] for e in row if c in e.cells] for e in row for c in e.cells}
+    step = middle(b.y - a.y for lines in columns.values() for a, b in pairwise(lines))
+    fresh = [
+        not piece.text[0].islower() and piece.y - columns[column][-1].y > step + 0.3 * piece.size
+        for column, piece in entry.cells.items()
+        if column in columns
+    ]
+    telling = len(fresh) > 1 or any(map(is_prose, entry.cells.values()))
+    return bool(step and fresh) and telling and all(fresh)
 
 
 def _continues(row: Row, entry: Entry, pitch: float, edge: float) -> bool:
     """Whether a line is more of the row above. `pitch` is the usual step from row to row."""
     last = row[-1].box
     figures = {column for above in row for column in above.figures}
-    if figures & entry.figures:
+    if figures & entry.figures or _starts_cells(row[-8:], entry):
         return False
     if entry.box.top < last.bottom - 0.3 * last.height:  # Cells that are centred in their row.
         return True
     if entry.box.top - last.bottom > 0.7 * last.height:
-        return False
-    if _starts_cells(row, entry):
         return False
     labels = [above.cells[0] for above in row if 0 in above.cells]
     if 0 not in entry.cells or not labels:
