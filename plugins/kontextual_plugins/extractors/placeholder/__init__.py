@@ -9,7 +9,7 @@ from kontextual import (
     hookimpl,
 )
 
-# An encrypted Office file shows its kind by its extension alone, and this one has none that fits.
+# It comes here only when the extractor `locked` is disabled, and its extension fits no other.
 _ENCRYPTED = "application/x-ooxml-encrypted"
 # Types that have an extractor are here too, for when it is disabled.
 _DOCUMENTS = (
