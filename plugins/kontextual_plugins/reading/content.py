@@ -100,6 +100,8 @@ class Unread(Struct, frozen=True):
 
 Item: TypeAlias = Paragraph | Table | Note | Picture | Embedded | Unread
 
+_BLOCKS = (Paragraph, Table)
+
 MACROS = Unread("macro", "The macros were not read.")
 RECORDING = Unread("media", "A film or sound was not read.")
 
@@ -121,7 +123,8 @@ def comment(author: str, items: Sequence[Item]) -> Note:
 
 def alt_text(*descriptions: str | None) -> list[Item]:
     """What the author wrote to describe a picture or shape."""
-    texts = [visible(text).strip() for text in descriptions if text]
+    if not (texts := [visible(text).strip() for text in descriptions if text]):
+        return []
     texts = [_DISCLAIMER.sub("", text).strip() for text in texts if not _FILE_NAME.fullmatch(text)]
     text = "\n".join(filter(None, dict.fromkeys(texts)))
     return [Paragraph("image", text)] if text else []
@@ -129,7 +132,7 @@ def alt_text(*descriptions: str | None) -> list[Item]:
 
 def blocks(items: Iterable[Item]) -> list[Paragraph | Table]:
     """The items that make up the running text."""
-    return [item for item in items if isinstance(item, Paragraph | Table)]
+    return [item for item in items if isinstance(item, _BLOCKS)]
 
 
 def paragraphs(items: Iterable[Item]) -> list[Paragraph]:
@@ -138,7 +141,7 @@ def paragraphs(items: Iterable[Item]) -> list[Paragraph]:
 
 def plain_text(items: Iterable[Item]) -> str:
     """The running text, a paragraph or row to a line."""
-    return "\n".join(filter(None, [block.plain() for block in blocks(items)]))
+    return "\n".join(filter(None, [item.plain() for item in items if isinstance(item, _BLOCKS)]))
 
 
 def merged(kind: BlockKind, items: Iterable[Item]) -> tuple[Paragraph, list[Item]]:
@@ -147,7 +150,7 @@ def merged(kind: BlockKind, items: Iterable[Item]) -> tuple[Paragraph, list[Item
     links: list[Link] = []
     rest: list[Item] = []
     for item in items:
-        if isinstance(item, Paragraph | Table):
+        if isinstance(item, _BLOCKS):
             lines.append(item.plain())
             links += item.links
         else:

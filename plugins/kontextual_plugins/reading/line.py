@@ -107,7 +107,7 @@ class Line:
     def end(self, role: Role = BODY) -> list[Item]:
         """The paragraph and what hangs on it. Open fields go on in the next one."""
         items: list[Item] = []
-        text, kind = spell(self.runs), role.kind
+        text, kind = spell(self.runs) if self.runs else "", role.kind
         if self._equations and kind == "paragraph" and self._is_equation(text):
             kind = "equation"
         if text.strip() or self.links or kind == "code":

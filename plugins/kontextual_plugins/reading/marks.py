@@ -52,8 +52,9 @@ class Run(Struct, gc=False):
 
 def spell(runs: Sequence[Run]) -> str:
     """The runs as plain text: `50 μg`, `10⁻⁶`, `CO₂`, `2^n`, and `~~struck out~~`."""
-    if not [run for run in runs if run.marks != PLAIN]:
-        return visible("".join([run.text for run in runs]))
+    plain = [run.text for run in runs if run.marks is PLAIN or run.marks == PLAIN]
+    if len(plain) == len(runs):
+        return visible("".join(plain))
     groups = [
         (look, visible("".join([in_font(run.text, run.marks.font) for run in group])))
         for look, group in groupby(runs, _look)

@@ -30,6 +30,7 @@ class Record:
         self.is_container: bool = options & 0xF == 0xF
         self.end: int = offset + _HEADER.size + size
         self._stream, self._start, self._depth = stream, offset + _HEADER.size, depth
+        self._children: list[Record] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.type)
@@ -38,8 +39,13 @@ class Record:
     def data(self) -> bytes:
         return self._stream[self._start : self.end]
 
-    @cached_property
+    @property
     def children(self) -> "list[Record]":
+        if self._children is None:
+            self._children = self._parse()
+        return self._children
+
+    def _parse(self) -> "list[Record]":
         if self._depth > MAX_DEPTH:
             message = f"Its shapes are nested more than {MAX_DEPTH} deep."
             raise ExtractionError("source.too_large", message, "Ungroup some of them.")
@@ -56,10 +62,14 @@ class Record:
             if child.type == kind:
                 yield from child.each(*below) if below else [child]
 
-    def find(self, *path: int, instance: int | None = None) -> "Record":
+    def find(self, kind: int, *below: int, instance: int | None = None) -> "Record":
         """The first such record, or an empty one."""
-        found = (record for record in self.each(*path) if instance in (None, record.instance))
-        return next(found, _NOTHING)
+        for child in self.children:
+            if child.type == kind:
+                found = child.find(*below, instance=instance) if below else child
+                if found.type and instance in (None, found.instance):
+                    return found
+        return _NOTHING
 
 
 _NOTHING = Record()

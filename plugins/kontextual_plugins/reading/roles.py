@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 
 from msgspec import Struct
@@ -34,14 +35,7 @@ class Role(Struct, frozen=True):
 
     def named(self, style: str) -> "Role":
         """The role of a style of that name, which is this one if the name means nothing."""
-        name = style.partition(",")[0].strip().lower()  # aliases follow a comma
-        if name == "title":
-            return Role("heading", is_title=True)
-        if match := _HEADING.fullmatch(name):
-            return Role("heading", int(match[1]))
-        if match := _LIST.fullmatch(name):
-            return Role("list_item", int(match[1] or 1))
-        return next((Role(kind) for kind, names in _KINDS.items() if names.search(name)), self)
+        return _role_of(style) or self
 
     def outlined(self, outline: int | None) -> "Role":
         """This role at an outline level, which counts from 0."""
@@ -61,6 +55,18 @@ class Role(Struct, frozen=True):
 
 
 BODY = Role()
+
+
+@lru_cache(maxsize=1024)
+def _role_of(style: str) -> Role | None:
+    name = style.partition(",")[0].strip().lower()  # aliases follow a comma
+    if name == "title":
+        return Role("heading", is_title=True)
+    if match := _HEADING.fullmatch(name):
+        return Role("heading", int(match[1]))
+    if match := _LIST.fullmatch(name):
+        return Role("list_item", int(match[1] or 1))
+    return next((Role(kind) for kind, names in _KINDS.items() if names.search(name)), None)
 
 
 def with_listings(items: Iterable[Item]) -> list[Item]:

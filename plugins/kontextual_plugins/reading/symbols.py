@@ -52,7 +52,9 @@ _NUMBER = re.compile(r"[(, ]*[-+−–0-9][-+−–=()0-9, ]*")
 
 def visible(text: str) -> str:
     """The text without characters that only steer layout, and with surrogate pairs joined."""
-    if text.isprintable():
+    if text.isprintable():  # many times faster than a search
+        return text
+    if text.replace("\n", "").replace("\t", "").replace("\xa0", "").isprintable():
         return text
     text = _INVISIBLE.sub("", text)
     if text.isascii() or not _SURROGATE.search(text):

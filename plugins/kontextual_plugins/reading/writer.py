@@ -125,7 +125,8 @@ class Writer:
                 block = document.block(kind, paragraph.plain(), locator)
             if paragraph.is_title and not self.shown_title:
                 self.shown_title = paragraph.text
-        self._links(paragraph.links, block)
+        if paragraph.links:
+            self._links(paragraph.links, block)
 
     def _table(self, table: Table) -> None:
         self._end_list()

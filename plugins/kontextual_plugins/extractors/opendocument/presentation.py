@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import count
 
 from kontextual import BlockKind, DocumentBuilder, NormalizedDocument
@@ -29,6 +30,7 @@ _MARGINS: dict[str | None, BlockKind] = {
     "footer": "footer",
     "date-time": "footer",
 }
+_NOWHERE = Box(0, 0, 0, 0)
 _LENGTH = re.compile(r"(-?\d{1,9}(?:\.\d*)?)([a-z]*)")
 _POINTS = {"cm": 72 / 2.54, "mm": 72 / 25.4, "in": 72, "pc": 12, "px": 0.75}
 
@@ -71,7 +73,8 @@ class _Deck:
         items = self._shapes(page, self._text)
         for name, kind in _MARGINS.items():
             key = f"{PRESENTATION}{name}-decl", page.get(f"{PRESENTATION}use-{name}-name")
-            items.append(Note(kind, [Paragraph("paragraph", self._declared.pop(key, ""))]))
+            if text := self._declared.pop(key, ""):
+                items.append(Note(kind, [Paragraph("paragraph", text)]))
         return items
 
     def _shapes(self, shapes: Iterable[Element], text: Text) -> list[Item]:
@@ -79,14 +82,16 @@ class _Deck:
         return reading_order([self._place(shape, text) for shape in drawn])
 
     def _place(self, shape: Element, text: Text) -> Placed:
-        kind, box = shape.get(_CLASS), _box(shape)
+        kind = shape.get(_CLASS)
         if kind == "page-number" or shape.get(PRESENTATION + "placeholder") == "true":
-            return Placed(box, [])
+            return Placed(_NOWHERE, [])
         items = self._shapes(shape, text) if shape.tag == DRAW + "g" else text.read([shape])
         if kind in _MARGINS:
-            return Placed(box, [Note(_MARGINS[kind], items)])
+            return Placed(_NOWHERE, [Note(_MARGINS[kind], items)])
         is_title = kind == "title" and bool(items)
-        return Placed(box, title(items) if is_title else items, is_title)
+        return Placed(
+            _box(shape) if items else _NOWHERE, title(items) if is_title else items, is_title
+        )
 
 
 def _box(shape: Element) -> Box:
@@ -101,5 +106,6 @@ def _box(shape: Element) -> Box:
     return Box(left, top, left + width, top + height)
 
 
+@lru_cache(maxsize=1024)  # Slides repeat their places.
 def _lengths(text: str) -> list[float]:
     return [float(number) * _POINTS.get(unit, 1) for number, unit in _LENGTH.findall(text)]

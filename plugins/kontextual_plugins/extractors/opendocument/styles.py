@@ -18,6 +18,7 @@ from kontextual_plugins.reading.opendocument import mark_changes
 from kontextual_plugins.reading.roles import BODY, Role
 
 _MAX_INHERITANCE = 20
+_PROPERTIES = (STYLE + "text-properties", STYLE + "drawing-page-properties", STYLE + "properties")
 
 
 class Style(NamedTuple):
@@ -29,6 +30,9 @@ class Style(NamedTuple):
 
     def marked(self, marks: Marks) -> Marks:
         return replace(marks, **self.changes) if self.changes else marks
+
+
+_PLAIN = Style()
 
 
 class Styles:
@@ -53,7 +57,7 @@ class Styles:
         if (key := (family, name)) not in self._resolved:
             element = self._elements.get(key)
             if element is None or depth > _MAX_INHERITANCE:
-                return Style()
+                return _PLAIN
             parent = self.get(family, element.get(STYLE + "parent-style-name"), depth + 1)
             self._resolved[key] = self._derive(parent, element)
         return self._resolved[key]
@@ -63,6 +67,6 @@ class Styles:
         role = parent.role.outlined(None if outline is None else integer(outline) - 1)
         role = role.named(element.get(STYLE + "name", "").replace("_20_", " "))
         changes = dict(parent.changes or {})
-        for properties in element:
+        for properties in element.iterchildren(*_PROPERTIES):
             changes |= mark_changes(properties, self._fonts)
         return Style(role, element.get(STYLE + "list-style-name", parent.list_style), changes)

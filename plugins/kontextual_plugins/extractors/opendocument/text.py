@@ -55,7 +55,7 @@ class Text:
                 items.append(comment(element.findtext(DC + "creator") or "", self.read(element)))
             elif tag not in _SKIPPED:
                 items += self.read(element)
-        return with_listings(items)
+        return with_listings(items) if len(items) > 1 else items
 
     def _style(self, paragraph: Element) -> Style:
         return self.styles.get("paragraph", paragraph.get(_STYLE_NAME))

@@ -13,6 +13,11 @@ def child(element: Element | None, name: str) -> Element | None:
     return None if element is None else next(element.iterchildren(W + name), None)
 
 
+def children(element: Element | None) -> dict[str, Element]:
+    """The children by their tags, for asking several things at the price of one."""
+    return {} if element is None else {found.tag: found for found in element}
+
+
 def setting(element: Element | None, name: str) -> str | None:
     """The value of a child such as `<w:pStyle w:val="Title"/>`."""
     found = child(element, name)

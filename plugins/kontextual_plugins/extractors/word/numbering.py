@@ -16,6 +16,7 @@ from kontextual_plugins.reading.ooxml.parts import Part
 from kontextual_plugins.reading.roles import Role
 from kontextual_plugins.reading.symbols import symbol_text, visible
 
+_FAMILY = W + "abstractNumId"
 _PLACE = re.compile("%([1-9])")
 
 
@@ -34,6 +35,7 @@ class Scheme(NamedTuple):
 class Numbering:
     def __init__(self, main: Part) -> None:
         self._main = main
+        self._schemes: dict[str, Scheme] = {}
         self._counters: dict[str | None, Counter] = defaultdict(Counter)
 
     def role(self, style: Style) -> Role:
@@ -42,54 +44,57 @@ class Numbering:
             return style.role
         if style.list_id == "0":
             return style.role.numbered(0, None)
-        family, levels, depths, restarts = self._schemes.get(style.list_id, _UNDEFINED)
+        family, levels, depths, restarts = self._scheme(style.list_id)
         depth = depths.get(style.id, 0) if style.list_level is None else style.list_level
         depth = depth if depth in DEPTHS else 0
         marker = self._counters[family].advance(levels, depth, restarts.pop(depth, None))
         return style.role.numbered(depth, marker)
 
+    def _scheme(self, list_id: str) -> Scheme:
+        """A file defines many lists that it does not use."""
+        if list_id not in self._schemes:
+            num, abstract = self._definitions.get(list_id, (None, None))
+            scheme = Scheme(None if abstract is None else abstract.get(_FAMILY), {}, {}, {})
+            if abstract is not None:
+                _add_levels(scheme, abstract)
+            for override in () if num is None else num.iterchildren(W + "lvlOverride"):
+                _override(scheme, override)
+            self._schemes[list_id] = scheme
+        return self._schemes[list_id]
+
     @cached_property
-    def _schemes(self) -> dict[str | None, Scheme]:
+    def _definitions(self) -> dict[str | None, tuple[Element, Element | None]]:
+        """Each `w:num` with its `w:abstractNum`."""
         root = load(self._main, "numbering", CT_Numbering)
         if root is None:
             return {}
-        abstracts = {a.get(W + "abstractNumId"): a for a in root.iterchildren(W + "abstractNum")}
+        abstracts = list(root.iterchildren(W + "abstractNum"))
         # A list style is defined in one place, and only named in the others.
-        defined = {setting(abstract, "styleLink"): id_ for id_, abstract in abstracts.items()}
+        defined = {setting(abstract, "styleLink"): abstract for abstract in abstracts}
         families = {
-            id_: defined.get(setting(abstract, "numStyleLink") or "", id_)
-            for id_, abstract in abstracts.items()
+            abstract.get(_FAMILY): defined.get(setting(abstract, "numStyleLink") or "", abstract)
+            for abstract in abstracts
         }
-        bases = {id_: _with_levels(Scheme(id_, {}, {}, {}), a) for id_, a in abstracts.items()}
         return {
-            num.get(W + "numId"): _scheme(
-                num, bases.get(families.get(setting(num, "abstractNumId")), _UNDEFINED)
-            )
+            num.get(W + "numId"): (num, families.get(setting(num, "abstractNumId")))
             for num in root.num_lst  # type: ignore[attr-defined]
         }
 
 
-_UNDEFINED = Scheme(None, {}, {}, {})
+def _override(scheme: Scheme, override: Element) -> None:
+    _add_levels(scheme, override)
+    depth, start = integer(override.get(W + "ilvl")), setting(override, "startOverride")
+    if start is not None and depth in scheme.levels:
+        scheme.levels[depth] = scheme.levels[depth]._replace(start=integer(start))
+        scheme.restarts[depth] = integer(start)
 
 
-def _scheme(num: Element, base: Scheme) -> Scheme:
-    scheme = Scheme(base.family, dict(base.levels), dict(base.depths), {})
-    for override in num.iterchildren(W + "lvlOverride"):
-        levels = _with_levels(scheme, override).levels
-        depth, start = integer(override.get(W + "ilvl")), setting(override, "startOverride")
-        if start is not None and depth in levels:
-            levels[depth] = levels[depth]._replace(start=integer(start))
-            scheme.restarts[depth] = integer(start)
-    return scheme
-
-
-def _with_levels(scheme: Scheme, owner: Element) -> Scheme:
+def _add_levels(scheme: Scheme, owner: Element) -> None:
     for level in owner.iterchildren(W + "lvl"):
         if (depth := integer(level.get(W + "ilvl"))) in DEPTHS:
             scheme.levels[depth] = _level(level)
             if style_id := setting(level, "pStyle"):
                 scheme.depths.setdefault(style_id, depth)
-    return scheme
 
 
 def _level(level: Element) -> Level:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.word.line import WordLine
-from kontextual_plugins.extractors.word.markup import REMOVED, child, setting, unwrapped
+from kontextual_plugins.extractors.word.markup import REMOVED, child, children, unwrapped
 from kontextual_plugins.extractors.word.notes import Notes, StoredNote
 from kontextual_plugins.extractors.word.numbering import Numbering
 from kontextual_plugins.extractors.word.styles import Style, Styles
@@ -44,8 +44,8 @@ class Story:
         line = WordLine(self)
         for element in elements:
             if element.tag == _PARAGRAPH:
-                properties = child(element, "pPr")
-                style = self.styles[setting(properties, "pStyle")].formatted(properties)
+                properties = children(child(element, "pPr"))
+                style = self.styles.of_paragraph(properties)
                 line.read(element, style.marks)
                 yield [] if _runs_on(properties) else self._end(line, style)
             else:
@@ -98,11 +98,9 @@ class Story:
         return line.end(BODY if line.is_hidden else self._shared.numbering.role(style))
 
 
-def _runs_on(properties: Element | None) -> bool:
+def _runs_on(properties: dict[str, Element]) -> bool:
     """Whether a paragraph continues in the next: its end was deleted, or it is a drop cap."""
-    if properties is None:
-        return False
-    frame, mark = child(properties, "framePr"), child(properties, "rPr")
+    frame, mark = properties.get(W + "framePr"), properties.get(W + "rPr")
     if frame is not None and frame.get(W + "dropCap") in ("drop", "margin"):
         return True
     return mark is not None and next(mark.iterchildren(*REMOVED), None) is not None

@@ -7,7 +7,7 @@ from docx.oxml.styles import CT_Style, CT_Styles
 from msgspec.structs import replace
 
 from kontextual_plugins.extractors.word.definitions import load
-from kontextual_plugins.extractors.word.markup import VAL, child, setting
+from kontextual_plugins.extractors.word.markup import VAL, child, children, setting
 from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
 from kontextual_plugins.reading.ooxml.names import Element, W, integer, is_on
 from kontextual_plugins.reading.ooxml.parts import Part
@@ -17,7 +17,7 @@ from kontextual_plugins.reading.symbols import symbol_font
 _LONGEST_CHAIN = 50
 _STYLE, _FONTS, _HIDDEN = W + "rStyle", W + "rFonts", W + "vanish"
 _SCRIPT, _OFFSET, _STRUCK = W + "vertAlign", W + "position", (W + "strike", W + "dstrike")
-_MARKS = (_STYLE, _FONTS, _HIDDEN, _SCRIPT, _OFFSET, *_STRUCK)
+_MARKS = {_FONTS, _HIDDEN, _SCRIPT, _OFFSET, *_STRUCK}
 _LATIN_FONT = W + "ascii"
 _SCRIPTS: dict[str | None, int] = {"superscript": RAISED, "subscript": LOWERED}
 
@@ -37,12 +37,12 @@ class Style(NamedTuple):
     def marks(self) -> Marks:
         return replace(PLAIN, **self.changes) if self.changes else PLAIN
 
-    def formatted(self, properties: Element | None) -> "Style":
-        """This style with the settings of a `w:pPr` on top."""
+    def formatted(self, properties: dict[str, Element]) -> "Style":
+        """This style with the children of a `w:pPr` on top."""
         style = self
-        if (outline := setting(properties, "outlineLvl")) is not None:
-            style = style._replace(role=style.role.outlined(integer(outline, -1)))
-        if (numbering := child(properties, "numPr")) is not None:
+        if (outline := properties.get(W + "outlineLvl")) is not None:
+            style = style._replace(role=style.role.outlined(integer(outline.get(VAL), -1)))
+        if (numbering := properties.get(W + "numPr")) is not None:
             depth = setting(numbering, "ilvl")
             style = style._replace(
                 list_id=setting(numbering, "numId") or style.list_id,
@@ -63,13 +63,17 @@ class Styles:
             self._resolved[style_id] = self._resolve(style_id)
         return self._resolved[style_id]
 
+    def of_paragraph(self, properties: dict[str, Element]) -> Style:
+        named = properties.get(W + "pStyle")
+        return self[None if named is None else named.get(VAL)].formatted(properties)
+
     def marked(self, marks: Marks, properties: Element) -> Marks:
         """The marks with those of a run's `w:rPr` on top."""
         changes: Changes = {}
-        for element in properties.iterchildren(*_MARKS):
-            if element.tag == _STYLE:
+        for element in properties:
+            if (tag := element.tag) == _STYLE:
                 marks = replace(marks, **self[element.get(VAL)].changes or {})
-            else:
+            elif tag in _MARKS:
                 _change(changes, element)
         return replace(marks, **changes) if changes else marks
 
@@ -89,7 +93,7 @@ class Styles:
             return Style(style_id, BODY.named(style_id))
         style, changes = Style(style_id), Changes()
         for definition in reversed(chain):
-            style = style.formatted(child(definition, "pPr"))
+            style = style.formatted(children(child(definition, "pPr")))
             name = setting(definition, "name") or definition.styleId or ""
             style, own = style._replace(role=style.role.named(name)), Changes()
             for element in definition.iterfind(f"{W}rPr/*"):

@@ -2,7 +2,14 @@
 
 from collections.abc import Callable
 
-from kontextual_plugins.extractors.word.markup import VAL, child, setting, switch, unwrapped
+from kontextual_plugins.extractors.word.markup import (
+    VAL,
+    child,
+    children,
+    setting,
+    switch,
+    unwrapped,
+)
 from kontextual_plugins.reading.content import Item, Paragraph, plain_text
 from kontextual_plugins.reading.ooxml.names import Element, W, integer, is_on
 from kontextual_plugins.reading.tables import TOP_ROWS, Cell, lay_out
@@ -13,7 +20,7 @@ _FIRST_ROW = 0x0020  # the bit of `w:tblLook` in files from Word 2007
 
 
 def read_table(table: Element, read: CellReader) -> list[Item]:
-    rows = [row for row in _children(table, "tr") if child(child(row, "trPr"), "del") is None]
+    rows = [row for row in _named(table, "tr") if child(child(row, "trPr"), "del") is None]
     cells: list[Cell] = []
     above: dict[int, Cell] = {}
     for number, row in enumerate(rows):
@@ -34,11 +41,12 @@ def _row(
     column = max(integer(setting(child(row, "trPr"), "gridBefore")), 0)
     is_header = bool(switch(child(row, "trPr"), "tblHeader"))
     is_bold = number < TOP_ROWS and _is_bold(row)
-    for element in _children(row, "tc"):
-        properties = child(element, "tcPr")
-        if child(properties, "cellDel") is not None:
+    for element in _named(row, "tc"):
+        properties = children(child(element, "tcPr"))
+        if W + "cellDel" in properties:
             continue
-        width, items = max(integer(setting(properties, "gridSpan")), 1), read(element)
+        span, items = properties.get(W + "gridSpan"), read(element)
+        width = 1 if span is None else max(integer(span.get(VAL)), 1)
         # Word hides the text of a continuing cell. One that has any stays a cell of its own.
         if column in above and _continues(properties, "vMerge") and not plain_text(items):
             cell = above[column]
@@ -54,12 +62,12 @@ def _row(
     return cells, present
 
 
-def _children(element: Element, name: str) -> list[Element]:
+def _named(element: Element, name: str) -> list[Element]:
     return [found for found in unwrapped(element) if found.tag == W + name]
 
 
-def _continues(properties: Element | None, direction: str) -> bool:
-    merge = child(properties, direction)
+def _continues(properties: dict[str, Element], direction: str) -> bool:
+    merge = properties.get(W + direction)
     return merge is not None and merge.get(VAL) != "restart"
 
 

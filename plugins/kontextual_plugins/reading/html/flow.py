@@ -87,7 +87,7 @@ class Flow(Line):
     def _add_paragraph(self, block: Paragraph) -> None:
         text, item, last = _tidy(block.text), self.list_item, self._last
         if block.kind != "code":
-            text = "\n".join(filter(None, [" ".join(line.split()) for line in text.split("\n")]))
+            text = _collapsed(text)
         block.text, block.language = text, self.language
         if not text.strip():
             self.items += [Paragraph("paragraph", "", block.links)] if block.links else []
@@ -112,7 +112,15 @@ class Flow(Line):
         self._last = block
 
 
+def _collapsed(text: str) -> str:
+    if text.isprintable() and "  " not in text:
+        return text.strip()
+    return "\n".join(filter(None, [" ".join(line.split()) for line in text.split("\n")]))
+
+
 def _tidy(text: str) -> str:
     if GAP in text:
         text = _PARTING_GAP.sub(" ", text).replace(GAP, "")
-    return INVISIBLE.sub("", text)
+    # `spell` has taken out the others, and these are found much faster one by one.
+    has_joiners = "\u200c" in text or "\u200d" in text or "\u034f" in text or "\u2060" in text
+    return INVISIBLE.sub("", text) if has_joiners else text

@@ -50,6 +50,7 @@ _KINDS: dict[str, BlockKind] = {
     "caption": "caption",
 }
 _LANGUAGE = re.compile(r"\b(?:language|lang)-([\w+#-]+)")
+_NOTE = re.compile(r"(?:foot|end|rear)note\b")
 _NO_ADDRESS = re.compile(r"\s*(?:data:|javascript:|about:|#?\s*$)", re.IGNORECASE)
 _OBJECT = Unread("object", "A frame, recording or embedded object was not read.")
 _HIDDEN = Unread("hidden_text", "An element that a browser hides was left out.")
@@ -109,14 +110,16 @@ class Walker:
             self._hidden += bool(text.strip())
             text = " "
         elif not self._keeps_lines:
+            if not self._flow.runs and text.isspace():  # the indentation between blocks
+                return
             text = text.replace("\n", " ").replace("\f", " ")
         self._flow.add(text, self._marks)
 
     def _element(self, node: Node, tag: str) -> Inside:
         attributes = node.attributes
-        style = self._style(node, attributes)
+        style = self._style(node, attributes) if attributes or self._declarations else _NO_STYLE
         display = style.display
-        if self._hides(node, attributes, display):
+        if (attributes or display or tag == "dialog") and self._hides(node, attributes, display):
             return iter(())
         if style.word_list:
             inside = self._word_list(node, style.word_list)
@@ -133,7 +136,9 @@ class Walker:
         before, after = ("", "") if self._flow.kind == "code" else _margins(node, style)
         if before or after:
             inside = self._between(before, inside, after)
-        return self._styled(inside, style, _marks(tag, attributes, style))
+        marks = _marks(tag, attributes, style)
+        inherits = style.visible is not None or style.legible is not None or style.keeps_lines
+        return self._styled(inside, style, marks) if marks or inherits else inside
 
     def _style(self, node: Node, attributes: Attributes) -> Style:
         own, given = attributes.get("style"), self._declarations.get(node.mem_id)
@@ -156,7 +161,7 @@ class Walker:
         self._visible = self._visible if style.visible is None else style.visible
         self._legible = self._legible if style.legible is None else style.legible
         self._keeps_lines |= style.keeps_lines
-        self._marks = replace(self._marks, **marks)
+        self._marks = replace(self._marks, **marks) if marks else self._marks
         yield from inside
         self._visible, self._legible, self._keeps_lines, self._marks = outer
 
@@ -182,14 +187,14 @@ class Walker:
 
     def _block(self, node: Node, attributes: Attributes) -> Inside:
         flow, tag = self._flow, node.tag or ""
-        role = f"{attributes.get('role')} {attributes.get('epub:type')}"
+        role = attributes and f"{attributes.get('role')} {attributes.get('epub:type')}"
         if flow.kind in ("code", "heading"):
             yield from _children(node)
             if flow.runs and not flow.runs[-1].text.endswith("\n"):
                 flow.add("\n")
         elif attributes.get("role") == "heading":
             yield from self._as("heading", node, max(integer(attributes.get("aria-level"), 2), 1))
-        elif re.search(r"(?:foot|end|rear)note\b", role):
+        elif role and _NOTE.search(role):
             yield from self._as("note", node)
         elif tag in ("header", "footer") and not self._section_depth:
             yield from self._as("header" if tag == "header" else "footer", node)
@@ -270,7 +275,9 @@ class Walker:
                 for cell in line.iter():
                     if cell.tag in ("td", "th") and self._shows(cell):
                         self._flow = Flow()
-                        yield from self._styled(iter([cell]), _NO_STYLE, marks)
+                        yield from (
+                            self._styled(iter([cell]), _NO_STYLE, marks) if marks else (cell,)
+                        )
                         self._flow.end_block()
                         below = len(lines) - number
                         rows[-1].append(

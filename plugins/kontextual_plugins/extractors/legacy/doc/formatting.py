@@ -107,15 +107,12 @@ class Formatting:
         if not (self._definitions and self._definitions[0].name):
             file.losses.append(WIPED)
         self._styles: dict[int, Style] = {}
+        self._paragraph_styles: dict[tuple[bytes, bytes], Style] = {}
         self.fonts = dict(enumerate(_font_names(file.part(Part.FONTS))))
         self._telltales = [struct.pack("<H", code) for code in (*_MARKS, Sprm.DELETED, Sprm.SYMBOL)]
         symbols = [index for index, name in self.fonts.items() if symbol_font(name)]
         self._telltales += [struct.pack("<HH", Sprm.FONT, index) for index in symbols]
-        marked = [
-            index
-            for index in range(len(self._definitions))
-            if self._marks(self._style(index).characters) != PLAIN
-        ]
+        marked = self._marked_styles()
         self._telltales += [struct.pack("<HH", Sprm.CHARACTER_STYLE, index) for index in marked]
         self.has_marked_paragraphs = any(self._definitions[i].is_paragraph for i in marked)
         if self.has_marked_paragraphs:  # Any font may undo the style's.
@@ -128,12 +125,17 @@ class Formatting:
     def paragraph(self, position: int) -> Style:
         """The role and all properties of the paragraph whose mark is at that position."""
         piece = self._piece(position)
-        stored = self._paragraphs.at(piece.offset_of(position))
+        key = self._paragraphs.at(piece.offset_of(position)), piece.properties
+        if key not in self._paragraph_styles:  # Most paragraphs are like others.
+            self._paragraph_styles[key] = self._paragraph(*key)
+        return self._paragraph_styles[key]
+
+    def _paragraph(self, stored: bytes, of_piece: bytes) -> Style:
         own = parse_properties(stored[2:])
         if Sprm.STORED_APART in own:
             data, offset = self._file.data, u32(own[Sprm.STORED_APART])
             own |= parse_properties(data[offset + 2 : offset + 2 + u16(data, offset)])
-        own |= parse_properties(piece.properties)
+        own |= parse_properties(of_piece)
         style = self._style(u16(own.get(Sprm.STYLE, stored)))
         return style._replace(properties=style.properties | own)
 
@@ -166,6 +168,15 @@ class Formatting:
             offset=i16(properties.get(Sprm.OFFSET, b"")) / 2,
             font=symbol_font(self.fonts.get(u16(font))) if font else None,
         )
+
+    def _marked_styles(self) -> list[int]:
+        """Those that mark their text, or build on one that does."""
+        telltale = re.compile(b"|".join(map(re.escape, self._telltales)))
+        definitions = dict(enumerate(self._definitions))
+        suspects = found = {i for i, d in definitions.items() if telltale.search(d.characters)}
+        while found := {i for i, d in definitions.items() if d.parent in found} - suspects:
+            suspects = suspects | found
+        return [i for i in suspects if self._marks(self._style(i).characters) != PLAIN]
 
     def _piece(self, position: int) -> Piece:
         return self._file.pieces[bisect_right(self._piece_ends, position)]

@@ -240,11 +240,12 @@ class Reader:
 
     def _role(self, style: Style) -> Role:
         role, properties, _ = style
-        depth = u16(properties.get(Sprm.LIST_LEVEL, b""))
-        marker = self._lists.next_marker(u16(properties.get(Sprm.LIST, b"")), depth)
         if role.kind != "heading" and Sprm.OUTLINE_LEVEL in properties:
             role = role.outlined(u16(properties[Sprm.OUTLINE_LEVEL]))
-        return role.numbered(depth, marker)
+        if Sprm.LIST not in properties:
+            return role.numbered(0, None)
+        depth = u16(properties.get(Sprm.LIST_LEVEL, b""))
+        return role.numbered(depth, self._lists.next_marker(u16(properties[Sprm.LIST]), depth))
 
     def _read_shape(self, shape: Shape, story: Story) -> list[Item]:
         is_object = story.field and story.field.name in _OBJECT_FIELDS
