@@ -20,6 +20,7 @@ OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
 WIPED = "A part of the file has been wiped."
 
+_OLEFILE_ERRORS = (OSError, ValueError, struct.error, IndexError, OverflowError, RecursionError)
 _DEEPEST_FOLDER = 100
 _LISTED_TABLE_SECTORS = 109  # The header names this many of the sectors that chain the others.
 _MOST_MISSING = 20  # times the file's size. Less is left of a file that lacks more.
@@ -108,7 +109,7 @@ class Container:
         self._entries: dict[str, Any] = {}
         try:
             self._file = olefile.OleFileIO(io.BytesIO(mended or data))
-        except (OSError, ValueError, struct.error, IndexError, RecursionError) as error:
+        except _OLEFILE_ERRORS as error:
             raise damaged("its list of streams cannot be read") from error
         self._list(self._file.root, "")
         if losses is not None and any("DirEntry index" in i for _, i in self._file.parsing_issues):
@@ -127,7 +128,7 @@ class Container:
         data = b""
         # olefile follows a chain of sectors, even in a circle, for as long as the size says.
         if max(entry.size, self._file.root.size) <= _MOST_MISSING * self._size:
-            with suppress(OSError, ValueError):
+            with suppress(*_OLEFILE_ERRORS):
                 data = self._file.openstream(path).read()
         if len(data) != entry.size or len(data) > self._size:
             self._lose(f"its stream {visible(path)} is incomplete")
@@ -143,7 +144,7 @@ class Container:
         """All that a folder such as `ObjectPool/_12/` holds, or else the whole file."""
         found: Storage = {}
         for entry in self._entries[folder.lower().rstrip("/")].kids:
-            if entry.entry_type == olefile.STGTY_STORAGE:
+            if entry.entry_type == olefile.STGTY_STORAGE and entry.name:
                 found[entry.name] = self.storage(f"{folder}{entry.name}/")
             elif entry.entry_type == olefile.STGTY_STREAM:
                 found[entry.name] = data = self.stream(folder + entry.name)
@@ -157,7 +158,8 @@ class Container:
             raise damaged("its folders lie in each other without end")
         self._entries[path.rstrip("/")] = folder
         for entry in folder.kids:
-            if entry.name:
+            # A wiped entry names entry 0, the root, as its neighbour.
+            if entry.name and entry is not self._file.root:
                 self._list(entry, f"{path}{entry.name.lower()}/")
             else:
                 self._lose("its list of streams is incomplete")

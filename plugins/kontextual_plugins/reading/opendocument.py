@@ -94,8 +94,8 @@ class Parts:
 
     def object_content(self, reference: Element) -> Element | None:
         """The XML of a `draw:object`, the first time that it is asked for."""
-        if len(reference):
-            return reference[0]
+        if (inside := _inside(reference)) is not None:
+            return inside
         if self.flat is not None or (name := _part_name(reference)) in self._objects:
             return None
         self._objects[name] = self.xml(f"{name}/content.xml")
@@ -105,11 +105,11 @@ class Parts:
         """A `draw:object` or `draw:object-ole` as a member."""
         from kontextual_plugins.reading.embedded import embedded_file  # Few files need olefile.
 
-        if len(reference):
+        if (inside := _inside(reference)) is not None:
             self._flat_objects += 1
             name = f"Object {self._flat_objects}"
-            if kind := _kind(reference[0]):
-                return [Embedded(f"{name}.f{kind[1]}", etree.tostring(reference[0]))]
+            if kind := _kind(inside):
+                return [Embedded(f"{name}.f{kind[1]}", etree.tostring(inside, with_tail=False))]
             return [embedded_file(name, _binary(reference))]
         name = _part_name(reference)
         if name in self._given:
@@ -157,7 +157,9 @@ def mark_changes(properties: Element, fonts: Mapping[str | None, str | None]) ->
     changes: dict[str, object] = {}
     if shown := properties.get(_TEXT + "display") or properties.get(_PRESENTATION + "visibility"):
         changes["hidden"] = shown in ("none", "hidden")
-    if line := properties.get(_STYLE + "text-line-through-style"):
+    # LibreOffice gives only the type for a struck word in a spreadsheet's cell.
+    line = properties.get(_STYLE + "text-line-through-style")
+    if line := line or properties.get(_STYLE + "text-line-through-type"):
         changes["struck"] = line != "none"
     name = properties.get(_STYLE + "font-name")
     if font := properties.get(_FO + "font-family") or fonts.get(name or "", name):
@@ -172,6 +174,13 @@ def mark_changes(properties: Element, fonts: Mapping[str | None, str | None]) ->
 
 def _part_name(reference: Element) -> str:
     return posixpath.normpath(unquote(reference.get(_HREF, "")).removeprefix("#"))
+
+
+def _inside(reference: Element) -> Element | None:
+    """The object itself, as a flat file has it. An empty paragraph may stand beside it."""
+    return next(
+        reference.iterchildren(_OFFICE + "document", _OFFICE + "binary-data", "{*}math"), None
+    )
 
 
 def _kind(root: Element | None) -> tuple[str, str] | None:

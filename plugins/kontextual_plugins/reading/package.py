@@ -13,6 +13,7 @@ from lxml import etree
 from msgspec.structs import replace
 
 from kontextual import ExtractionError, Source
+from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.zips import open_zip, read_part
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
@@ -63,7 +64,7 @@ def read_member(
         return b""
 
 
-def parse_xml(data: bytes, losses: list[str] | None = None, name: str = "XML") -> etree._Element:
+def parse_xml(data: bytes, losses: list[str] | None = None, name: str = "XML") -> Element:
     """Parse a part of a package. No entity is resolved, and nothing is fetched."""
     parser = _parser(recover=False)
     try:

@@ -8,7 +8,6 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from lxml import etree
-from lxml.etree import _Element as Element
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.reading.charsets import decode, marked_codec, markup_codec
@@ -23,6 +22,7 @@ from kontextual_plugins.reading.content import (
 )
 from kontextual_plugins.reading.html.page import parse, read_html, with_title
 from kontextual_plugins.reading.html.walker import Walker
+from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.package import open_package, parse_xml, read_member
 from kontextual_plugins.reading.writer import write
 

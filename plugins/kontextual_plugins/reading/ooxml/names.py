@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-Element = etree._Element
+Element = etree._Element  # lxml's documented name for the class, despite the underscore
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
