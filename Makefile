@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= test
 DIR ?= sample_corpus
-QUERY ?= harvest
+QUERY ?= Why did the press stand still, and what does its new belt cost?
 CORPUS ?= sample_corpus
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -14,7 +14,7 @@ KONTEXTUAL := $(VENV)/bin/kontextual
 demo: $(VENV)/ready
 	$(KONTEXTUAL) ingest "$(DIR)" || test $$? = 3
 	$(KONTEXTUAL) status
-	$(KONTEXTUAL) search --limit 3 --path "$(DIR)" "$(QUERY)"
+	$(KONTEXTUAL) retrieve --budget 900 --path "$(DIR)" "$(QUERY)"
 
 test: $(VENV)/ready
 	$(VENV)/bin/python3 -m pytest -n auto

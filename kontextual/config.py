@@ -19,6 +19,7 @@ class Running(Struct, frozen=True):
     executor: str | None = None
     actor: str | None = None
     lease: Seconds = 30.0
+    index: bool = False
 
 
 class Watching(Struct, frozen=True, forbid_unknown_fields=True):

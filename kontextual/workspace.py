@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from datetime import datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
@@ -36,6 +36,7 @@ from kontextual.ledger.queries import (
     roots,
     sources,
 )
+from kontextual.ledger.queries.index import Scope
 from kontextual.model.asset import (
     Asset,
     AssetState,
@@ -51,6 +52,7 @@ from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.document import NormalizedDocument
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.job import Job, Kind, Outcome, Request, State
+from kontextual.model.passage import IndexStatus, Passage
 from kontextual.model.plugin import Plugin
 from kontextual.model.status import Page, Preview, Pruned, Status
 from kontextual.model.uri import to_uri
@@ -61,6 +63,7 @@ from kontextual.workers.supervisor import Supervisor
 
 if TYPE_CHECKING:
     from kontextual.flows import Flows
+    from kontextual.index.facade import Index
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -139,6 +142,7 @@ class Workspace:
         actor: str | None = None,
         correlation_id: str | None = None,
         queue: bool = False,
+        index: bool | None = None,
         on_progress: Callable[[int, int], None] | None = None,
         **options: Any,
     ) -> Job:
@@ -150,7 +154,10 @@ class Workspace:
             with suppress(Stopped):
                 for seq in runner.left_over(request):
                     runner.finish(seq)
-            return self._finish(runner, runner.queue(request))
+            job = self._finish(runner, runner.queue(request))
+            if self._settings.index if index is None else index:
+                self._index.update_or_warn()
+            return job
 
     def preview(self, *sources: Path, **options: Any) -> Preview:
         """What `ingest` would do. Nothing is read or written."""
@@ -178,6 +185,7 @@ class Workspace:
         settle: float | None = None,
         poll: bool | None = None,
         rescan: float | None = None,
+        index: bool | None = None,
         on_outcome: Callable[[Outcome], None] | None = None,
         stop: threading.Event | None = None,
         actor: str | None = None,
@@ -191,7 +199,12 @@ class Workspace:
         pace = convert(usual, Watching, settle=settle, poll=poll, rescan=rescan)
         request = self._request(sources, actor, correlation_id, options)
         outcomes = on_outcome and outcomes_to(on_outcome)
-        with suppress(Stopped), self._running(stop, outcomes, request.actor) as runner:
+        keeps_index = self._settings.index if index is None else index
+        with (
+            suppress(Stopped),
+            self._running(stop, outcomes, request.actor) as runner,
+            self._index.kept_current() if keeps_index else nullcontext(),
+        ):
             Watcher(runner, request, pace.settle, pace.poll, pace.rescan).run()
 
     def submit(
@@ -394,13 +407,51 @@ class Workspace:
             if not follow or stop.wait(FEED_POLL) or self._activity.closing.is_set():
                 return
 
+    def passages(self, *, principals: Principals = None) -> Iterator[Passage]:
+        """The current assets in pieces for a model. Equal ones for the same readers come once."""
+        from kontextual.output.passages import distinct_passages
+
+        return distinct_passages(partial(assets.current, self._db, _caller(principals)))
+
+    def index(
+        self,
+        embed: bool | None = None,
+        model: str | None = None,
+        *,
+        on_progress: Callable[[str, int, int], None] | None = None,
+    ) -> IndexStatus:
+        """Catch the index up. Whether to `embed`, and with which `model`, is remembered."""
+        with self._activity.running():
+            return self._index.update(embed, model, on_progress=on_progress)
+
+    def retrieve(
+        self,
+        question: str,
+        budget: int = 4000,
+        path: Path | None = None,
+        type: str | None = None,
+        principals: Principals = None,
+        *,
+        wait: float | None = None,
+    ) -> list[Passage]:
+        """The best passages, best first, whose text adds up to at most `budget` characters.
+
+        The index catches up first, for about `wait` seconds if that is given.
+        """
+        return self._index.retrieve(question, budget, self._scope(path, type, principals), wait)
+
     def search(
-        self, query: str, *, path: Path | None = None, type: str | None = None, limit: int = 10
+        self,
+        query: str,
+        *,
+        path: Path | None = None,
+        type: str | None = None,
+        limit: int = 10,
+        principals: Principals = None,
+        wait: float | None = None,
     ) -> list[Hit]:
         """The best assets with all of the words. `type` is an extension or a media type."""
-        from kontextual.index import search
-
-        return search.find(self._db, query, self._uri(path) if path else None, type, limit)
+        return self._index.search(query, self._scope(path, type, principals), limit, wait)
 
     def explain(self, path: Path) -> Explanation:
         from kontextual.ingest.explanation import explain
@@ -432,7 +483,6 @@ class Workspace:
         self, *, keep_versions: int = 1, older_than: float = 30, deleted: bool = False
     ) -> Pruned:
         """Drop versions and jobs from before so many days; with `deleted`, deleted assets too."""
-        from kontextual.index import search
         from kontextual.ledger.queries.pruning import prune
 
         if keep_versions < 1 or older_than < 0:
@@ -440,9 +490,8 @@ class Workspace:
         db = self._db
         with db.write():
             leases.reap(db, self._actor)
-            if deleted and search.is_built(db):
-                search.catch_up(db)  # It could not learn later of what is forgotten now.
             pruned = prune(db, keep_versions, older_than * DAY, deleted, self.flows._delivered())
+            self._index.prune()
         db.shrink()
         return pruned
 
@@ -455,6 +504,13 @@ class Workspace:
     @property
     def _pool(self) -> Pool:
         return self._part("pool", self._new_pool)
+
+    @property
+    def _index(self) -> "Index":
+        from kontextual.index.facade import Index
+
+        closing = self._activity.closing
+        return self._part("index", lambda: Index(self._db, lambda: self._registry, closing))
 
     @cached_property
     def _actor(self) -> str:
@@ -471,6 +527,8 @@ class Workspace:
     def _shut_down(self) -> None:
         if pool := self._parts.pop("pool", None):
             pool.close()
+        if index := self._parts.pop("index", None):
+            index.close()
         self._db.close()
 
     def _find_plugins(self) -> Registry:
@@ -560,6 +618,9 @@ class Workspace:
             if error.diagnostic.code != "job.not_found":
                 raise
         return job.failures
+
+    def _scope(self, path: Path | None, kind: str | None, principals: Principals) -> Scope:
+        return Scope(_caller(principals), self._uri(path) if path else None, kind)
 
     def _uri(self, path: Path) -> str:
         return sources.as_stored(self._db, to_uri(path))

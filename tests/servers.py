@@ -34,8 +34,16 @@ class Postgres:
 
     PASSWORD = "p4ss-w0rd-of-the-test"
 
+    def __init__(self, pgvector=False):
+        """PGVECTOR_PREFIX names an installation that has pgvector, such as conda-forge's."""
+        self._pgvector = pgvector
+
     def __enter__(self):
         found = sorted(glob.glob("/usr/lib/postgresql/*/bin/pg_ctl")) or [shutil.which("pg_ctl")]
+        if self._pgvector:
+            prefix = os.environ.get("PGVECTOR_PREFIX")
+            require(prefix, "PGVECTOR_PREFIX names no PostgreSQL with pgvector.")
+            found = [f"{prefix}/bin/pg_ctl"]
         require(found[-1], "PostgreSQL is not installed.")
         require(importlib.util.find_spec("psycopg"), "The postgres extra is not installed.")
         self._pg_ctl, self._data, self.port = found[-1], tempfile.mkdtemp(), free_port()

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from kontextual import __version__
-from kontextual.cli import assets, flows, ingestion, jobs, plugins, problems, upkeep
+from kontextual.cli import assets, flows, ingestion, jobs, plugins, problems, questions, upkeep
 from kontextual.cli.printing import WANTS_JSON, emit, note, tell
 from kontextual.model.errors import KontextualError
 
@@ -54,7 +54,8 @@ def cli() -> None:
 
 for command in (
     *(ingestion.ingest, ingestion.watch, ingestion.work, upkeep.status, upkeep.explain),
-    *(assets.list_assets, assets.show, assets.search, assets.export, assets.changes),
+    *(questions.retrieve, questions.search, questions.index),
+    *(assets.list_assets, assets.show, assets.export, assets.changes),
     *(ingestion.extract, ingestion.submit, jobs.jobs, flows.flow, plugins.plugins),
     *(problems.problems, problems.holds, upkeep.verify, upkeep.prune),
 ):

@@ -17,7 +17,6 @@ from kontextual.cli.printing import (
     emit_all,
     facts,
     note,
-    place,
     say,
     say_text,
     shown,
@@ -115,33 +114,11 @@ def _describe(asset: "Asset", history: "History") -> None:
     say()
 
 
-@click.command(short_help="Search the text of the current assets.")
-@click.argument("query", nargs=-1, required=True)
-@click.option("--path", metavar="PATH", help="Only in this folder or file.")
-@click.option("--type", "kind", metavar="TYPE", help="An extension or media type: pdf, text/*.")
-@click.option("--limit", type=POSITIVE, default=10, metavar="N", help="[default: 10]")
-@options.reporting
-def search(
-    query: tuple[str, ...], path: str | None, kind: str | None, limit: int, as_json: bool
-) -> None:
-    """Find the assets that have every word of QUERY, best first.
-
-    Words in "double quotes" must stand together. Letter case and accents do not matter.
-    """
-    hits = open_workspace().search(" ".join(query), path=path, type=kind, limit=limit)
-    if as_json:
-        return emit_all(hits)
-    for hit in hits:
-        say(", ".join(filter(None, [shown(hit.uri), place(hit.locator), *hit.headings[-1:]])))
-        say(f"  {hit.snippet}")
-    return None if hits else note("Nothing matches.")
-
-
 @click.command()
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["jsonl", "chunks", "markdown"]),
+    type=click.Choice(["jsonl", "chunks", "passages", "markdown"]),
     default="jsonl",
     show_default=True,
 )
@@ -163,6 +140,9 @@ def export(form: str, output: str | None, max_chars: int, principals: list[str] 
         if form == "chunks":
             chunks = workspace.chunks(max_chars, principals=principals)
             return file.writelines(json.encode(chunk) + b"\n" for chunk in chunks)
+        if form == "passages":
+            passages = workspace.passages(principals=principals)
+            return file.writelines(json.encode(passage) + b"\n" for passage in passages)
         return workspace.export(file, principals=principals)  # type: ignore[arg-type]
 
 

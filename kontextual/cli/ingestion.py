@@ -27,6 +27,12 @@ from kontextual.model.uri import MEMBER, to_uri
 if TYPE_CHECKING:
     from kontextual import Outcome, Workspace
 
+_INDEXING = click.option(
+    "--index/--no-index",
+    default=None,
+    help="Keep the index current, so that no question waits for it. [default: no]",
+)
+
 
 def _workspace_for(*sources: str, dry_run: bool = False) -> "Workspace":
     from kontextual.ingest.requests import require_present
@@ -40,6 +46,7 @@ def _workspace_for(*sources: str, dry_run: bool = False) -> "Workspace":
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Say what would be read or deleted, and stop.")
 @click.option("--queue", is_flag=True, help="Only queue the job, for `kontextual work`.")
+@_INDEXING
 @options.scanning
 @options.reporting
 def ingest(
@@ -63,7 +70,8 @@ def ingest(
 def _preview(
     workspace: "Workspace", sources: tuple[str, ...], rest: dict[str, Any], as_json: bool
 ) -> None:
-    preview = workspace.preview(*sources, **given(rest | {"actor": None, "correlation_id": None}))
+    chosen = given(rest | dict.fromkeys(["actor", "correlation_id", "index"]))
+    preview = workspace.preview(*sources, **chosen)
     if as_json:
         return emit(preview)
     for word, uris in (("read", preview.read), ("missing", preview.missing)):
@@ -88,6 +96,7 @@ def _preview(
     metavar="SECONDS",
     help="Time between full scans. [default: 300; when polling, 2 or more]",
 )
+@_INDEXING
 @options.scanning
 @options.reporting
 def watch(sources: tuple[str, ...], as_json: bool, **rest: Any) -> None:

@@ -101,7 +101,7 @@ def place(locator: "Locator | None") -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(label: str = "Reading") -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -110,6 +110,6 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     console = Console(stderr=True)
-    with progress.Progress("Reading", *columns, console=console, transient=True) as bar:
+    with progress.Progress(label, *columns, console=console, transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -3,7 +3,7 @@
 import click
 from msgspec.structs import asdict
 
-from kontextual.cli import options, reports
+from kontextual.cli import options, questions, reports
 from kontextual.cli.options import POSITIVE, open_workspace
 from kontextual.cli.printing import counted, emit, facts, say, shown, tell, trace, when
 
@@ -26,6 +26,7 @@ def status(as_json: bool) -> None:
             ("Files", ", ".join(f"{n:,} {verdict}" for verdict, n in state.files.items() if n)),
             ("Held", held and f"{counted(held, 'deletion')}; `kontextual holds list` names them"),
             ("Feed", f"at cursor {state.cursor}"),
+            ("Index", questions.described(state.index)),
             ("Last job", last and f"{last.job_id[:8]} {last.state}, {when(last.created_at)}"),
             ("Unfinished", waiting and f"{counted(waiting, 'job')}; `kontextual work` runs them"),
         ]

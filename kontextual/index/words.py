@@ -4,14 +4,12 @@ import re
 import unicodedata
 
 # Scripts that put no space between words: each character stands alone, and a word is a phrase.
-_UNSPACED = "\u0e00-\u0eff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_UNSPACED += "\uf900-\ufaff\U00020000-\U0003ffff"
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b"
-WORD = re.compile(
-    rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[{_MARKS}\u0900-\u0963\u0966-\u0dff]){{1,64}}"
-)
+UNSPACED = "\u0e00-\u0eff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af"
+UNSPACED += "\uf900-\ufaff\U00020000-\U0003ffff"
+MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b"
+WORD = re.compile(rf"[{UNSPACED}]|(?:[^\W_{UNSPACED}]|[{MARKS}\u0900-\u0963\u0966-\u0dff]){{1,64}}")
 _ASCII_WORD = re.compile(r"[a-z0-9]{1,64}")
-_ACCENT = re.compile(f"[{_MARKS}]")
+_ACCENT = re.compile(f"[{MARKS}]")
 _STROKED = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 _TERM = re.compile(r'"[^"]*"|[^\s"]+')
 MAX_TERMS = 64

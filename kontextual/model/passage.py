@@ -42,3 +42,11 @@ class IndexStatus(Struct, frozen=True, kw_only=True):
     model: str | None
     next_model: str | None
     unembedded: int
+
+
+class Vectors(Struct, frozen=True):
+    """One vector of unit length for each passage that was asked about, and what made them."""
+
+    model: str
+    dimension: int
+    values: list[list[float]]

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.job import Job, Outcome
+from kontextual.model.passage import IndexStatus
 
 T = TypeVar("T")
 
@@ -39,6 +40,7 @@ class Status(Struct, frozen=True, kw_only=True):
     held_deletions: int
     queued_files: int
     seconds: dict[str, float]
+    index: IndexStatus
 
 
 class Pruned(Struct, frozen=True):

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from itertools import accumulate, groupby, takewhile
 from urllib.parse import quote
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from kontextual.model.asset import Asset
 from kontextual.model.document import Block, Locator, NormalizedDocument, Table
@@ -48,6 +48,9 @@ class Draft(Struct, frozen=True, array_like=True):
     @property
     def digest(self) -> bytes:
         return digest_of(embedded_text(self))
+
+
+decode_draft = json.Decoder(Draft).decode
 
 
 class _Part(Struct, gc=False):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from kontextual import KontextualError, Workspace
+from kontextual import KontextualError, Workspace, decode_path
 from tests.support import (
     SCRIPTED,
     UNPRIVILEGED,
@@ -76,6 +76,14 @@ def shown_to(workspace, who, paths):
     yield {asset.uri for asset in workspace.list_assets(principals=who, limit=500).items}
     yield {source.uri for path in paths for source in shows(path)}
     yield {chunk.uri for chunk in workspace.chunks(principals=who)}
+    yield {hit.uri for hit in workspace.search("harvest", limit=500, principals=who)}
+    texts = {workspace.asset(path).document.text for path in paths if shows(path)}
+    for passages in (
+        list(workspace.passages(principals=who)),
+        workspace.retrieve("harvest", 50_000, principals=who),
+    ):  # A file and a link to it give their passage once.
+        assert {passage.text for passage in passages} == texts
+        assert all(shows(decode_path(p.uri.removeprefix("file://"))) for p in passages)
 
 
 @pytest.mark.parametrize("seed", range(3))

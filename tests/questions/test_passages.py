@@ -1,8 +1,6 @@
 """Passages: their size, their context, what they leave out, their ids and their links."""
 
-import random
 from collections import Counter
-from email.message import EmailMessage
 
 import pytest
 from hypothesis import given, settings
@@ -10,15 +8,9 @@ from hypothesis import given, settings
 from kontextual import Locator
 from kontextual.output.joining import LARGEST, SMALL, size_of
 from kontextual.output.passages import distinct_passages, drafts, to_passages
+from tests.questions.support import mail, sentences
 from tests.support import SAMPLES
 from tests.test_chunks import blocks, builder, st
-
-
-def sentences(count, seed=0):
-    chance = random.Random(seed)
-    words = ["apple", "cider", "press", "barrel", "orchard", "crate", "ladder", "frost", "bottle"]
-    made = (" ".join(chance.choices(words, k=chance.randint(4, 25))) for _ in range(count))
-    return [sentence.capitalize() + "." for sentence in made]
 
 
 def of_paragraphs(paragraphs):
@@ -26,16 +18,6 @@ def of_paragraphs(paragraphs):
     for text in paragraphs:
         document.paragraph(text)
     return list(drafts(document.build()))
-
-
-def mail(body, subject="Crates", **headers):
-    message = EmailMessage()
-    message["From"], message["Subject"] = "Ann <ann@example.org>", subject
-    message["Date"] = "Mon, 8 Sep 2025 09:12:00 +0000"
-    for name, value in headers.items():
-        message[name.replace("_", "-")] = value
-    message.set_content(body)
-    return bytes(message)
 
 
 def read(workspace, share, name, content):

@@ -7,7 +7,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import children, jobs, roots, sources
+from kontextual.ledger.queries import children, index, jobs, roots, sources
 from kontextual.ledger.queries.children import Detail
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.sources import Record
@@ -170,6 +170,7 @@ def overview(db: Database) -> Status:
         stale=counters.get("stale assets", 0),
         files={verdict: counters.get(f"{verdict} files", 0) for verdict in verdicts},
         cursor=counters.get("changes", 0),
+        index=index.status(db),
         unfinished_jobs=len(unfinished),
         last_job=last and status(db, last),
         problems=tuple(

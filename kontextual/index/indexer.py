@@ -1,0 +1,53 @@
+"""Follow the feed into the index's tables, a short transaction at a time."""
+
+from collections.abc import Generator
+
+import zstandard
+from msgspec import json
+
+from kontextual.index.search import part_words, parts_of
+from kontextual.ledger.drivers.database import Database
+from kontextual.ledger.queries import assets, feed, index, search
+from kontextual.ledger.queries.index import Entry
+from kontextual.model.document import NormalizedDocument
+from kontextual.output.clutter import message_id
+from kontextual.output.passages import drafts
+
+STEP_ASSETS = 2000
+STEP_CHARACTERS = 2_000_000  # About a second's work, of which a tenth holds the write lock.
+
+
+def follow(db: Database) -> Generator[int, None, None]:
+    """Gives the cursor after each step. The caller may stop at any."""
+    while index.lag(db):
+        with db.read():
+            since = db.count(index.CURSOR)
+            cursor, entries = _prepare(db, since)
+        index.advance(db, since, cursor, entries)
+        yield cursor
+
+
+def _prepare(db: Database, since: int) -> tuple[int, list[Entry]]:
+    rows = index.behind(db, since, STEP_ASSETS)
+    entries, size = [], 0
+    for change, asset, uri, extraction, version, held_version, held_name in rows:
+        name = uri and uri.rpartition("/")[2]
+        if not uri and held_version:
+            entries.append(Entry(asset, change))
+        elif uri and (version, name) != (held_version, held_name):
+            document = assets.document(db, extraction)
+            entries.append(_entry(db, asset, change, version, name, document))
+            if (size := size + len(document.text)) > STEP_CHARACTERS:
+                return change, entries
+    return rows[-1][0] if len(rows) == STEP_ASSETS else feed.head(db), entries
+
+
+def _entry(
+    db: Database, asset: int, change: int, version: int, name: str, document: NormalizedDocument
+) -> Entry:
+    parts = [
+        (zstandard.compress(json.encode(part), 1), search.stored(db, part_words(name, part)))
+        for part in parts_of(document)
+    ]
+    passages = [(d.digest.hex(), d.quotes, json.encode(d)) for d in drafts(document)]
+    return Entry(asset, change, version, name, message_id(document), parts, passages)

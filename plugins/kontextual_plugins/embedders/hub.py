@@ -1,0 +1,51 @@
+"""Fetch a model from the Hugging Face hub into its usual cache, unless it is there."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from kontextual import AdapterUnavailableError
+
+TOKENIZER = "tokenizer.json"
+# In order of preference. The first is a quarter of the size, and about twice as quick.
+WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+POOLING = "1_Pooling/config.json"
+PROMPTS = "config_sentence_transformers.json"
+WINDOW = "tokenizer_config.json"
+
+
+def fetch(model: str) -> Path:
+    """The folder that holds it."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        for name in WEIGHTS:
+            path = try_to_load_from_cache(model, name)
+            if isinstance(path, str) and Path(path.removesuffix(name), TOKENIZER).exists():
+                return Path(path.removesuffix(name))
+        folder = Path(hf_hub_download(model, TOKENIZER)).parent
+    except Exception as error:  # The hub's errors are of many kinds, and run to many lines.
+        raise _unavailable(model, f"{str(error).strip().splitlines()[0]}") from error
+
+    def got(name: str) -> bool:
+        with suppress(OSError):
+            return bool(hf_hub_download(model, name, revision=folder.name))
+        return False
+
+    for name in (POOLING, PROMPTS, WINDOW):
+        got(name)
+    # The weights come last, since they mark the download as whole.
+    if not any(got(f"{name}_data") | got(name) for name in WEIGHTS):
+        raise _unavailable(model, f"None of {', '.join(WEIGHTS)} could be had.")
+    return folder
+
+
+def _unavailable(model: str, cause: str) -> AdapterUnavailableError:
+    return AdapterUnavailableError(
+        "embedder.unavailable",
+        f"The model {model} is no folder, and could not be downloaded from the Hugging Face hub. "
+        f"{cause}",
+        "Check its name and the network. Or fetch its tokenizer.json and .onnx file elsewhere, "
+        "and name their folder with `kontextual index --model`.",
+    )
