@@ -189,6 +189,7 @@ def test_a_picture_on_a_typed_page_is_read_in_its_place():
     data = pdf(TYPED + picture(50, 400, 374, 580) + text(50, 620, "That was the note."))
     document = read(data, ocr="eng").document
     assert 0 < document.text.index(OPENING) < document.text.index("That was the note.")
+    assert 0.9 < document.confidence < 1
     assert document.unsupported == ()
 
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 from kontextual import DocumentBuilder, Locator, Source
 from kontextual_plugins.extractors.pdf.file import File
 from kontextual_plugins.reading import ocr
-from kontextual_plugins.reading.layout.geometry import Box
+from kontextual_plugins.reading.layout.geometry import Box, Piece
 from kontextual_plugins.reading.layout.page import Page
 from kontextual_plugins.reading.layout.parts import Sheet
 from kontextual_plugins.reading.tesseract import DOUBTFUL
@@ -46,42 +46,33 @@ class Pixels:
         return confidence if scan.words or not own else 1
 
     def read_pictures(self, page: Page) -> float:
-        """Add the words in a page's pictures, and give the share of its text that is then read."""
+        """Add the words in a page's pictures, and give the share of its text that is then sure."""
         pictures = page.drawing.pictures
-        # Text that lies on a picture is its text layer, or has it for a background.
         large = [p for p in pictures[:MAX_PICTURES] if p.width > ICON and p.height > ICON / 2]
-        large = [p for p in large if sum(map(p.holds, page.words)) < 10]
+        # Text that lies on a picture is its text layer, or has it for a background.
+        large = [picture for picture in large if sum(map(picture.holds, page.words)) < 10]
         language = self._source.ocr_language() if large else None
-        read = [picture for picture in large if language and self._read(page, picture, language)]
+        sure = whole = float(_letters(page.words) if large else 1)
+        for picture in large:
+            reading = self._reading(page, picture, language) if language else None
+            if reading is None:
+                whole += HIDDEN_LETTERS * picture.area
+                continue
+            scan, confidence = reading
+            if confidence >= DOUBTFUL and not scan.turn:  # OCR finds letters in any photograph.
+                letters = _letters(scan.words)
+                sure, whole = sure + confidence * letters, whole + letters
+                _take_in(page, scan, picture)
         sheet = Sheet(page.number, page.box, turn=page.turn)
-        for picture in pictures:
-            if picture not in read:
-                self._document.unsupported("image", "An image was not read.", sheet.locate(picture))
-        page.drawing.pictures = [picture for picture in pictures if picture not in read]
-        hiding = [] if language and len(self._read_before) < MAX_PICTURES else large
-        hidden = HIDDEN_LETTERS * sum(picture.area for picture in hiding if picture not in read)
-        if not hidden:
-            return 1
-        letters = sum(len(word.text) for word in page.words)
-        return max(letters / (letters + hidden), DOUBTFUL)
+        for picture in page.drawing.pictures:
+            self._document.unsupported("image", "An image was not read.", sheet.locate(picture))
+        return max(sure / whole, DOUBTFUL)
 
-    def _read(self, page: Page, picture: Box, language: str) -> bool:
+    def _reading(self, page: Page, picture: Box, language: str) -> tuple[Page, float] | None:
         key = sha256(self._file.picture(page, picture, 100).tobytes()).digest()
-        if key not in self._read_before:
-            if len(self._read_before) >= MAX_PICTURES:
-                return False
+        if key not in self._read_before and len(self._read_before) < MAX_PICTURES:
             self._read_before[key] = self._scan(page, picture, language)
-        scan, confidence = deepcopy(self._read_before[key])
-        if scan.turn or confidence < DOUBTFUL:  # OCR finds stray letters in any photograph.
-            return False
-        drawing, own = scan.drawing, list(filter(picture.holds, page.words))
-        for box in (*scan.words, *drawing.rules.across, *drawing.rules.down, *drawing.curves):
-            box.move(picture.left, picture.top)
-        page.words += [w for w in scan.words if not w.angle and not any(o.holds(w) for o in own)]
-        page.drawing.rules.across += drawing.rules.across
-        page.drawing.rules.down += drawing.rules.down
-        page.drawing.curves += drawing.curves
-        return True
+        return deepcopy(self._read_before.get(key))
 
     def _scan(self, page: Page, area: Box, language: str) -> tuple[Page, float]:
         from kontextual_plugins.reading.layout.scans import scanned_page
@@ -92,3 +83,20 @@ class Pixels:
         pages = self._document.metadata.setdefault("ocr", fresh)["pages"]
         pages += [] if pages[-1:] == [page.number] else [page.number]
         return scanned_page(picture, page.number, dpi, language, self._source.limits.timeout)
+
+
+def _letters(words: list[Piece]) -> int:
+    return sum(len(word.text) for word in words)
+
+
+def _take_in(page: Page, scan: Page, picture: Box) -> None:
+    """Put what was read in a picture in its place."""
+    rules, curves = scan.drawing.rules, scan.drawing.curves
+    own = list(filter(picture.holds, page.words))
+    for box in (*scan.words, *rules.across, *rules.down, *curves):
+        box.move(picture.left, picture.top)
+    page.words += [w for w in scan.words if not w.angle and not any(o.holds(w) for o in own)]
+    page.drawing.rules.across += rules.across
+    page.drawing.rules.down += rules.down
+    page.drawing.curves += curves
+    page.drawing.pictures = [other for other in page.drawing.pictures if other is not picture]
