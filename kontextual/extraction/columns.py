@@ -46,16 +46,17 @@ _PATTERNS: dict[ColumnType, str] = {
     "datetime": rf"{_DATE}(?:(?:T|,? ){_TIME})?",
 }
 _WIDER: dict[ColumnType, ColumnType] = {"integer": "number", "date": "datetime"}
-_BATCH = 4096
+_FIRST_BATCH, _BATCH = 16, 4096
 _ONES = str.maketrans("23456789", "11111111")
 
 
 def column_type(cells: Iterable[str]) -> ColumnType:
     """The narrowest type that every filled cell fits, markers of a missing value aside."""
     kinds, filled, typed = list(_PATTERNS), False, False
-    remaining = iter(cells)
-    # In batches, so that a long column of text is given up early.
-    while batch := set(islice(remaining, _BATCH)):
+    remaining, size = iter(cells), _FIRST_BATCH
+    # In batches, so that a column of text is given up early.
+    while batch := set(islice(remaining, size)):
+        size = _BATCH
         values = set(map(str.strip, batch)) - {""}
         filled = filled or bool(values)
         if values := values - _MISSING:

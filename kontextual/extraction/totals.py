@@ -26,13 +26,17 @@ def total_rows(rows: Sequence[list[str]]) -> list[int]:
     """
     words = re.compile(_LABEL)  # Here, so that a command that builds no table does not wait for it.
     end = len(rows) - _ROWS_AT_THE_END
+    first = end if len(rows) > _MOST_ROWS_SEARCHED else 1
+    labels = [row[0] or next(filter(None, row), "") for row in rows[first:]]
+    # Most tables repeat their labels or have numbers for them, and the pattern is slow.
+    named = {label for label in set(labels) if len(label) <= _LONGEST_LABEL and not label.isdigit()}
+    named = set(filter(words.search, named))
     found: list[int] = []
     start = 0  # of the rows that the next subtotal would cover
-    for index in range(end if len(rows) > _MOST_ROWS_SEARCHED else 1, len(rows)):
-        row = rows[index]
-        label = next(filter(None, row), "")
-        if len(label) > _LONGEST_LABEL or not words.search(label):
+    for index, label in enumerate(labels if named else (), first):
+        if label not in named:
             continue
+        row = rows[index]
         amounts = (c for c, cell in enumerate(row) if cell != label and _AMOUNT.fullmatch(cell))
         columns = list(islice(amounts, _MOST_COLUMNS_ADDED))
         is_plain = bool(columns and words.fullmatch(label.strip(" :.*")))

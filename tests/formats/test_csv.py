@@ -195,3 +195,11 @@ def test_long_files_and_long_cells_are_read_whole():
 def test_any_text_survives_standard_quoting(cells):
     rows = [["id", "text", "count"], *([str(n), cell, "7"] for n, cell in enumerate(cells))]
     assert grid(read(written(rows), delimiter=",")) == rows
+
+
+def test_wiped_bytes_do_not_join_two_rows():
+    result = read("id,count\n1,40\n2,5" + "\0" * 512 + "9,60\n")
+    assert (grid(result)[2:], result.warnings) == (
+        [["2", "5"], ["9", "60"]],
+        ["extraction.corrupt"],
+    )

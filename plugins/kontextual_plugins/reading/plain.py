@@ -6,6 +6,7 @@ from collections.abc import Container
 from kontextual import DocumentBuilder
 
 _CONTROLS = bytes([*range(9), *range(11, 32), 127])
+_WIPED = "\0" * 256  # Fewer may pad a field of fixed width.
 _TERMINAL_CODES_AND_CONTROLS = (
     r"\x1b\[[0-9;:?]*[A-Za-z]"  # colours and cursor moves
     r"|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and link targets
@@ -25,6 +26,16 @@ def clean(text: str) -> str:
     if "\b" in text:  # Manual pages strike a letter over itself for bold, over `_` to underline.
         text = re.sub(r"_\x08|(.)\x08(?=\1)", "", text)
     return re.sub(_TERMINAL_CODES_AND_CONTROLS, "", text).replace("\f", " ").replace("\v", " ")
+
+
+def without_wiped(document: DocumentBuilder, text: str) -> str:
+    """The text with a line break, and a warning, for the zeros that a failing disk left in it."""
+    if _WIPED not in text or _WIPED not in (text := text.strip("\0")):
+        return text
+    message = "A part of the text is wiped out."
+    document.unsupported("damage", message, code="extraction.corrupt")
+    document.warn("extraction.corrupt", message, "The rest was read. Restore the file.")
+    return re.sub(f"{_WIPED}\0*", "\n", text)
 
 
 def note_urls(

@@ -27,6 +27,7 @@ from kontextual_plugins.reading.grid.cells import (
 )
 from kontextual_plugins.reading.grid.layout import Part, find_parts, find_sections, whole_table
 from kontextual_plugins.reading.grid.links import typed_links
+from kontextual_plugins.reading.plain import without_wiped
 
 DOUBTFUL = 0.8
 
@@ -41,7 +42,8 @@ _LONGEST_CELL = 2**31 - 1
 def read_delimited(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     csv.field_size_limit(_LONGEST_CELL)
     delimiter, header = _options(source)
-    text = unfenced(source.text())
+    document = DocumentBuilder(source, info)
+    text = unfenced(without_wiped(document, source.text()))
     if not delimiter and (found := _CONTROL_DELIMITED.match(text)):
         delimiter = found[1]
     text = _clean(text, delimiter)
@@ -54,7 +56,6 @@ def read_delimited(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     del text  # A large file is in memory often enough.
     parts = _find_parts(records)
 
-    document = DocumentBuilder(source, info)
     document.metadata["dialect"] = _describe(guess.dialect)
     doubts = list(find_doubts(records, parts, guess))
     _add_parts(document, records, parts, header, has_links)

@@ -60,11 +60,14 @@ def _is_cut(message: Entity, data: bytes) -> bool:
     defects = tuple(map(type, message.defects))
     if errors.CloseBoundaryNotFoundDefect in defects:
         return True
-    if not message.get_payload():  # It ends among its headers, or before its first part.
-        is_multipart = message.get_content_maintype() == "multipart"
-        return is_multipart or (bool(message.keys()) and not data.endswith((b"\n", b"\r")))
-    if data.endswith((b"\n", b"\r")) or message.is_multipart():
+    if message.is_multipart():
         return False
+    if errors.StartBoundaryNotFoundDefect in defects and not message.content():
+        return True
+    if data.endswith((b"\n", b"\r")):
+        return False
+    if not message.content():  # It ends among its headers.
+        return bool(message.keys())
     if message.get_content_subtype() == "html":
         markup = message.content().lower()
         return b"<html" in markup and b"</html" not in markup

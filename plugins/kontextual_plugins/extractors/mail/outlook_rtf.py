@@ -17,6 +17,10 @@ _PRESET = (
     rb"\par \pard\plain\f0\fs20\b\i\u\tab\tx"
 )
 _WINDOW = 4096
+# What each byte of flags announces, from its lowest bit: so many literals, or 0 for a reference.
+_STEPS = [
+    [step.count("0") for step in re.findall("0+|1", f"{flags:08b}"[::-1])] for flags in range(256)
+]
 _TOKEN = re.compile(
     rb"\\([a-z]+)(-?\d{1,9})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n]+)", re.S
 )
@@ -32,10 +36,10 @@ def decompress(data: bytes) -> bytes:
     while position < len(data):
         flags = data[position]
         position += 1
-        for bit in range(8):
-            if not flags >> bit & 1:
-                output += data[position : position + 1]
-                position += 1
+        for literals in _STEPS[flags]:
+            if literals:
+                output += data[position : position + literals]
+                position += literals
                 continue
             reference = int.from_bytes(data[position : position + 2])
             position += 2

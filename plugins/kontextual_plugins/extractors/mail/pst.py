@@ -28,15 +28,9 @@ _SEARCH_FOLDER, _KIND_BITS = 3, 0x1F  # An item's identifier ends with its kind.
 
 
 def read_pst(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    try:
-        file = pypff.open_file_object(io.BytesIO(source.read()))
-        root = file.get_root_folder()
-    except OSError as error:
-        message = "The file is cut short or damaged: its index cannot be read."
-        hint = "Repair a copy with Outlook's Inbox Repair Tool."
-        raise ExtractionError("extraction.corrupt", message, hint) from error
-    store, decoder, rows = _Store(file), Decoder(source, document), []
-    for path, storage in store.items(root) if root is not None else ():
+    store = _Store(source.read())
+    decoder, rows = Decoder(source, document), []
+    for path, storage in store.items():
         fields = msg.fields(Properties(storage, decoder), decoder)
         rows.append(["/".join(path), fields["date"], fields["from"], fields["subject"]])
         name = "/".join([*path, f"{fields['subject'] or 'message'}.msg"])
@@ -53,9 +47,16 @@ def read_pst(source: Source, document: DocumentBuilder) -> NormalizedDocument:
 class _Store:
     """Walks the folders. Damage costs the item that it hit, which `losses` counts."""
 
-    def __init__(self, file: Any) -> None:
+    def __init__(self, data: bytes) -> None:
         self.losses = 0
-        self._names = b""
+        self._names, self._root = b"", None
+        with self._surviving():
+            self._file = file = pypff.open_file_object(io.BytesIO(data))
+            self._root = file.get_root_folder()
+        if self._root is None:
+            message = "The file is cut short or damaged: its index cannot be read."
+            hint = "Repair a copy with Outlook's Inbox Repair Tool."
+            raise ExtractionError("extraction.corrupt", message, hint)
         with self._surviving():
             if (names := file.get_name_to_id_map()) is not None:
                 entry = names.get_record_set(0).get_entry_by_type(NAME_ENTRIES)
@@ -65,12 +66,16 @@ class _Store:
     def _surviving(self) -> Iterator[None]:
         try:
             yield
-        except OSError:
+        except (OSError, MemoryError) as error:
+            # The library also raises MemoryError, with its function's name, for a damaged item.
+            if not str(error).startswith("pypff_"):
+                raise
             self.losses += 1
 
-    def items(self, root: Any) -> Iterator[tuple[list[str], Storage]]:
+    def items(self) -> Iterator[tuple[list[str], Storage]]:
         """Each item with the names of its folders."""
-        pending, seen = [(root, list[str]())], set()
+        pending: list[tuple[Any, list[str]]] = [(self._root, [])]
+        seen = set()
         while pending:
             folder, path = pending.pop()
             # A search folder only shows items that lie elsewhere.
@@ -94,7 +99,11 @@ class _Store:
             # Two characters before a subject say how long its `Re:` is.
             if subject and subject.startswith(b"\x01"):
                 values[msg.SUBJECT, kind] = subject[2 * size :]
-        recipients, attachments = [], []
+        recipients: list[Values] = []
+        attachments: list[Values] = []
+        if not isinstance(message, pypff.message):  # Its class is damaged, or unknown to libpff.
+            self.losses += 1
+            return item_storage(values, recipients, attachments, self._names)
         with self._surviving():
             if (table := message.recipients) is not None:
                 recipients = list(map(_values, table.record_sets))

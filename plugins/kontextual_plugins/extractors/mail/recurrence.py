@@ -47,10 +47,11 @@ def _phrases(pattern: bytes) -> list[str]:
     if kind & _HIJRI:
         phrases.append("in the Hijri calendar")
     if len(pattern) >= position + 16:  # A task has no time of day.
-        times = [f"{minutes // 60 % 24:02}:{minutes % 60:02}" for minutes in take(4)[2:]]
-        phrases += [" to ".join(times)] if times != ["00:00", "00:00"] else []
+        hours = [f"{minutes // 60 % 24:02}:{minutes % 60:02}" for minutes in take(4)[2:]]
+        phrases += [" to ".join(hours)] if hours != ["00:00", "00:00"] else []
     phrases.append(f"from {start}")
-    phrases.append({_UNTIL: f"until {end}", _COUNTED: f"{count} times"}.get(ending, "without end"))
+    times = "once" if count == 1 else f"{count} times"
+    phrases.append({_UNTIL: f"until {end}", _COUNTED: times}.get(ending, "without end"))
     for words, days in ("not on", left_out - moved_to), ("also on", moved_to - left_out):
         if days:
             phrases.append(f"{words} {' and '.join(str(_day(day)) for day in sorted(days))}")
@@ -79,7 +80,8 @@ def _every(count: int, unit: str) -> str:
 
 
 def _weekdays(bits: int) -> str:
-    return " and ".join(name for bit, name in enumerate(_WEEKDAYS) if bits >> bit & 1)
+    *others, last = [name for bit, name in enumerate(_WEEKDAYS) if bits >> bit & 1]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _day(minutes: int) -> date:

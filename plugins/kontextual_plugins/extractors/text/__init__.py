@@ -10,7 +10,7 @@ from kontextual import (
     Source,
     hookimpl,
 )
-from kontextual_plugins.reading.plain import clean, note_urls
+from kontextual_plugins.reading.plain import clean, note_urls, without_wiped
 
 _LANGUAGES = {
     *("batch", "c", "config", "cpp", "csharp", "css", "diff", "go", "java", "javascript"),
@@ -31,7 +31,7 @@ class Text:
     def extract(self, source: Source) -> NormalizedDocument:
         document = DocumentBuilder(source, self.info)
         kind = source.media_type.removeprefix("text/").removeprefix("x-")
-        for paragraph, locator in _paragraphs(clean(source.text())):
+        for paragraph, locator in _paragraphs(clean(without_wiped(document, source.text()))):
             if kind in _LANGUAGES:  # A code block keeps the indentation of its first line.
                 block = document.code(paragraph, kind, locator)
             else:

@@ -1,6 +1,7 @@
 """Small questions about cells and rows, and the bound on a grid's size."""
 
 import re
+from functools import lru_cache
 
 from kontextual import ExtractionError
 
@@ -23,7 +24,12 @@ _LONGEST_VALUE = 300
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, date, address or the like, and so hardly a column's name."""
-    return len(cell) <= _LONGEST_VALUE and _VALUE.fullmatch(cell.strip()) is not None
+    return len(cell) <= _LONGEST_VALUE and _is_value(cell)
+
+
+@lru_cache(maxsize=4096)  # A table's first rows are asked about again and again.
+def _is_value(cell: str) -> bool:
+    return _VALUE.fullmatch(cell.strip()) is not None
 
 
 def filled(row: Row) -> list[int]:
@@ -33,6 +39,8 @@ def filled(row: Row) -> list[int]:
 
 def is_lone(row: Row) -> bool:
     """Whether a row holds a single cell, as a title or a note does."""
+    if len(row) > 1 and row[0].strip() and row[1].strip():
+        return False
     return len(filled(row)) <= 1
 
 

@@ -1,7 +1,7 @@
 """Decide how many of a table's first rows name its columns."""
 
 import re
-from itertools import pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 from kontextual_plugins.reading.grid.cells import Row, are_labels, filled, is_lone, is_value
 
@@ -52,7 +52,7 @@ def contrast(row: Row, body: list[Row]) -> int:
 
 
 def _holds_values(column: tuple[str, ...]) -> bool:
-    cells = [cell for cell in column if cell.strip()][:5]
+    cells = list(islice(filter(str.strip, column), 5))
     return 2 * sum(map(is_value, cells)) > len(cells)
 
 
