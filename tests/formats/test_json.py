@@ -55,8 +55,15 @@ def test_junk_stays_out():
 
 
 @pytest.mark.parametrize(
-    ("data", "cause"), [('{"a": 1,\n"b"', "line 2"), ("[" * 10**5, "nested")], ids=["cut", "deep"]
+    ("data", "cause"), [('{\n"b"', "line 2"), ("[" * 10**5, "nested")], ids=["cut", "deep"]
 )
 def test_a_refusal_names_the_cause(data, cause):
     with pytest.raises(ExtractionError, match=cause):
         extract(Json(), data)
+
+
+@pytest.mark.parametrize("rest", [', {"item": "Na', ', {"item"', ",\0\0\0\0 9}]}", ""])
+def test_damaged_json_gives_what_stands_before_the_damage(rest):
+    result = extract(Json(), '{"depot": "Quay [1]", "stock": [{"item": "Rope", "count": 4}' + rest)
+    assert result.document.lines == ["depot: Quay [1]", "stock", "[1]", "item: Rope", "count: 4"]
+    assert result.warnings == ["extraction.corrupt"]

@@ -68,8 +68,11 @@ def test_what_lies_beside_the_cells(kind):
 
 
 @every_format
-def test_a_file_cut_short_is_corrupt(kind):
-    assert refusal(press(kind)[:6000], kind).code == "extraction.corrupt"
+def test_a_file_cut_short_gives_what_is_left_or_is_corrupt(kind):
+    result = read(press(kind)[:-1200], kind)
+    assert grids(result) == grids(read(press(kind), kind))
+    assert (result.warnings, result.document.confidence) == (["extraction.corrupt"], 0.7)
+    assert refusal(press(kind)[:900], kind).code == "extraction.corrupt"
 
 
 @every_format

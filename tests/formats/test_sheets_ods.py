@@ -43,8 +43,11 @@ def cell(shown="", attributes="", times=1):
     ],
 )
 def test_a_stored_value_takes_the_meaning_of_what_is_shown(kind, stored, shown, expected):
-    data = ods(row(cell(shown, f'office:value-type="{kind}" office:{stored}')))
-    assert read(data, "ods").texts("paragraph") == [expected]
+    result = read(
+        ods(row(cell("7"), cell(shown, f'office:value-type="{kind}" office:{stored}'))), "ods"
+    )
+    assert grids(result) == [(None, [["7", expected]])]
+    assert result.texts("table") == [f"7\t{expected if kind == 'string' else shown}"]
 
 
 def test_filled_cells_are_repeated_and_empty_ones_only_counted():
@@ -76,6 +79,6 @@ def test_a_password_is_named_as_the_cause():
     assert refusal(data, "ods").code == "extraction.encrypted"
 
 
-def test_a_member_that_fails_its_checksum_is_corrupt():
+def test_a_member_that_fails_its_checksum_is_read_with_a_warning():
     data = ods(row(cell("Rope"))).replace(b"Rope", b"Ripe")
-    assert refusal(data, "ods").code == "extraction.corrupt"
+    assert read(data, "ods").warnings == ["extraction.corrupt"]

@@ -5,7 +5,14 @@ import struct
 import pytest
 
 from kontextual import Span
-from tests.formats.fixtures.sheets.build import grids, read, refusal, relationships, zipped
+from tests.formats.fixtures.sheets.build import (
+    grids,
+    read,
+    refusal,
+    relationships,
+    unzipped,
+    zipped,
+)
 
 PLAIN, DATE, EURO = range(3)
 
@@ -101,3 +108,23 @@ def test_a_hidden_sheet_with_merges_links_and_comments():
 def test_a_record_cut_short_is_corrupt():
     data = xlsb(row(0, record(6, 0, PLAIN, "Fruit"))[:-3])
     assert refusal(data, "xlsb").code == "extraction.corrupt"
+
+
+def test_hidden_rows_and_columns_and_marked_text():
+    def font(flags, script):
+        return record(43, struct.pack("<4H13x", 220, flags, 400, script), "Arial")
+
+    changes = struct.pack("<I2H", 1, 2, 1)
+    sheet = (
+        record(60, 1, 1, 0, 0, b"\1\0")
+        + row(0, record(6, 0, 0, "Area"), record(62, 1, 0, b"\1", "m 2", changes))
+        + record(0, 1, 0, b"\0\0\0\x10")
+        + record(6, 0, 1, "Barn")
+        + record(5, 1, 0, struct.pack("<d", 45))
+    )
+    members = unzipped(xlsb(sheet))
+    struck = record(47, struct.pack("<3H", 0, 0, 2))
+    members["xl/styles.bin"] = font(0, 0) + font(0, 1) + font(8, 0) + style(0) + struck
+    (table,) = read(zipped(members), "xlsb").document.tables
+    assert (table.header, table.rows) == (["Area", "m ²"], [["~~Barn~~", "45"]])
+    assert (table.hidden_rows, table.hidden_columns) == ((0,), (1,))

@@ -6,6 +6,7 @@ from openpyxl.comments import Comment
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 from openpyxl.worksheet.table import Table
 
+from kontextual_plugins.reading.ooxml.names import MC
 from kontextual_plugins.reading.package import OLE_SIGNATURE
 from tests.formats.fixtures.sheets.build import (
     EXTRACTORS,
@@ -37,7 +38,7 @@ def edited(data, *changes):
 @pytest.mark.parametrize(
     "changes",
     [
-        [("<sheetData>", "<sheetData><!-- The fast path leaves this to openpyxl. -->")],
+        [("<sheetData>", "<sheetData><!-- The fast path declines this. -->")],
         [('<c r="', '<c  r="'), ("</v>", "</v>\n")],
         [('s="0" t="s"', 't="s" s="0"')],
         [
@@ -102,8 +103,9 @@ def test_rich_text_is_joined_without_its_reading_aids():
     assert read(data).texts("paragraph") == ["林檎\n&"]
 
 
-def test_a_link_formula_is_a_link():
-    formula = 'HYPERLINK("https://example.org/?a&amp;b","Shop")'
+@pytest.mark.parametrize("around", ["{}", 'IF(B1="",{},"")'])
+def test_a_link_formula_is_a_link(around):
+    formula = around.format('HYPERLINK("https://example.org/?a&amp;b", "Shop")')
     data = raw_xlsx(f'<row r="1"><c r="A1" t="str"><f>{formula}</f><v>Shop</v></c></row>')
     (link,) = read(data).document.links
     assert (link.target, link.text) == ("https://example.org/?a&b", "Shop")
@@ -151,7 +153,13 @@ def test_a_thread_replaces_its_copy_for_older_programs():
 def test_a_damaged_comment_part_costs_only_itself():
     document = read(raw_xlsx(ONE_CELL, of_sheet={"comments": "<cut"})).document
     assert document.text == "Sheet\n\n7"
-    assert [found.kind for found in document.unsupported] == ["comment"]
+    assert [found.kind for found in document.unsupported] == ["damage"]
+
+
+def test_sheets_are_found_when_the_list_of_them_is_lost():
+    members = unzipped(press("xlsx")) | {"xl/workbook.xml": bytes(99)}
+    result = read(zipped(members))
+    assert (grids(result), result.warnings) == (grids(read(press("xlsx"))), ["extraction.corrupt"])
 
 
 def test_a_missing_sheet_is_listed():
@@ -164,14 +172,28 @@ def test_a_missing_sheet_is_listed():
 @pytest.mark.parametrize(
     "rows",
     [
-        '<row r="1"><c r="A1" t="s"><v>5</v></c></row>',
-        '<row r="x"><c><v>5</v></c></row>',
-        '<row r="1"><c r="A1"><v>5</c></row>',
+        '<row r="2"><c r="A2" t="s"><v>5</v></c></row>',
+        '<row r="2"><c r="?"><v>5</v></c></row>',
+        '<row r="2"><c r="A2"><v></c></row>',
     ],
     ids=["missing string", "bad address", "bad XML"],
 )
-def test_damaged_cells_are_corrupt(rows):
+def test_damaged_cells_cost_only_themselves(rows):
+    result = read(raw_xlsx(ONE_CELL + rows))
+    assert (result.document.text, result.warnings) == ("Sheet\n\n7", ["extraction.corrupt"])
     assert refusal(raw_xlsx(rows)).code == "extraction.corrupt"
+
+
+@pytest.mark.parametrize("fallback", ['<mc:Fallback><xf numFmtId="0"/></mc:Fallback>', ""])
+def test_a_style_with_alternatives_counts_once(fallback):
+    styles = (
+        f'<styleSheet xmlns="{MAIN}" xmlns:hs="urn:other" xmlns:mc="{MC[1:-1]}"><cellXfs><xf/>'
+        f'<mc:AlternateContent><mc:Choice Requires="hs"><xf numFmtId="0"/></mc:Choice>{fallback}'
+        '</mc:AlternateContent><xf numFmtId="14"/></cellXfs></styleSheet>'
+    )
+    rows = '<row r="1"><c r="A1" s="1"><v>45000</v></c><c r="B1" s="2"><v>45000</v></c></row>'
+    result = read(raw_xlsx(rows, of_workbook={"styles": styles}))
+    assert grids(result) == [(None, [["45000", "2023-03-15"]])]
 
 
 def test_entities_are_refused():

@@ -48,9 +48,57 @@ def test_no_outside_entity_is_resolved(tmp_path):
     assert [entry.kind for entry in document.unsupported] == ["entity"]
 
 
-def test_damage_names_its_line():
+def test_xml_of_which_nothing_can_be_made_out_names_its_line():
     with pytest.raises(ExtractionError, match="line 2"):
-        extract(Xml(), "<a>\n<b></a>")
+        extract(Xml(), '<?xml version="1.0"?>\nnoise')
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        ("<p>Smith & Sons &amp; Co&nbsp;<![CDATA[& more]]></p>", "Smith & Sons & Co & more"),
+        ("<p>press?a=1&b=2 if 1 < 2</p>", "press?a=1&b=2 if 1 < 2"),
+        ("<a><p>Cox &amp; Co</p><p>Gal", "a\n\nCox & Co\n\nGal"),
+        ("<a><p>Cox\0\0\0Gala</p><p>Fuji</p></a>", "a\n\nCox Gala\n\nFuji"),
+        ("<p>Cox</p>\n<p>Gala</p>", "document\n\nCox\n\nGala"),
+        ("<a><p>Cox</b><p>Gala &amp; Co</p></a>", "a\n\nCox\n\nGala & Co"),
+    ],
+    ids=["ampersand", "less than", "cut", "wiped", "two roots", "wrong end tag"],
+)
+def test_malformed_xml_gives_what_can_be_read_with_a_warning(data, text):
+    result = extract(Xml(), data)
+    assert (result.document.text, result.warnings) == (text, ["extraction.corrupt"])
+    assert result.document.confidence == 0.7
+
+
+def test_an_undeclared_legacy_encoding_is_guessed():
+    result = extract(Xml(), "<p>Die Äpfel für die Presse</p>".encode("cp1252"))
+    assert result.document.text == "Die Äpfel für die Presse"
+    assert result.warnings == ["extraction.encoding_guessed"]
+
+
+def test_a_repeated_id_is_no_damage():
+    result = extract(Xml(), '<a><p xml:id="x">Cox</p><p xml:id="x">Gala</p></a>')
+    assert (result.texts("paragraph"), result.warnings) == (["Cox", "Gala"], [])
+
+
+def test_nesting_past_the_limit_is_refused_as_that():
+    assert "Cox" in extract(Xml(), "<a>" * 250 + "Cox" + "</a>" * 250).document.text
+    with pytest.raises(ExtractionError, match="more than 256 levels") as refusal:
+        extract(Xml(), "<a>" * 300 + "Cox" + "</a>" * 300)
+    assert refusal.value.diagnostic.code == "source.too_large"
+
+
+def test_word_2003_keeps_what_its_formatting_says():
+    marked = ["<strike/>", "", '<rFonts ascii="Symbol"/>', "", '<vertAlign val="superscript"/>']
+    runs = zip(marked, ["45", " 60 ", "m", "m", "2"], strict=True)
+    document = extract(
+        Xml(),
+        '<wordDocument xmlns="http://schemas.microsoft.com/office/word/2003/wordml"><p>'
+        + "".join(f"<r><rPr>{marks}</rPr><t>{text}</t></r>" for marks, text in runs)
+        + "</p></wordDocument>",
+    ).document
+    assert document.text == "~~45~~ 60 μm²"
 
 
 def test_word_2003_gives_its_text_alone():
@@ -63,16 +111,6 @@ def test_word_2003_gives_its_text_alone():
     )
     assert (result.document.text, result.texts("heading")) == ("Harvest\n\nPears", ["Harvest"])
     assert [entry.kind for entry in result.document.unsupported] == ["object"]
-
-
-def test_excel_2003_keeps_cells_in_their_columns():
-    [table] = extract(
-        Xml(),
-        '<Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet"><Worksheet Name="Stock">'
-        '<Table><Row><Cell><Data>a</Data></Cell><Cell Index="3"><Data>c</Data></Cell></Row>'
-        "</Table></Worksheet></Workbook>",
-    ).document.tables
-    assert (table.name, table.rows) == ("Stock", [["a", "", "c"]])
 
 
 def flat_sheet(repeats):
@@ -106,17 +144,3 @@ def test_declarations_as_programs_write_them(declared, encoding, before, after):
     text = f'{before}<?xml version="1.0" encoding="{declared}"?><p>Zoë’s is €5</p>{after}'
     result = extract(Xml(), text.encode(encoding))
     assert (result.document.text, result.warnings) == ("Zoë’s is €5", [])
-
-
-@pytest.mark.parametrize(
-    ("data", "cure"),
-    [
-        ("<p>Zoë picks</p>".encode("cp1252"), "--encoding"),
-        (b"<p>Smith & Sons</p>", "&amp;"),
-        (b"<p>press?a=1&b=2</p>", "&amp;"),
-    ],
-)
-def test_common_slips_fail_with_their_cure(data, cure):
-    with pytest.raises(ExtractionError) as raised:
-        extract(Xml(), data)
-    assert cure in raised.value.diagnostic.hint

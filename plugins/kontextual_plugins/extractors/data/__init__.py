@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Json:
     info = ExtractorInfo(
         name="json",
-        version="1",
+        version="2",
         media_types=("application/json", "application/jsonl"),
         extensions=(".json", ".geojson", ".jsonl", ".ndjson"),
         depth="structure",
@@ -21,14 +21,9 @@ class Json:
 class Xml:
     info = ExtractorInfo(
         name="xml",
-        version="1",
-        media_types=(
-            "application/xml",
-            "text/xml",
-            "image/svg+xml",
-            "application/vnd.ms-excel.sheet.xml",
-        ),
-        extensions=(".xml", ".rss", ".atom", ".fodt", ".fods", ".fodp", ".svg"),
+        version="2",
+        media_types=("application/xml", "text/xml", "image/svg+xml"),
+        extensions=(".xml", ".rss", ".atom", ".svg"),
         depth="structure",
     )
 

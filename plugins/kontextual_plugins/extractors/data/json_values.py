@@ -25,6 +25,7 @@ _STRING_OR_EXTRA = re.compile(
     r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)|,(?=\s*[\]}])', re.S
 )
 _STRING_OR_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*(?:[\]}]|$))')
+_STRING_OR_MARK = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{},]', re.S)
 _LISTED_LINES = 100
 
 
@@ -68,11 +69,33 @@ def _salvage(
             return values, share
     else:
         try:
-            return _values(_without_extras(document, text)), 1.0
+            return _values(text := _without_extras(document, text)), 1.0
         except json.JSONDecodeError as remaining:
             error = remaining
     message = f"It is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}."
-    raise ExtractionError("extraction.corrupt", message) from error
+    if not (values := _sound_start(text[: error.pos])):
+        raise ExtractionError("extraction.corrupt", message) from error
+    message += " Only what stands before was read."
+    document.unsupported("damage", message, code="extraction.corrupt")
+    document.warn("extraction.corrupt", message, "Mend the file at that place.")
+    return values, min(round(error.pos / len(text), 2), 0.9)
+
+
+def _sound_start(text: str) -> list[Any]:
+    """The values of a text that breaks off, up to its last whole one."""
+    closers: list[str] = []
+    end, closing = 0, ""
+    for found in _STRING_OR_MARK.finditer(text):
+        if found[0] in "[{":
+            closers.append("]" if found[0] == "[" else "}")
+        elif found[0] in "]}," and closers:
+            if found[0] != ",":
+                closers.pop()
+            end, closing = found.start() + (found[0] != ","), "".join(closers)
+    try:
+        return _values(text[:end] + closing[::-1])
+    except json.JSONDecodeError:
+        return []
 
 
 def _without_extras(document: DocumentBuilder, text: str) -> str:

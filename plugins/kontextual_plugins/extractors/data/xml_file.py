@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from html.entities import html5
 from typing import Any
 
@@ -13,19 +14,28 @@ from kontextual_plugins.extractors.data.outline import Outline
 from kontextual_plugins.extractors.data.xml_office import is_office, write_office
 from kontextual_plugins.extractors.data.xml_tree import Tree, title_of
 from kontextual_plugins.reading import charsets
+from kontextual_plugins.reading.malformed import mended
 
 MAX_ENTITY = 1000
 
 _DECLARATION = re.compile(rb"(?:\xef\xbb\xbf)?\s*<\?xml\s[^>]*>")
 # UTF-16 and UTF-32 have a zero in their first four bytes, and their last zeros are no padding.
 _WIDE_START = 4
+_DAMAGED = 0.7  # the confidence in a file that is not well-formed
+_LIMITS = {
+    "Excessive depth": "Its XML is nested more than 256 levels deep.",
+    "XML_PARSE_HUGE": "Its XML holds a single text or value of more than 10 MB.",
+    "amplification": "Its XML declares entities that multiply without bound.",
+}
+_ID_ERRORS = ("DTD_ID_REDEFINED", "DTD_XMLID_VALUE")
+_PROLOG = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+", re.DOTALL)
 
 
 def read_xml(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     document = DocumentBuilder(source, info)
     if not source.read().strip():
         return document.build()
-    root, outline = _parse(source, document), Outline(document)
+    (root, confidence), outline = _parse(source, document), Outline(document)
     _replace_entities(root, document)
     document.fields["root"] = local(root)
     if is_office(root):
@@ -37,29 +47,62 @@ def read_xml(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     else:
         document.title = title_of(root)
         Tree(outline).write(root, level=1, depth=1)
-    return outline.build()
+    return outline.build(confidence)
 
 
-def _parse(source: Source, document: DocumentBuilder) -> Element:
+def _parse(source: Source, document: DocumentBuilder) -> tuple[Element, float]:
+    """The root, and the confidence in it. Of malformed XML it is what can be made out."""
     data, encoding = _content(source, document)
-    parser = etree.XMLParser(
+    parser = _parser(encoding, recover=False)
+    try:
+        return etree.fromstring(data, parser), 1.0
+    except etree.XMLSyntaxError as error:
+        _check_limits(parser)
+        log: Any = parser.error_log
+        # Programs repeat an `xml:id` or give it a wrong form, and no text depends on one.
+        if log and all(entry.type_name in _ID_ERRORS for entry in log):
+            return etree.fromstring(data, _parser(encoding, recover=True)), 1.0
+        message = f"Its XML is damaged: {error.msg}."
+        hint = "Write the `&` at that place as `&amp;`." if "EntityRef" in error.msg else None
+        root = _recover(charsets.decode(source, document, data, encoding))
+        if root is None:
+            raise ExtractionError("extraction.corrupt", message, hint) from error
+    if any(entry.type_name != "ERR_INVALID_ENCODING" for entry in log):
+        document.unsupported("damage", message, code="extraction.corrupt")
+        document.warn("extraction.corrupt", f"{message} Some of it may be missing.", hint)
+    return root, _DAMAGED
+
+
+def _recover(text: str) -> Element | None:
+    prolog = _PROLOG.match(text)
+    body = mended(text[prolog.end() if prolog else 0 :])
+    parser, wrapper = _parser("utf-8", recover=True), None
+    # The parser stops at the root's end, where a log or a stray end tag leaves much unread.
+    with suppress(etree.XMLSyntaxError):
+        wrapper = etree.fromstring(f"<document>{body}".encode(errors="replace"), parser)
+    _check_limits(parser)
+    if wrapper is None or not len(wrapper):
+        return None
+    is_one = len(wrapper) == 1 and not f"{wrapper.text or ''}{wrapper[0].tail or ''}".strip()
+    return wrapper[0] if is_one else wrapper
+
+
+def _parser(encoding: str | None, recover: bool) -> etree.XMLParser:
+    return etree.XMLParser(
         encoding=encoding,
         resolve_entities=False,
         no_network=True,
         remove_comments=True,
         remove_pis=True,
+        recover=recover,
     )
-    try:
-        return etree.fromstring(data, parser)
-    except etree.XMLSyntaxError as error:
-        message = f"Its XML is damaged: {error.msg}."
-        if getattr(error, "code", None) == etree.ErrorTypes.ERR_INVALID_ENCODING:
-            hint = "Name its encoding with --encoding, or save the file as UTF-8."
-            raise ExtractionError("extraction.encoding", message, hint) from error
-        if "EntityRef" in error.msg:
-            hint = "Write the `&` at that place as `&amp;`."
-            raise ExtractionError("extraction.corrupt", message, hint) from error
-        raise ExtractionError("extraction.corrupt", message) from error
+
+
+def _check_limits(parser: etree.XMLParser) -> None:
+    log = str(parser.error_log)
+    for sign, message in _LIMITS.items():
+        if sign in log:
+            raise ExtractionError("source.too_large", message, "Simplify the file.")
 
 
 def _content(source: Source, document: DocumentBuilder) -> tuple[bytes, str | None]:

@@ -1,4 +1,4 @@
-"""Office documents saved as one XML file: Word and Excel 2003, flat OPC and flat OpenDocument.
+"""Office documents as one XML file: Word 2003, flat OPC, and a bare part of OpenDocument.
 
 Their vocabularies differ in namespace more than in names, so one walk reads them all.
 """
@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.data.elements import Element, attributes, local
 from kontextual_plugins.extractors.data.outline import Outline
+from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks, Run, spell
+from kontextual_plugins.reading.symbols import symbol, symbol_font
 
 MAX_ADDED_CELLS = 1_000_000
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:"
@@ -16,14 +18,13 @@ _ROOTS = {
     "{http://schemas.microsoft.com/office/word/2003/wordml}wordDocument",
     "{http://schemas.microsoft.com/office/2006/xmlPackage}package",
     "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}document",
-    "{urn:schemas-microsoft-com:office:spreadsheet}Workbook",
     _ODF + "office:1.0}document",
     _ODF + "office:1.0}document-content",
 }
-_PARAGRAPHS = {"p", "h", "Data"}
-_TABLES = {"tbl", "table", "Table"}
-_ROWS = {"tr", "table-row", "Row"}
-_CELLS = {"tc", "table-cell", "covered-table-cell", "Cell"}
+_PARAGRAPHS = {"p", "h"}
+_TABLES = {"tbl", "table"}
+_ROWS = {"tr", "table-row"}
+_CELLS = {"tc", "table-cell", "covered-table-cell"}
 _BINARY = {"binData", "binaryData", "binary-data"}
 # Deleted text, second renderings, formatting and the boilerplate of templates.
 _UNSHOWN = _BINARY | {
@@ -49,10 +50,7 @@ def write_office(root: Element, outline: Outline) -> None:
     grids = _Grids()
     for element in _find(root, _PARAGRAPHS | _TABLES):
         if local(element) in _TABLES:
-            parent = element.getparent()
-            sheet = {} if parent is None else attributes(parent)
-            name = attributes(element).get("name") or sheet.get("Name")
-            document.table(grids.rows(element), name=name)
+            document.table(grids.rows(element), name=attributes(element).get("name"))
             continue
         text, *inner = _paragraphs(element)
         if level := _heading_level(element):
@@ -74,23 +72,39 @@ def _find(parent: Element, names: set[str]) -> Iterator[Element]:
 
 def _paragraphs(paragraph: Element) -> list[str]:
     """Its own text, then that of the notes and text boxes within it."""
-    pieces: list[str] = []
+    runs: list[Run] = []
     inner: list[str] = []
 
-    def gather(element: Element, anywhere: bool) -> None:
+    def gather(element: Element, anywhere: bool, marks: Marks) -> None:
         name = local(element)
         shown = (anywhere and name not in ("note", "frame", "annotation")) or name == "t"
-        pieces.append(_SPACES.get(name) or (element.text or "" if shown else ""))
+        marks = _marks(element) if name == "r" else marks
+        runs.append(Run(_SPACES.get(name) or (element.text or "" if shown else ""), marks))
+        if name == "sym" and re.fullmatch(
+            "[0-9A-Fa-f]{2,4}", (said := attributes(element)).get("char", "")
+        ):
+            runs.append(Run(symbol(said.get("font", ""), int(said["char"], 16)), marks))
         for child in element:
             if local(child) in _PARAGRAPHS:
                 inner.extend(_paragraphs(child))
             elif local(child) not in _UNSHOWN:
-                gather(child, shown)
-            pieces.append(child.tail or "" if shown else "")
+                gather(child, shown, marks)
+            runs.append(Run(child.tail or "" if shown else "", marks))
 
     # Word keeps text in `t` alone; its other elements hold field codes and positions.
-    gather(paragraph, local(paragraph) == "Data" or str(paragraph.tag).startswith(_ODF))
-    return ["".join(pieces).strip(), *inner]
+    gather(paragraph, str(paragraph.tag).startswith(_ODF), PLAIN)
+    return [spell([run for run in runs if run.text]).strip(), *inner]
+
+
+def _marks(run: Element) -> Marks:
+    said = {local(child): attributes(child) for child in run.iterfind("{*}rPr/{*}*")}
+    on = {name for name, found in said.items() if found.get("val") not in ("0", "off", "false")}
+    position = said.get("vertAlign", {}).get("val", "")
+    return Marks(
+        struck=bool(on & {"strike", "dstrike"}),
+        script={"superscript": RAISED, "subscript": LOWERED}.get(position, 0),
+        font=symbol_font(said.get("rFonts", {}).get("ascii")),
+    )
 
 
 def _heading_level(paragraph: Element) -> int | None:
@@ -127,7 +141,6 @@ class _Grids:
         column = 0
         for cell in _find(row, _CELLS):
             said = attributes(cell)
-            column = max(column, _number(said.get("Index")) - 1)
             repeats = _number(said.get("number-columns-repeated"))
             lines = [line for p in _find(cell, _PARAGRAPHS) for line in _paragraphs(p) if line]
             if text := "\n".join(lines):
@@ -135,7 +148,6 @@ class _Grids:
                 cells += [""] * (column - len(cells)) + [text] * repeats
             span = cell.find("{*}tcPr/{*}gridSpan")
             column += repeats if span is None else _number(attributes(span).get("val"))
-            column += _number(said["MergeAcross"]) if said.get("MergeAcross", "0") != "0" else 0
         return cells
 
     def _spend(self, cells: int) -> None:

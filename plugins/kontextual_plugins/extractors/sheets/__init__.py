@@ -1,4 +1,4 @@
-"""Spreadsheets: Excel's three formats, and OpenDocument."""
+"""Spreadsheets: Excel's formats, and OpenDocument."""
 
 from importlib import import_module
 
@@ -15,9 +15,9 @@ class Spreadsheet:
     def __init__(self, name: str, media_types: dict[str, str]) -> None:
         self.info = ExtractorInfo(
             name=name,
-            version="1",
+            version="2",
             media_types=tuple(dict.fromkeys(media_types.values())),
-            extensions=tuple(media_types),
+            extensions=tuple(filter(None, media_types)),
             depth="structure",
         )
 
@@ -41,6 +41,7 @@ def kontextual_extractors() -> list[Spreadsheet]:
     return [
         Spreadsheet("xlsx", xlsx),
         Spreadsheet("xlsb", {".xlsb": f"{_EXCEL}.sheet.binary.macroenabled.12"}),
-        Spreadsheet("xls", {".xls": _EXCEL, ".xlt": _EXCEL}),
-        Spreadsheet("ods", {".ods": _ODS, ".ots": f"{_ODS}-template"}),
+        Spreadsheet("xml2003", {"": f"{_EXCEL}.sheet.xml"}),
+        Spreadsheet("xls", {".xls": _EXCEL, ".xlt": _EXCEL, ".xlw": _EXCEL}),
+        Spreadsheet("ods", {".ods": _ODS, ".ots": f"{_ODS}-template", ".fods": f"{_ODS}-flat-xml"}),
     ]

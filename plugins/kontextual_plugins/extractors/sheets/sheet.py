@@ -54,11 +54,17 @@ class DeclaredTable(NamedTuple):
 
 @dataclass
 class Sheet:
-    """`items` come from its drawings. `uncalculated` cells hold their formula."""
+    """`items` come from its drawings. `uncalculated` cells hold their formula.
+
+    `cells` has each number in full, and `shown` what its cell shows where that differs.
+    """
 
     name: str
     hidden: bool = False
     cells: Cells = field(default_factory=lambda: defaultdict(dict))
+    shown: Cells = field(default_factory=lambda: defaultdict(dict))
+    hidden_rows: list[range] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
     merges: list[Area] = field(default_factory=list)
     tables: list[DeclaredTable] = field(default_factory=list)
     links: list[tuple[Area, str]] = field(default_factory=list)
@@ -66,6 +72,17 @@ class Sheet:
     items: list[Item] = field(default_factory=list)
     page_texts: list[PageText] = field(default_factory=list)
     uncalculated: list[Area] = field(default_factory=list)
+
+    def put(self, row: int, column: int, text: str, shown: str = "") -> None:
+        if text:
+            self.cells[row][column] = text
+            if shown and shown != text:
+                self.shown[row][column] = shown
+
+    def text_at(self, area: Area) -> str:
+        """What the area's first cell shows."""
+        shown, cells = self.shown.get(area.top, {}), self.cells.get(area.top, {})
+        return shown.get(area.left) or cells.get(area.left, "")
 
     def add_comment(self, area: Area, author: str, text: str) -> None:
         author, text = clean(author), clean(text)
@@ -97,11 +114,11 @@ def clean(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    """Clean text from Office XML, which spells some characters as `_x000D_`."""
+    """Office XML spells some characters as `_x000D_`."""
     if "_x" in text:
         text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
         text = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-    return clean(text)
+    return text
 
 
 @cache

@@ -1,32 +1,37 @@
 """Walk a spreadsheet's XML row by row, so that neither its tree nor its empty cells take room."""
 
-import zipfile
-import zlib
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import product
 
 from lxml import etree
 
 from kontextual import ExtractionError, Source
+from kontextual_plugins.extractors.sheets.ods.styles import STYLE, TAGS, Styles
 from kontextual_plugins.extractors.sheets.ods.values import (
     OFFICE,
     PAGE_NUMBER,
     TEXT,
-    cell_text,
+    cell_texts,
     inline_text,
     paragraphs,
 )
-from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
+from kontextual_plugins.extractors.sheets.sheet import Area, Sheet
+from kontextual_plugins.extractors.sheets.streams import stream
 from kontextual_plugins.extractors.sheets.workbook import Workbook
-from kontextual_plugins.reading.content import Paragraph
+from kontextual_plugins.reading.content import MACROS, Item, Paragraph, alt_text
 from kontextual_plugins.reading.ooxml.names import Element, integer, local_name
-from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.opendocument import Parts
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
-STYLE = "{urn:oasis:names:tc:opendocument:xmlns:style:1.0}"
 DRAW = "{urn:oasis:names:tc:opendocument:xmlns:drawing:1.0}"
 HREF = "{http://www.w3.org/1999/xlink}href"
 
 MAX_REPEATED_CELLS = 5_000_000
+_SHEET, _ROW, _COLUMN = TABLE + "table", TABLE + "table-row", TABLE + "table-column"
+_OBJECTS = (DRAW + "object", DRAW + "object-ole")
+_COLUMNS_REPEATED = TABLE + "number-columns-repeated"
+_CELL_STYLE, _COLUMN_STYLE = TABLE + "style-name", TABLE + "default-cell-style-name"
 _ROWS_SPANNED, _COLUMNS_SPANNED = TABLE + "number-rows-spanned", TABLE + "number-columns-spanned"
 _PROPERTIES = {"initial-creator": "author", "creator": "modified_by", "keyword": "keywords"}
 _PROPERTIES |= {"creation-date": "created", "date": "modified"}
@@ -34,24 +39,15 @@ _PROPERTIES |= {name: name for name in ("title", "subject", "description", "lang
 
 
 def read_workbook(source: Source, workbook: Workbook) -> None:
-    try:
-        _read_package(open_package(source), workbook)
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise ExtractionError("extraction.corrupt", f"Its zip is damaged: {error}.") from error
-
-
-def _read_package(package: zipfile.ZipFile, workbook: Workbook) -> None:
-    names = set(package.namelist())
-    manifest = "META-INF/manifest.xml"
-    if manifest in names and b"encryption-data" in package.read(manifest):
-        raise ExtractionError("extraction.encrypted", "The file is protected by a password.")
-    if "content.xml" not in names:
+    parts = Parts(source, workbook.damage)
+    if parts.flat is None and "content.xml" not in parts.names:
         raise ExtractionError("extraction.corrupt", "The main part of its zip is missing.")
-    if "meta.xml" in names:
-        _read_properties(parse_xml(package.read("meta.xml")), workbook)
-    if any(name.startswith(("Basic/", "Scripts/")) for name in names):
-        workbook.unread("macro", "The macros were not read.")
-    _Content(package, workbook).read()
+    if (meta := parts.xml("meta.xml")) is not None:
+        _read_properties(meta, workbook)
+    has_module = parts.flat is not None and parts.flat.find("*/*/*/*/{*}module") is not None
+    if has_module or any(name.startswith(("Basic/", "Scripts/")) for name in parts.names):
+        workbook.write([MACROS])
+    _Content(parts, workbook).read()
 
 
 def _read_properties(root: Element, workbook: Workbook) -> None:
@@ -66,55 +62,54 @@ def _read_properties(root: Element, workbook: Workbook) -> None:
 
 
 class _Content:
-    def __init__(self, package: zipfile.ZipFile, workbook: Workbook) -> None:
-        self._package, self._workbook = package, workbook
-        self._styles: dict[str | None, Element] = {}
-        self._pages: dict[str | None, Element] = {}
-        self._charts: set[str] = set()
+    def __init__(self, parts: Parts, workbook: Workbook) -> None:
+        self._parts, self._workbook = parts, workbook
+        self._styles = Styles()
         self._repeated = 0
-        if "styles.xml" in package.NameToInfo:
-            pages = parse_xml(package.read("styles.xml")).iter(STYLE + "master-page")
-            self._pages = {page.get(STYLE + "name"): page for page in pages}
+        # Where each run of like columns ends, and the style of those cells that name none.
+        self._column_ends: list[int] = []
+        self._column_styles: list[str | None] = [None]
 
     def read(self) -> None:
         sheet, row = None, 0
         for element in self._elements():
-            parent = element.getparent()
-            if element.tag == STYLE + "style":
-                self._styles[element.get(STYLE + "name")] = element
+            owners = list(element.iterancestors(_SHEET))
+            if element.tag in TAGS:
+                if not owners:
+                    self._styles.add(element)
                 continue
-            table = element if element.tag == TABLE + "table" else None
-            owners = list(element.iterancestors(TABLE + "table"))
-            if len(owners) != (table is None) or parent is None:
+            if len(owners) != (element.tag != _SHEET):
                 continue  # a table inside a drawing, which is read with it
             sheet = sheet or self._open(owners[0] if owners else element)
-            if table is None:
+            if element.tag == _ROW:
                 row += self._read_row(element, sheet, row)
-                element.clear()
-                if (before := element.getprevious()) is not None and before.tag == element.tag:
-                    parent.remove(before)
+            elif element.tag == _COLUMN:
+                self._read_columns(element, sheet)
             else:
-                for shapes in table.iterchildren(TABLE + "shapes"):
-                    self._read_drawing(shapes, sheet)
+                for shapes in element.iterchildren(TABLE + "shapes"):
+                    sheet.items += self._drawn(shapes)
                 self._workbook.close(sheet)
                 sheet, row = None, 0
+        if sheet:  # The file ends inside it.
+            self._workbook.close(sheet)
 
     def _elements(self) -> Iterator[Element]:
-        tags = (STYLE + "style", TABLE + "table", TABLE + "table-row")
-        try:
-            with self._package.open("content.xml") as content:
-                events = etree.iterparse(
-                    content, tag=tags, resolve_entities=False, remove_comments=True, remove_pis=True
-                )
-                yield from (element for _, element in events)
-        except etree.XMLSyntaxError as error:
-            raise ExtractionError("extraction.corrupt", f"Its XML is damaged: {error}.") from error
+        """Styles, columns, rows and sheets, each once it has ended."""
+        parts, tags = self._parts, (*TAGS, _SHEET, _ROW, _COLUMN)
+        if parts.flat is not None:
+            yield from (element for _, element in etree.iterwalk(parts.flat, ("end",), tags))
+            return
+        if (styles := parts.xml("styles.xml")) is not None:
+            yield from styles.iter(*TAGS)
+        yield from stream(parts.read("content.xml"), tags, _ROW, self._workbook.damage)
 
     def _open(self, table: Element) -> Sheet:
-        style = self._styles.get(table.get(TABLE + "style-name"))
+        self._column_ends, self._column_styles = [], [None]
+        style = self._styles.get("table", table.get(TABLE + "style-name"))
         hidden = style is not None and any(c.get(TABLE + "display") == "false" for c in style)
         sheet = self._workbook.open(table.get(TABLE + "name", ""), hidden)
-        page = None if style is None else self._pages.get(style.get(STYLE + "master-page-name"))
+        name = None if style is None else style.get(STYLE + "master-page-name")
+        page = self._styles.get("page", name)
         for line in () if page is None else page:
             if line.get(STYLE + "display") != "false":
                 text = "\n".join(map(inline_text, line.iter(TEXT + "p")))
@@ -122,23 +117,39 @@ class _Content:
                 sheet.add_page_text("header" if "header" in line.tag else "footer", text)
         return sheet
 
+    def _read_columns(self, element: Element, sheet: Sheet) -> None:
+        start = self._column_ends[-1] if self._column_ends else 0
+        end = start + max(integer(element.get(_COLUMNS_REPEATED), 1), 1)
+        self._column_ends.append(end)
+        self._column_styles.insert(-1, element.get(_COLUMN_STYLE))
+        if element.get(TABLE + "visibility", "visible") != "visible":
+            sheet.hidden_columns.append(range(start, end))
+
     def _read_row(self, element: Element, sheet: Sheet, row: int) -> int:
         """Returns how many rows the element stands for."""
         height, column = max(integer(element.get(TABLE + "number-rows-repeated"), 1), 1), 0
+        if element.get(TABLE + "visibility", "visible") != "visible":
+            sheet.hidden_rows.append(range(row, row + height))
         for cell in element:
-            width = max(integer(cell.get(TABLE + "number-columns-repeated"), 1), 1)
-            text = self._read_cell(cell, sheet, row, column)
+            width = max(integer(repeats, 1), 1) if (repeats := cell.get(_COLUMNS_REPEATED)) else 1
+            text, shown = self._read_cell(cell, sheet, row, column)
             if text and width == height == 1:
-                sheet.cells[row][column] = text
+                sheet.put(row, column, text, shown)
             elif text:
                 self._count_repeats(width * height)
-                for number in range(row, row + height):
-                    sheet.cells[number].update(dict.fromkeys(range(column, column + width), text))
+                for place in product(range(row, row + height), range(column, column + width)):
+                    sheet.put(*place, text, shown)
             column += width
         return height
 
-    def _read_cell(self, cell: Element, sheet: Sheet, row: int, column: int) -> str:
-        text = cell_text(cell)
+    def _read_cell(self, cell: Element, sheet: Sheet, row: int, column: int) -> tuple[str, str]:
+        text = shown = ""
+        if len(cell) or cell.get(OFFICE + "value-type"):
+            name = (
+                cell.get(_CELL_STYLE)
+                or self._column_styles[bisect_right(self._column_ends, column)]
+            )
+            text, shown = cell_texts(cell, self._styles.cell(name), self._styles)
         down, across = cell.get(_ROWS_SPANNED), cell.get(_COLUMNS_SPANNED)
         if down or across:
             rows, columns = integer(down, 1), integer(across, 1)
@@ -149,15 +160,15 @@ class _Content:
                 lines = "\n".join(map(inline_text, child.iter(TEXT + "p")))
                 sheet.add_comment(Area.cell(row, column), author, lines)
             elif str(child.tag).startswith(DRAW):
-                self._read_drawing(child, sheet)
+                sheet.items += self._drawn(child)
             elif len(child):
                 targets = (link.get(HREF, "") for link in child.iter(TEXT + "a"))
                 sheet.links += [(Area.cell(row, column), target) for target in targets]
         valueless = not text and not len(cell) and cell.get(OFFICE + "value-type") is None
         if valueless and (formula := cell.get(TABLE + "formula")):
             sheet.uncalculated.append(Area.cell(row, column))
-            return "=" + formula.partition("=")[2]
-        return text
+            return "=" + formula.partition("=")[2], ""
+        return text, shown
 
     def _count_repeats(self, count: int) -> None:
         self._repeated += count
@@ -165,29 +176,26 @@ class _Content:
             message = f"It repeats filled cells more than {MAX_REPEATED_CELLS:,} times."
             raise ExtractionError("source.too_large", message, "Delete the repeated rows.")
 
-    def _read_drawing(self, drawing: Element, sheet: Sheet) -> None:
-        for element in drawing.iter("{*}*"):
-            name = local_name(element)
-            if name in ("title", "desc"):
-                sheet.items.append(Paragraph("image", clean(element.text or "")))
-            elif name in ("object", "object-ole"):
-                self._read_object(element.get(HREF, "").removeprefix("./").rstrip("/"), sheet)
-            elif name == "image" and "ObjectReplacements" not in element.get(HREF, ""):
-                picture = element.get(HREF, "").rpartition("/")[2]
-                self._workbook.unread("image", f"The picture {picture} was not read.")
+    def _drawn(self, element: Element) -> Iterator[Item]:
+        if element.tag in _OBJECTS:
+            yield from self._object(element)
+        elif element.tag == DRAW + "image":
+            # What follows an object or a picture in its frame is a preview of it.
+            if next(element.itersiblings(*_OBJECTS, element.tag, preceding=True), None) is None:
+                yield from self._parts.picture(element)
+        elif local_name(element) in ("title", "desc"):
+            yield from alt_text(element.text)
+        else:
             if text := paragraphs(element):
-                sheet.items.append(Paragraph("paragraph", text))
+                yield Paragraph("paragraph", text)
+            for child in element.iterchildren("{*}*"):
+                yield from self._drawn(child)
 
-    def _read_object(self, folder: str, sheet: Sheet) -> None:
-        """A chart's titles. Its data are cells, which are read anyway."""
-        if folder in self._charts:
-            return
-        self._charts.add(folder)
-        member = self._package.NameToInfo.get(f"{folder}/content.xml")
-        root = parse_xml(self._package.read(member)) if member else None
+    def _object(self, reference: Element) -> list[Item]:
+        """A member, or a chart's titles. Its data are cells, which are read anyway."""
+        root = self._parts.object_content(reference) if reference.tag == _OBJECTS[0] else None
         chart = None if root is None else root.find(f"{OFFICE}body/{OFFICE}chart")
         if chart is None:
-            self._workbook.unread("object", f"The embedded object {folder} was not read.")
-            return
-        for title in chart.iter("{*}title", "{*}subtitle", "{*}footer"):
-            sheet.items.append(Paragraph("caption", paragraphs(title)))
+            return self._parts.embedded(reference)
+        titles = chart.iter("{*}title", "{*}subtitle", "{*}footer")
+        return [Paragraph("caption", paragraphs(title)) for title in titles]

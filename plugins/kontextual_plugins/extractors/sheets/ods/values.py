@@ -1,9 +1,13 @@
 """The text of an OpenDocument cell: its stored value, with the meaning of what it shows."""
 
 import re
+from collections.abc import Iterator
 
-from kontextual_plugins.extractors.sheets.numbers import duration, plain
+from kontextual_plugins.extractors.sheets.numbers.full import plain
+from kontextual_plugins.extractors.sheets.numbers.moments import duration
+from kontextual_plugins.extractors.sheets.ods.styles import CellStyle, Styles
 from kontextual_plugins.extractors.sheets.sheet import clean
+from kontextual_plugins.reading.marks import PLAIN, Marks
 from kontextual_plugins.reading.ooxml.names import Element, integer
 
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
@@ -20,11 +24,19 @@ _SHOWN = re.compile(r"(\D*?)([.,]?\d(?:.*\d)?)(\D*)")
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?")
 
 
-def cell_text(cell: Element) -> str:
-    kind = cell.get(OFFICE + "value-type")
-    shown = paragraphs(cell)
+def cell_texts(cell: Element, own: CellStyle, styles: Styles) -> tuple[str, str]:
+    """A cell's text, with a number in full, and what the cell shows."""
+    kind, shown = cell.get(OFFICE + "value-type"), paragraphs(cell)
     if kind is None or kind == "string" or cell.get(_CALC_TYPE) == "error":
-        return shown or clean(cell.get(OFFICE + "string-value", ""))
+        if shown and (own.style.marks or (styles.has_marks and any(map(len, cell)))):
+            return own.style.text(list(_lines(cell, own.style.marks or PLAIN, styles))), ""
+        return shown or clean(cell.get(OFFICE + "string-value", "")), ""
+    full = _full(cell, kind, shown, own.is_bare)
+    shown = shown if shown.strip("#") else full
+    return (own.style.value(full), own.style.value(shown)) if own.style.marks else (full, shown)
+
+
+def _full(cell: Element, kind: str, shown: str, is_bare: bool) -> str:
     if kind == "date":
         return cell.get(OFFICE + "date-value", shown).removesuffix("T00:00:00")
     if kind == "boolean":
@@ -39,7 +51,7 @@ def cell_text(cell: Element) -> str:
         return _number(value * 100, shown if "%" in shown else "0%")
     if kind == "currency" and not shown:
         shown = f"0 {cell.get(OFFICE + 'currency', '')}".strip()
-    return _number(value, shown)
+    return _number(value, re.sub(r"[^\W\d]", "", shown).strip() if is_bare else shown)
 
 
 def paragraphs(parent: Element) -> str:
@@ -50,14 +62,24 @@ def paragraphs(parent: Element) -> str:
 def inline_text(element: Element) -> str:
     if not len(element):
         return element.text or ""
-    pieces = [element.text or ""]
+    return "".join([text for text, _ in _runs(element, PLAIN, None)])
+
+
+def _lines(cell: Element, marks: Marks, styles: Styles) -> Iterator[tuple[str, Marks]]:
+    for paragraph in cell.iterchildren(*_PARAGRAPHS):
+        yield from _runs(paragraph, marks, styles)
+        yield "\n", PLAIN
+
+
+def _runs(element: Element, marks: Marks, styles: Styles | None) -> Iterator[tuple[str, Marks]]:
+    yield element.text or "", marks
     for child in element:
         if child.tag in _SPACES:
-            pieces.append(_SPACES[child.tag] * min(integer(child.get(TEXT + "c"), 1), 100))
+            yield _SPACES[child.tag] * min(integer(child.get(TEXT + "c"), 1), 100), marks
         elif str(child.tag).startswith(TEXT) and child.tag not in _SKIPPED:
-            pieces.append(inline_text(child))
-        pieces.append(child.tail or "")
-    return "".join(pieces)
+            inner = styles.marked(marks, child.get(TEXT + "style-name")) if styles else marks
+            yield from _runs(child, inner, styles)
+        yield child.tail or "", marks
 
 
 def _time(stored: str) -> str | None:

@@ -2,81 +2,105 @@
 
 import struct
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from kontextual_plugins.extractors.sheets import binary
-from kontextual_plugins.extractors.sheets.numbers import Formatter
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
+from kontextual_plugins.extractors.sheets.styles import UNSTYLED
 from kontextual_plugins.extractors.sheets.workbook import Workbook
-from kontextual_plugins.extractors.sheets.xls.records import BEGIN, END, Record, Strings
-from kontextual_plugins.reading.content import Paragraph
-from kontextual_plugins.reading.ole import u16, u32, wide
+from kontextual_plugins.extractors.sheets.xls.records import BEGIN, END, GAP, Record, Strings
+from kontextual_plugins.extractors.sheets.xls.shared import Shared
+from kontextual_plugins.reading import office_art
+from kontextual_plugins.reading.content import Item, Paragraph, Picture, unread_object
+from kontextual_plugins.reading.embedded import embedded_object
+from kontextual_plugins.reading.ole import Container, u16, u32, wide
 
 SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR = 0xFD, 0x203, 0x27E, 0xBD, 0x205
-TEXTS, FORMULAS, FORMULA_TEXT = (0x204, 0xD6), (0x06, 0x206, 0x406), 0x207
+TEXT, RICH_TEXT, FORMULAS, FORMULA_TEXT = 0x204, 0xD6, (0x06, 0x206, 0x406), 0x207
 HEADER, FOOTER, NOTE, OBJECT, MERGES, OBJECT_TEXT, LINK = 0x14, 0x15, 0x1C, 0x5D, 0xE5, 0x1B6, 0x1B8
-CHART_TEXT = 0x100D
+COLUMNS, DRAWING, ROW, CHART_TEXT = 0x7D, 0xEC, 0x208, 0x100D
 
-_CELLS = {SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR, *TEXTS, *FORMULAS}
+_CELLS = {SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR, TEXT, RICH_TEXT, *FORMULAS}
+_OTHERS = {FORMULA_TEXT, COLUMNS, MERGES, LINK, HEADER, FOOTER, CHART_TEXT, NOTE}
+_OTHERS |= {DRAWING, OBJECT, OBJECT_TEXT}
 _CELL_HEAD = struct.Struct("<3H")
 _TEXT_BOX, _PICTURE, _COMMENT = 6, 8, 25
+_HIDDEN_ROW, _HIDDEN_COLUMNS = 0x20, 1
+_OBJECT_SOURCE = 9  # the part of a picture's record that says which object it shows
+_SHAPE = struct.pack("<HH", 0xF, office_art.SHAPE)
 _URL_MONIKER, _FILE_MONIKER = bytes.fromhex("e0c9ea79"), bytes.fromhex("03030000")
 
 
-class Shared(NamedTuple):
-    """What all sheets refer to. `codec` is None where strings are Unicode."""
-
-    strings: list[str]
-    formats: list[Formatter]
-    codec: str | None
-
-
 class SheetReader:
-    def __init__(self, shared: Shared, sheet: Sheet, workbook: Workbook) -> None:
+    def __init__(
+        self, shared: Shared, sheet: Sheet, workbook: Workbook, container: Container | None
+    ) -> None:
         self._shared, self._sheet, self._workbook = shared, sheet, workbook
-        self._last_cell = (0, 0)
+        self._container = container
+        self._formula = (0, 0, UNSTYLED)  # the row, column and style of the last one
         self._object = (0, 0)  # the type and id of the last drawn object
+        self._drawing = b""  # the piece of the sheet's drawing that was met last
         self._comment_texts: dict[int, str] = {}
         self._captions: dict[str, None] = {}
 
     def read(self, records: Iterable[Record]) -> None:
-        depth, is_chart = 0, False
+        is_chart, is_damaged, depth = False, False, 0
         for kind, data, more in records:
-            if kind in _CELLS:
-                if not is_chart:  # A chart keeps a copy of the cells that it shows.
-                    self._read_cell(kind, data, more)
-            elif kind in BEGIN:
-                depth, is_chart = depth + 1, depth > 0 or u16(data, 2) == 0x20
-            elif kind == END:
-                depth, is_chart = depth - 1, depth > 2
-            else:
-                self._read_other(kind, data, more)
+            try:
+                if kind in _CELLS:
+                    if not is_chart:  # A chart keeps a copy of the cells that it shows.
+                        self._read_cell(kind, data, more)
+                elif kind == ROW:
+                    if u16(data, 12) & _HIDDEN_ROW:
+                        self._sheet.hidden_rows.append(range(u16(data), u16(data) + 1))
+                elif kind in BEGIN:
+                    depth, is_chart = depth + 1, depth > 0 or u16(data, 2) == 0x20
+                elif kind == END:
+                    depth, is_chart = depth - 1, depth > 2
+                elif kind == GAP:
+                    is_damaged, depth = True, depth or 1
+                elif kind in _OTHERS:
+                    self._read_other(kind, data, more)
+            except (IndexError, struct.error):
+                is_damaged = True
         self._sheet.items += [Paragraph("caption", text) for text in self._captions]
+        if is_damaged:
+            self._workbook.damage.append(binary.LOST_CELLS)
 
     def _read_cell(self, kind: int, data: bytes, more: list[bytes]) -> None:
-        row, column, style = _CELL_HEAD.unpack_from(data)
-        self._last_cell, formats = (row, column), self._shared.formats
+        row, column, number = _CELL_HEAD.unpack_from(data)
+        put, styles = self._sheet.put, self._shared.styles
+        style = styles.get(number, UNSTYLED)
         if kind == SHARED:
-            self._put(self._shared.strings[u32(data, 6)])
+            put(row, column, self._shared.texts.get(u32(data, 6), style))
         elif kind in (PACKED, PACKED_RUN):
             for index, offset in enumerate(range(4, len(data) - 5, 6)):
-                text = binary.number_text(
-                    formats, u16(data, offset), binary.packed(data, offset + 2)
-                )
-                self._sheet.cells[row][column + index] = text
-        elif kind in TEXTS:
-            self._put(self._text([data, *more], 6))
+                style = styles.get(u16(data, offset), UNSTYLED)
+                put(row, column + index, *style.number(binary.packed(data, offset + 2)))
+        elif kind in (TEXT, RICH_TEXT):
+            strings = Strings([data, *more], 6, self._shared.codec)
+            text, size = strings.read(), 1 if self._shared.codec else 2
+            changes = data[strings.position + size :] if kind == RICH_TEXT else b""
+            pairs = struct.iter_unpack("<BB" if size == 1 else "<HH", changes)
+            runs = binary.in_runs(text, pairs, self._shared.fonts) if changes else [(text, None)]
+            put(row, column, style.text(runs))
         elif kind == BOOLEAN_OR_ERROR:
-            self._put(binary.error_text(data[6]) if data[7] else binary.boolean_text(data[6]))
+            text = binary.error_text(data[6]) if data[7] else binary.boolean_text(data[6])
+            put(row, column, style.value(text))
         elif kind == NUMBER or data[12:14] != b"\xff\xff":
-            self._put(binary.number_text(formats, style, binary.double(data, 6)))
-        elif data[6] in (1, 2):  # A result that is text follows in a record of its own.
-            self._put(binary.boolean_text(data[8]) if data[6] == 1 else binary.error_text(data[8]))
+            put(row, column, *style.number(binary.double(data, 6)))
+        elif data[6] in (1, 2):
+            text = binary.boolean_text(data[8]) if data[6] == 1 else binary.error_text(data[8])
+            put(row, column, style.value(text))
+        else:  # A result that is text follows in a record of its own.
+            self._formula = row, column, style
 
     def _read_other(self, kind: int, data: bytes, more: list[bytes]) -> None:
         sheet, codec = self._sheet, self._shared.codec
         if kind == FORMULA_TEXT:
-            self._put(self._text([data, *more], 0))
+            row, column, style = self._formula
+            sheet.put(row, column, style.text([(self._text([data, *more], 0), None)]))
+        elif kind == COLUMNS and u16(data, 8) & _HIDDEN_COLUMNS:
+            sheet.hidden_columns.append(range(u16(data), u16(data, 2) + 1))
         elif kind == MERGES:
             sheet.merges += [_area(data, offset) for offset in range(2, len(data) - 7, 8)]
         elif kind == LINK:
@@ -96,13 +120,29 @@ class SheetReader:
                 sheet.items.append(Paragraph("paragraph", text))
         elif kind == NOTE:
             self._read_note(data)
+        if kind in (DRAWING, OBJECT, OBJECT_TEXT):  # A long drawing goes on behind any of these.
+            self._drawing = b"".join([data, *more] if kind == DRAWING else more)
 
     def _read_object(self, data: bytes) -> None:
         self._object = (u16(data, 4), u16(data, 6))
         if self._object[0] == _PICTURE:
-            self._workbook.unread("image", "A picture or embedded object was not read.")
+            self._sheet.items += self._picture_or_object(data)
         elif self._object[0] == _TEXT_BOX and self._shared.codec:
             self._workbook.unread("text_box", "A text box from before Excel 97 was not read.")
+
+    def _picture_or_object(self, data: bytes) -> list[Item]:
+        if self._shared.codec:
+            return [Picture()]
+        position = 0
+        while position < len(data) and u16(data, position) != _OBJECT_SOURCE:
+            position += 4 + u16(data, position + 2)
+        if position < len(data):
+            name = f"MBD{u32(data, position + 6 + u16(data, position + 4)):08X}"
+            if self._container and self._container.has(name):
+                return [embedded_object(self._container, f"{name}/", name)]
+            return [unread_object()]
+        record = office_art.Record(self._drawing, max(self._drawing.rfind(_SHAPE), 0))
+        return office_art.Shape(record).artwork(self._shared.pictures) or [Picture()]
 
     def _read_note(self, data: bytes) -> None:
         sheet, area = self._sheet, Area.cell(u16(data), u16(data, 2))
@@ -117,11 +157,6 @@ class SheetReader:
 
     def _text(self, pieces: list[bytes], position: int, length_size: int = 2) -> str:
         return clean(Strings(pieces, position, self._shared.codec).read(length_size))
-
-    def _put(self, text: str) -> None:
-        if text:
-            row, column = self._last_cell
-            self._sheet.cells[row][column] = text
 
 
 def _area(data: bytes, offset: int) -> Area:

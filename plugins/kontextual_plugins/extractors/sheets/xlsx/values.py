@@ -1,83 +1,89 @@
-"""The workbook's shared strings and number formats, which give a stored value its text."""
+"""The workbook's shared strings and styles, which give a stored value its text."""
 
-import io
 from collections.abc import Iterator
 
-from lxml import etree
-
-from kontextual import ExtractionError
-from kontextual_plugins.extractors.sheets.numbers import Formatter, formatters, plain
-from kontextual_plugins.extractors.sheets.sheet import unescape
-from kontextual_plugins.reading.ooxml.names import Element, integer
+from kontextual_plugins.extractors.sheets.sheet import clean, unescape
+from kontextual_plugins.extractors.sheets.streams import stream
+from kontextual_plugins.extractors.sheets.styles import UNSTYLED, Runs, SharedTexts, Style, styles
+from kontextual_plugins.reading.marks import LOWERED, RAISED, Marks
+from kontextual_plugins.reading.ooxml.names import MC, Element, chosen, integer
 from kontextual_plugins.reading.ooxml.parts import Part, transitional
+from kontextual_plugins.reading.symbols import symbol_font
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 S = f"{{{MAIN}}}"
 
+_T, _R = S + "t", S + "r"
+_SCRIPTS = {"superscript": RAISED, "subscript": LOWERED}
+
 
 class Values:
-    def __init__(self, main: Part, from_1904: bool) -> None:
-        self.strings = [
-            rich_text(item)
-            for part in main.related("sharedStrings")[:1]
-            for item in stream(part.read(), "si")
-        ]
-        self.formats: dict[str, Formatter] = {}  # by a cell's `s` attribute
-        for part in main.related("styles")[:1]:
-            styles = part.xml()
-            own = styles.iterfind(f"{S}numFmts//{S}numFmt")
+    def __init__(
+        self, strings: list[Part], styling: list[Part], from_1904: bool, losses: list[str]
+    ) -> None:
+        self.texts = SharedTexts(
+            unescape(item[0].text or "") if len(item) == 1 and item[0].tag == _T else runs(item)
+            for part in strings[:1]
+            for item in stream(transitional(part.read()), [S + "si"], S + "si", losses)
+        )
+        self.styles: dict[str, Style] = {}  # by a cell's `s` attribute
+        for part in styling[:1]:
+            root = part.xml()
+            own = _listed(root, "numFmts", "numFmt")
             codes = {integer(found.get("numFmtId")): found.get("formatCode", "") for found in own}
-            ids = [integer(xf.get("numFmtId")) for xf in styles.iterfind(f"{S}cellXfs/{S}xf")]
-            self.formats = {str(i): f for i, f in enumerate(formatters(ids, codes, from_1904))}
-        self.formats[""] = self.formats.get("0", plain)
+            fonts = list(map(_marks, _listed(root, "fonts", "font")))
+            numbers = [
+                (integer(xf.get("numFmtId")), integer(xf.get("fontId")))
+                for xf in _listed(root, "cellXfs", "xf")
+            ]
+            self.styles = {str(i): s for i, s in styles(numbers, codes, fonts, from_1904).items()}
+        self.styles[""] = self.styles.get("0", UNSTYLED)
 
-    def text(self, kind: str, style: str, stored: str) -> str:
-        """The text of a cell, from its `t` and `s` attributes and its value."""
-        if kind == "s":
+    def cell(self, kind: str, style_number: str, stored: str) -> tuple[str, str]:
+        """A cell's text and what it shows, from its `t` and `s` attributes and its value.
+
+        Raises IndexError or ValueError if it refers to a text that the file does not hold.
+        """
+        style = self.styles.get(style_number, UNSTYLED)
+        if kind in ("n", ""):
             try:
-                return self.strings[int(stored)]
-            except (IndexError, ValueError) as error:
-                message = "A cell refers to a text that the file does not hold."
-                raise ExtractionError("extraction.corrupt", message) from error
-        if kind in ("", "n"):
-            if len(stored) > 15 and stored.isdigit():  # more digits than a float holds
-                return stored
-            try:
-                return self.formats.get(style, plain)(float(stored))
+                return style.written(stored)
             except ValueError:
-                return stored.strip()
+                return stored.strip(), ""
+        if kind == "s":
+            return self.texts.get(int(stored), style), ""
         if kind == "b":
-            return "FALSE" if stored.strip() in ("0", "false") else "TRUE"
+            return style.value("FALSE" if stored.strip() in ("0", "false") else "TRUE"), ""
         if kind == "d":
-            return stored.removesuffix("Z").removesuffix(".000").removesuffix("T00:00:00")
-        return unescape(stored)
+            moment = stored.removesuffix("Z").removesuffix(".000").removesuffix("T00:00:00")
+            return style.value(moment), ""
+        text = unescape(stored)
+        return style.text([(text, None)]) if style.marks else clean(text), ""
 
 
-def rich_text(element: Element) -> str:
+def runs(item: Element) -> Runs:
     """The text of a string item, without the reading aids that stand above Japanese words."""
-    if len(element) == 1 and element[0].tag == S + "t":
-        return unescape(element[0].text or "")
-    runs = element.iterchildren(S + "t", S + "r")
-    return unescape("".join(found.text or "" for run in runs for found in run.iter(S + "t")))
+    found = []
+    for run in item.iterchildren(_T, _R):
+        font = next(run.iterchildren(S + "rPr"), None)
+        text = "".join([piece.text or "" for piece in run.iter(_T)])
+        found.append((unescape(text), None if font is None else _marks(font)))
+    return found
 
 
-def stream(xml: bytes, *names: str) -> Iterator[Element]:
-    """The elements of these names, each freed once it is read: a large part's tree is huge."""
-    events = etree.iterparse(
-        io.BytesIO(transitional(xml)),
-        tag=[S + name for name in names],
-        resolve_entities=False,
-        remove_comments=True,
-        remove_pis=True,
+def _marks(font: Element) -> Marks:
+    said = {child.tag: child.get("val", "1") for child in font}
+    return Marks(
+        struck=said.get(S + "strike") in ("1", "true"),
+        script=_SCRIPTS.get(said.get(S + "vertAlign", ""), 0),
+        font=symbol_font(said.get(S + "name") or said.get(S + "rFont")),
     )
-    try:
-        for count, (_, element) in enumerate(events):
-            if not count and element.getroottree().docinfo.doctype:
-                message = "One of its parts has a DOCTYPE, which Office files must not have."
-                raise ExtractionError("extraction.corrupt", message)
-            yield element
-            element.clear()
-            if (before := element.getprevious()) is not None and before.tag == element.tag:
-                element.getparent().remove(before)
-    except etree.XMLSyntaxError as error:
-        raise ExtractionError("extraction.corrupt", f"Its XML is damaged: {error}.") from error
+
+
+def _listed(root: Element, *path: str) -> Iterator[Element]:
+    """The elements at a path. Cells count them, so one that has alternatives must count once."""
+    for child in root:
+        if child.tag == MC + "AlternateContent":
+            yield from _listed(chosen(child), *path)
+        elif child.tag == S + path[0]:
+            yield from _listed(child, *path[1:]) if path[1:] else [child]

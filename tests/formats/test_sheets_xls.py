@@ -1,0 +1,91 @@
+"""The oldest Excel files, which no program here saves, and damaged ones."""
+
+import struct
+
+import pytest
+
+from kontextual_plugins.reading.compound import read_storage, write_storage
+from tests.formats.fixtures.sheets.build import grids, press, read
+
+END = struct.pack("<HH", 0x0A, 0)
+
+
+def record(kind, layout, *values, text=None):
+    data = struct.pack(f"<{layout}", *values) + (b"" if text is None else text.encode("cp1252"))
+    return struct.pack("<HH", kind, len(data)) + data
+
+
+def test_excel_2():
+    data = [
+        record(0x09, "HH", 2, 0x10),
+        record(0x1E, "B", 7, text="General"),
+        record(0x1E, "B", 6, text="d/m/yy"),
+        record(0x04, "HH3BB", 0, 0, 0, 0, 0, 5, text="Äpfel"),
+        record(0x02, "HH3BH", 0, 1, 0, 0, 0, 40_000),
+        record(0x03, "HH3Bd", 0, 2, 0, 1, 0, 45688),
+        record(0x05, "HH3BBB", 0, 3, 0, 0, 0, 1, 0),
+        record(0x06, "HH3B6xHH", 0, 4, 0, 0, 0, 0xFFFF, 0),
+        record(0x07, "B", 3, text="Cox"),
+        record(0x06, "HH3BdH", 0, 5, 0, 0, 0, 2.5, 0),
+    ]
+    result = read(b"".join(data) + END, "xls")
+    assert grids(result) == [(None, [["Äpfel", "40000", "2025-01-31", "TRUE", "Cox", "2.5"]])]
+    assert ("31/1/25" in result.document.text, result.warnings) == (True, [])
+
+
+def test_a_style_of_excel_2_may_be_named_before_its_cell():
+    data = [
+        record(0x09, "HH", 2, 0x10),
+        *(record(0x1E, "B", len(code), text=code) for code in ("General", "0%")),
+        *(record(0x43, "4B", 0, 0, number, 0) for number in (0, 1)),
+        record(0x44, "H", 1),
+        record(0x03, "HH3Bd", 0, 0, 63, 0, 0, 0.5),
+    ]
+    assert read(b"".join(data) + END, "xls").texts("paragraph") == ["50%"]
+
+
+def old_sheet(version, code):
+    unused = "2x" if version == 4 else ""
+    data = [
+        record({3: 0x209, 4: 0x409}[version], "3H", 0, 0x10, 0),
+        record({3: 0x1E, 4: 0x41E}[version], f"{unused}B", len(code), text=code),
+        record({3: 0x243, 4: 0x443}[version], "BB10x", 0, 0),
+        record(0x204, "4H", 0, 0, 0, 4, text="Rope"),
+        record(0x203, "3Hd", 0, 1, 0, 0.5),
+    ]
+    return b"".join(data) + END
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_sheet_of_excel_3_or_4(version):
+    assert read(old_sheet(version, "0%"), "xls").document.text == "Sheet1\n\nRope\t50%"
+
+
+def test_each_sheet_of_an_excel_4_workbook_has_its_own_formats():
+    data = record(0x409, "3H", 0, 0x100, 0)
+    for name, code in ("May", "0%"), ("June", "0.00"):
+        sheet = old_sheet(4, code)
+        data += record(0x8F, "IB", len(sheet), len(name), text=name) + sheet
+    assert read(data + END, "xls").document.text == "May\n\nRope\t50%\n\nJune\n\nRope\t0.50"
+
+
+STREAM = read_storage(press("xls"))["workbook"]
+
+
+@pytest.mark.parametrize("start", range(3000, len(STREAM) - 1000, 1900))
+def test_wiped_bytes_cost_only_what_they_held(start):
+    wiped = STREAM[:start] + bytes(512) + STREAM[start + 512 :]
+    result = read(write_storage({"Workbook": wiped}), "xls")
+    assert (result.warnings, result.document.confidence) == (["extraction.corrupt"], 0.7)
+    sound, left = (
+        {tuple(row) for row in found.document.tables[-1].rows if all(row)}
+        for found in (read(press("xls"), "xls"), result)
+    )
+    assert left <= sound
+    assert len(left) > 100
+
+
+def test_a_file_cut_short_gives_its_first_sheets():
+    result = read(write_storage({"Workbook": STREAM[:-3000]}), "xls")
+    assert grids(result)[:2] == grids(read(press("xls"), "xls"))[:2]
+    assert result.warnings == ["extraction.corrupt"]
