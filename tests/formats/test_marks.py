@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kontextual import ExtractionError
 from kontextual_plugins.extractors.markdown import CommonMark
 from kontextual_plugins.reading.marks import LOWERED, RAISED, Marks, Run, spell
 from tests.formats.fixtures.legacy.expected import read
@@ -105,6 +106,11 @@ def test_a_book_follows_its_linked_style_sheet():
 )
 def test_mathml_keeps_its_fractions_powers_and_roots(formula, text):
     assert page(f"Take <math>{formula}</math>.") == f"Take {text}."
+
+
+def test_a_formula_past_the_limit_of_depth_is_refused():
+    with pytest.raises(ExtractionError, match="nested more than 200"):
+        page("<math>" + "<msqrt>" * 300 + "<mn>1</mn>")
 
 
 def test_markdown_has_the_marks_of_its_html():

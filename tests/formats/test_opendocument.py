@@ -1,7 +1,7 @@
 import pytest
 
 from kontextual import ExtractionError
-from kontextual_plugins.extractors.opendocument import Odp, Odt, names
+from kontextual_plugins.extractors.opendocument import Odg, Odp, Odt, names
 from tests.formats.fixtures.legacy.expected import assert_report, assert_talk, fixture
 from tests.formats.support import extract, zipped
 
@@ -116,6 +116,22 @@ def test_a_formula_stands_in_its_sentence():
         <msup><mi>r</mi><mn>2</mn></msup><annotation>r sup 2</annotation></semantics></math>"""
     found = read(f"<text:p>Take {frame('Formula')} here</text:p>", {"Formula/content.xml": formula})
     assert found.document.text == "Take r^2 here"
+
+
+def test_an_object_is_found_beside_libreoffices_empty_paragraph():
+    stored = frame("Sheet").replace('"/>', '"><text:p/></draw:object>', 1)
+    found = read(f"<text:p>Costs{stored}</text:p>", {"Sheet/content.xml": part("", "spreadsheet")})
+    assert [member.name for member in found.attachments] == ["Sheet.ods"]
+
+
+def test_a_drawing_is_read_page_by_page():
+    box = "<draw:frame><draw:text-box><text:p>{}</text:p></draw:text-box></draw:frame>"
+    pages = "".join(f"<draw:page>{box.format(text)}</draw:page>" for text in ("Mill", "Press"))
+    document = extract(Odg(), zipped({"content.xml": part(pages, "drawing")})).document
+    assert [(document.text_of(b), b.locator.page) for b in document.blocks] == [
+        ("Mill", 1),
+        ("Press", 2),
+    ]
 
 
 def test_form_controls_show_their_values():

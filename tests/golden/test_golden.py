@@ -6,6 +6,7 @@ gives, raise its version, run `pytest tests/golden --rewrite=READER` and read th
 
 import json
 from collections import defaultdict
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,8 @@ from kontextual import Workspace
 ROOT = Path(__file__).parents[2]
 OUTPUTS = Path(__file__).parent / "outputs"
 SAMPLES = [ROOT / "sample_corpus", ROOT / "tests/formats/fixtures"]
+EXTRA = "tests/formats/extra"  # what only the `formats` extra reads
+HAS_EXTRA = find_spec("rars") is not None
 NO_SAMPLES = ["*.py", "*.pyc", "README.md"]
 
 
@@ -24,12 +27,19 @@ def outputs():
     """For each reader, its version and its documents by the path of their sample."""
     found = defaultdict(dict)
     with Workspace.in_memory(workers=1) as workspace:
-        workspace.ingest(*SAMPLES, exclude=NO_SAMPLES, extractors={".md": "commonmark"})
+        samples = SAMPLES + [ROOT / EXTRA] * HAS_EXTRA
+        workspace.ingest(*samples, exclude=NO_SAMPLES, extractors={".md": "commonmark"})
         for asset in sorted(workspace.assets(), key=lambda asset: asset.uri):
             reader = asset.document.extractor
             path = asset.uri.removeprefix(ROOT.as_uri() + "/")
             found[reader.name]["version"] = reader.version
             found[reader.name].setdefault("samples", {})[path] = readable(asset.document)
+    for file in () if HAS_EXTRA else OUTPUTS.glob("*.json"):  # Those stay as they are on record.
+        before = recorded(file.stem)
+        for path, document in before["samples"].items():
+            if path.startswith(EXTRA):
+                found[file.stem].setdefault("version", before["version"])
+                found[file.stem].setdefault("samples", {})[path] = document
     return found
 
 

@@ -8,7 +8,7 @@ from kontextual_plugins.reading.marks import PLAIN, Marks, Run, spell
 from kontextual_plugins.reading.roles import BODY, Role
 
 _DEEPEST_FIELD = 20  # One that lies deeper is read as part of the field around it.
-_LONGEST_LINK = 200  # In runs, so that links within links cannot multiply a paragraph.
+_LONGEST_SPAN = 200  # In runs, so that links or ruby within each other cannot multiply a text.
 
 
 class Line:
@@ -60,7 +60,7 @@ class Line:
 
     def add_reading(self, reading: str, start: int) -> None:
         """Note how the word since `start` is spoken. Ruby often spells a word sign by sign."""
-        if not reading.strip() or start == self.position:
+        if not (reading.strip() and 0 < self.position - start <= _LONGEST_SPAN):
             return
         if self._readings and self._readings[-1][1] == start:
             start, _, before = self._readings.pop()
@@ -73,7 +73,7 @@ class Line:
         self.attach(notes)
 
     def link(self, target: str | None, start: int) -> None:
-        self._link(target, self.runs[start : start + _LONGEST_LINK])
+        self._link(target, self.runs[start : start + _LONGEST_SPAN])
 
     def attach(self, items: Iterable[Item]) -> None:
         """Add what is anchored here, such as a comment or a text box, after this paragraph."""

@@ -5,9 +5,11 @@ from itertools import pairwise
 
 from lxml import etree
 
+from kontextual import ExtractionError
 from kontextual_plugins.reading.formulas import fraction, group, join, root, script
 from kontextual_plugins.reading.ooxml.names import Element, local_name
 
+_DEEPEST = 200
 _UNSHOWN = {"annotation", "annotation-xml", "mphantom", "none"}
 _SIGNS = {
     "msub": "_",
@@ -27,9 +29,11 @@ def mathml_text(element: Element) -> str:
 
 def html_math_text(markup: str) -> str:
     """The same for a `math` element as an HTML parser has written it out."""
-    page = etree.fromstring(
-        markup.encode(), etree.HTMLParser(encoding="utf-8", remove_comments=True)
-    )
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True)
+    page = etree.fromstring(markup.encode(), parser)
+    if page.xpath("/*" * _DEEPEST):  # The parser has dropped what lies deeper still.
+        message = f"A formula is nested more than {_DEEPEST} levels deep."
+        raise ExtractionError("source.too_large", message, "Simplify the formula.")
     return "".join(map(mathml_text, page.iterfind("body/*")))
 
 

@@ -13,8 +13,9 @@ from lxml import etree
 from msgspec.structs import replace
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.zips import open_zip, read_part
+
+Element = etree._Element  # lxml's documented name for the class, despite the underscore
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _OVERSHOOT = 2_000_000  # bytes, by which the noise after a fault may lengthen a member

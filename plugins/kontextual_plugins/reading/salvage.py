@@ -5,11 +5,11 @@ import struct
 import zipfile
 import zlib
 from contextlib import suppress
+from typing import Any
 
 from lxml import etree
 
 from kontextual import Limits
-from kontextual_plugins.reading.ooxml.names import Element
 
 _MEMBER = b"PK\x03\x04"
 # Its flags, method, checksum, packed size, and the lengths of its name and extra field.
@@ -69,5 +69,5 @@ def _well_formed_start(xml: bytes) -> bytes:
     parser = etree.XMLPullParser(("start",), resolve_entities=False, no_network=True)
     with suppress(etree.XMLSyntaxError):
         parser.feed(xml[: xml.rfind(b">") + 1])  # A number that is cut would read as another.
-    roots = (root for _, root in parser.read_events() if isinstance(root, Element))
-    return next(map(etree.tostring, roots), b"")
+    root: Any = next((element for _, element in parser.read_events()), None)
+    return b"" if root is None else etree.tostring(root)

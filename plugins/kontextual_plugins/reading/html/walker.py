@@ -388,7 +388,8 @@ def _margins(node: Node, style: Style) -> tuple[str, str]:
 
 def _is_initial(node: Node) -> bool:
     """Whether it is the first letter of a paragraph, drawn large."""
-    text = node.text().strip("“‘«\"' ")
+    inner = node.child if node.child and node.child.tag != "-text" else node  # such as `b`
+    text = inner.text(deep=False).strip("“‘«\"' ")
     return len(text) == 1 and text.isalpha()
 
 

@@ -2,9 +2,7 @@
 
 import re
 
-from lxml import etree
-
-Element = etree._Element  # lxml's documented name for the class, despite the underscore
+from kontextual_plugins.reading.package import Element as Element
 
 A = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 C = "{http://schemas.openxmlformats.org/drawingml/2006/chart}"
