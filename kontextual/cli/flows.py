@@ -1,17 +1,21 @@
 """`kontextual flow`."""
 
 import contextlib
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
 
 from kontextual.cli import options, reports
 from kontextual.cli.options import open_workspace
-from kontextual.cli.printing import emit, emit_all, facts, say, table, tell
+from kontextual.cli.printing import emit, emit_all, facts, say, table, tell, when
 from kontextual.model.errors import KontextualError
 
 if TYPE_CHECKING:
     from kontextual.model.flow import Difference, FlowStatus
+    from kontextual.model.progress import Position, Ruling
+
+SHOWN_TOKEN = 60  # Characters. A connector's cursor may fill several screens.
 
 
 @click.group()
@@ -82,7 +86,7 @@ def status(name: str | None, as_json: bool) -> None:
         facts(
             [
                 ("Flow", f"{found.name}: {found.source} to {found.sink}, {found.profile}"),
-                ("Position", _position(found)),
+                ("Position", _position(found.position)),
                 ("Revision", f"{found.revision} (of definition {found.definition_revision})"),
                 ("Lag", _lag(found)),
                 ("Last job", found.job_id and f"{found.job_id[:8]} {found.stage or found.state}"),
@@ -90,6 +94,46 @@ def status(name: str | None, as_json: bool) -> None:
         )
         for problem in found.unresolved:
             tell(problem, write=say)
+
+
+@flow.command()
+@click.argument("name")
+@click.option("--limit", type=options.POSITIVE, default=20, show_default=True, metavar="N")
+@options.reporting
+def receipts(name: str, limit: int, as_json: bool) -> None:
+    """List what the flow has delivered, newest first."""
+    flows = open_workspace(optional=True).flows
+    found = list(islice(options.every(flows.receipts, name=name), limit))
+    if as_json:
+        return emit_all(found)
+    if not found:
+        return say(f"The flow {name} has no receipts.")
+    return table(
+        ["REVISION", "TIME", "PUBLICATION", "POSITION", "RECEIPT"],
+        (
+            [
+                *(each.revision, when(each.time), each.publication_id, _position(each.position)),
+                "; ".join([each.locator, *map(_ruling, each.rulings)]),
+            ]
+            for each in found
+        ),
+    )
+
+
+@flow.command()
+@click.argument("name")
+@click.option("--arrived/--not-arrived", default=None, help="What you found in the destination.")
+@click.option("--actor", metavar="NAME", help="Who says so. [default: your user name]")
+@options.reporting
+def resolve(name: str, arrived: bool | None, actor: str | None, as_json: bool) -> None:
+    """Say whether a publication in doubt is in the destination."""
+    if arrived is None:
+        raise click.UsageError("Say --arrived or --not-arrived.")
+    ruling = open_workspace().flows.resolve(name, arrived=arrived, actor=actor)
+    if as_json:
+        return emit(ruling)
+    following = "goes on from there" if arrived else "sends it again"
+    return say(f"Publication {ruling.publication_id}: {_ruling(ruling)}. The next run {following}.")
 
 
 @flow.command()
@@ -140,10 +184,15 @@ def _state(found: "FlowStatus") -> str:
     return found.unresolved[0].code if found.unresolved else found.state or unknown
 
 
-def _position(found: "FlowStatus") -> str:
+def _ruling(ruling: "Ruling") -> str:
+    return f"{ruling.actor} found that it {'had' if ruling.arrived else 'had not'} arrived"
+
+
+def _position(position: "Position | None") -> str:
     from kontextual.model.progress import Cursor
 
-    position = found.position
-    if isinstance(position, Cursor):
-        return f"cursor {position.token}"
-    return f"the days before {position.end}" if position else "at the start"
+    if not isinstance(position, Cursor):
+        return f"the days before {position.end}" if position else "at the start"
+    if position.token is None:
+        return "at the end"
+    return f"cursor {position.token[:SHOWN_TOKEN]}{'...' * (len(position.token) > SHOWN_TOKEN)}"

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 from msgspec import json
 from msgspec.structs import replace
@@ -53,7 +53,7 @@ class _FlowBatch:
 
     def settle(self) -> None:
         files, summary = self._files(), self._job.summary
-        self._source.settle(self._runner.context, self._job.request.options, files)
+        self._source.settle(self._runner.context, self._job.request.options, self._name, files)
         with self._lease.write():
             if not isinstance(self._source, FileSource):
                 summary.unchanged.succeeded += sum(1 for _ in feed.changes(self._db, *self._span()))
@@ -111,11 +111,10 @@ class _FlowBatch:
             if all(found.code != "source.vanished" for found in file.diagnostics)
         )
         records, contents = sources.records(db, uris), catalog.content_of(db, uris)
-        files = []
+        files, members = [], flows.member_assets(db, uris)
         for record in map(records.__getitem__, uris):
             content = contents.get(record.uri)
-            members = sources.members_of(db, record.uri, deleted_by=self._request.attempt)
-            touched = tuple(r.asset_id for r in (record, *members) if r.asset_id)
+            touched = tuple(filter(None, [record.asset_id, *members.get(record.uri, ())]))
             facts = record.uri, record.verdict, record.token, content.sha256 if content else ""
             files.append(Taken(*facts, touched, record.diagnostics))
         self._acquired(files + self._removed() if self._source.mirrors else files)
@@ -123,11 +122,12 @@ class _FlowBatch:
     def _removed(self) -> list[Taken]:
         """The selected files that are deleted, by this job or another, unless the sink knows."""
         db, files = self._db, []
-        for uri, record in sorted(sources.records(db, [*self._request.selection.paths]).items()):
-            by = record.job_id
-            if record.deleted and not deleted.was_delivered(db, self._request.address, by):
-                members = sources.members_of(db, uri, deleted_by=by)
-                touched = tuple(r.asset_id for r in (record, *members) if r.asset_id)
+        was_delivered = cache(partial(deleted.was_delivered, db, self._request.address))
+        records = sources.records(db, [*self._request.selection.paths])
+        members = flows.member_assets(db, [uri for uri in records if records[uri].deleted])
+        for uri, record in sorted(records.items()):
+            if record.deleted and not was_delivered(record.job_id):
+                touched = tuple(filter(None, [record.asset_id, *members.get(uri, ())]))
                 files.append(Taken(uri, "succeeded", record.token, "", touched, ()))
         return files
 
@@ -142,13 +142,6 @@ class _FlowBatch:
 
     def _span(self) -> tuple[int, int]:
         return self._request.selection.since, cursor_of(self._request.selection.position)
-
-    def _propose(self, receipt: Receipt) -> Advance:
-        request = self._request
-        position = request.selection.position
-        return Advance(
-            request.address, request.definition, request.expected or 0, position, receipt
-        )
 
     def _apply(self, advance: Advance) -> None:
         decision = flows.advance(self._db, advance)
@@ -184,7 +177,7 @@ class AtomicBatch(_FlowBatch):
     def _acquired(self, files: list[Taken]) -> None:
         super()._acquired(files)
         attempt = self._request.attempt
-        self._apply(self._propose(Receipt(attempt, digest(files), f"job:{attempt}")))
+        self._apply(self._request.answered(Receipt(attempt, digest(files), f"job:{attempt}")))
 
 
 class DeliveredBatch(_FlowBatch):
@@ -237,13 +230,13 @@ class DeliveredBatch(_FlowBatch):
             sha256=self._work.prepared.sha256,
             lines=self._lines,
         )
-        if not self._job.phase.is_in_doubt:
+        if not (was_sent := self._job.phase.is_in_doubt):
             self._check_prepared()
         sink = self._definition.design.sink
         plugin = self._runner.context.registry.named("sink", sink.type)
-        receipt = deliver(plugin, publication, sink.settings, self._enter)
+        receipt = deliver(plugin, publication, sink.settings, was_sent, self._enter)
         with self._lease.write():
-            self._retain(self._propose(receipt))
+            self._retain(self._request.answered(receipt))
             self._enter(Phase.RUNNING)
 
     def advance(self) -> None:

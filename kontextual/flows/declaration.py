@@ -7,7 +7,10 @@ from typing import Any
 import msgspec
 
 from kontextual.flows.connected import Connected
-from kontextual.flows.sources import Changes, Dated, FlowSource, Inbox
+from kontextual.flows.dated import Dated
+from kontextual.flows.inbox import Inbox
+from kontextual.flows.sources import Changes, FlowSource
+from kontextual.model.diagnostic import valid
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.flow import BUILT_IN, CATALOG, Design, Difference, Endpoint, Flow, Recovery
 from kontextual.model.plugin import SinkInfo
@@ -38,7 +41,7 @@ def design_of(flow: Flow, registry: Registry) -> Design:
         if flow.name == BUILT_IN:
             raise ValueError("that is the name of the built-in flow")
         _refuse_secrets({"source": flow.source, "sink": flow.sink})
-        source, sink = _endpoint(flow.source), _endpoint(flow.sink)
+        source, sink = _endpoint(_with_storable_path(flow.source)), _endpoint(flow.sink)
         Address(flow.name, source.name, sink.name)
         info = _sink_info(sink, registry)
         if missing := set(info.required) - sink.settings.keys():
@@ -50,6 +53,10 @@ def design_of(flow: Flow, registry: Registry) -> Design:
         complete = msgspec.json.decode(msgspec.json.encode(source_of(source)))
         source_of(source).check(registry)
         _refuse_loop(source, sink)
+    except UnicodeError as error:
+        text = getattr(error, "object", error)
+        message = f"The flow {flow.name} is wrongly declared: {text} is not UTF-8."
+        raise KontextualError("flow.invalid", message) from None
     except (ValueError, TypeError, msgspec.ValidationError) as error:
         message = f"The flow {flow.name} is wrongly declared: {error}."
         raise KontextualError("flow.invalid", message) from None
@@ -65,6 +72,17 @@ def source_of(endpoint: Endpoint) -> FlowSource:
         raise ValueError(f"the source's type must be one of {', '.join(SOURCES)}")
     source: FlowSource = msgspec.convert(endpoint.settings, SOURCES[endpoint.type])
     return source
+
+
+def shares_inbox(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Whether two declared sources would take each other's files."""
+    if not all(s.get("type") == "inbox" and s.get("path") for s in (one, other)):
+        return False
+    try:
+        first, second = Inbox(str(one["path"])), Inbox(str(other["path"]))
+    except ValueError:
+        return False  # That is said when the flow itself is checked.
+    return first.takes_from(second) or second.takes_from(first)
 
 
 def recovery_of(design: Design, registry: Registry, durable: bool) -> Recovery:
@@ -100,6 +118,13 @@ def _endpoint(declared: dict[str, Any]) -> Endpoint:
     if not isinstance(kind := settings.pop("type", None), str):
         raise ValueError("a source and a sink each need a `type`")
     return Endpoint(kind, str(settings.pop("name", kind)), settings)
+
+
+def _with_storable_path(source: dict[str, Any]) -> dict[str, Any]:
+    """JSON cannot hold a folder's name that is not UTF-8, and a URI can."""
+    path = source.get("path")
+    is_unfit = isinstance(path, str) and valid(path) != path
+    return source | {"path": to_uri(source["path"])} if is_unfit else source
 
 
 def _unstorable(value: object) -> object:

@@ -15,12 +15,14 @@ def deliver(
     sink: Sink,
     publication: Publication,
     settings: Mapping[str, Any],
+    was_sent: bool,
     enter: Callable[[Phase], None],
 ) -> Receipt:
     """`enter` records the job's phase. One left at publishing or reconciling is in doubt.
 
     The sink is asked first. That resolves an earlier doubt, and lets a sink that cannot be
-    reached at all fail plainly, before anything is sent.
+    reached at all fail plainly, before anything is sent. Where receipts are not visible, a
+    missing one proves nothing: what `was_sent` stays in doubt, and is resent only if that is safe.
     """
 
     def call(method: Callable[[Publication, Mapping[str, Any]], object]) -> Receipt | None:
@@ -39,6 +41,9 @@ def deliver(
 
     if receipt := call(sink.reconcile):
         return receipt
+    if was_sent and not (sink.info.visible_receipts or sink.info.safe_retry):
+        message = f"The {sink.info.name} sink shows no receipt, and could apply it a second time."
+        raise KontextualError("sink.failed", message)
     enter(Phase.PUBLISHING)
     try:
         return _verified(call(sink.publish), publication, sink)
@@ -46,7 +51,8 @@ def deliver(
         enter(Phase.RECONCILING)
         if receipt := call(sink.reconcile):
             return receipt
-        enter(Phase.RUNNING)
+        if sink.info.visible_receipts:
+            enter(Phase.RUNNING)
         raise
 
 

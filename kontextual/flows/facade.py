@@ -1,5 +1,6 @@
 """A workspace's flows: `Workspace.flows`."""
 
+import math
 import os
 import threading
 import time
@@ -8,7 +9,7 @@ from contextlib import AbstractContextManager, suppress
 
 from kontextual.config import Config, anchored
 from kontextual.flows import declaration
-from kontextual.flows.run import IN_DOUBT
+from kontextual.flows.run import IN_DOUBT, ways_out_of_doubt
 from kontextual.flows.sources import cursor_of
 from kontextual.jobs.context import Context, Stopped, log
 from kontextual.jobs.runner import Runner
@@ -17,11 +18,13 @@ from kontextual.ledger.queries import feed, flows, jobs, leases, reports, retrie
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.envelope import Signature
 from kontextual.model.errors import KontextualError
-from kontextual.model.flow import BUILT_IN, Definition, Difference, Flow, FlowStatus
+from kontextual.model.flow import BUILT_IN, Definition, Delivery, Difference, Flow, FlowStatus
 from kontextual.model.job import Job, Request, moment
 from kontextual.model.options import Options
 from kontextual.model.phase import Phase
-from kontextual.model.progress import Cursor, Entry
+from kontextual.model.progress import Cursor, Entry, Ruling
+from kontextual.model.publication import Receipt
+from kontextual.model.status import Page
 from kontextual.rules.contracts import compile_flow, ingest_definition, judge_recovery
 
 AFTER_FAULT = 10.0
@@ -53,13 +56,14 @@ class Flows:
         return Flow(name, *({"type": end.type, "name": end.name} | end.settings for end in ends))
 
     def check(self, flow: Flow | str) -> list[Diagnostic]:
-        """Compile the flow, and give the warnings about it. Raises if it does not compile."""
+        """Compile the flow, and give the warnings about it. Raises if it cannot run."""
         with self._running(None) as runner:
             declared = self._declared(flow, runner.context)
             recovery = declaration.recovery_of(
                 declared.design, runner.context.registry, self._durable
             )
-        return [*compile_flow(declared).diagnostics, *judge_recovery(recovery)]
+        rivals = self._check_inbox(declared)
+        return [*rivals, *compile_flow(declared).diagnostics, *judge_recovery(recovery)]
 
     def diff(self, flow: Flow | str) -> list[Difference]:
         """How the declared flow differs from the stored one."""
@@ -73,14 +77,48 @@ class Flows:
     ) -> Job:
         """Work until caught up. With `follow`, go on until `stop` is set or a lasting fault."""
         with self._running(stop) as runner:
-            declared = self._declared(flow, runner.context)
-            seq = runner.patiently(lambda: self._queue(declared, runner.context))
+            context, job = runner.context, None
+            if follow:
+                runner.patience = math.inf
+            declared = runner.patiently(lambda: self._declared(flow, context))
+            seq = runner.patiently(lambda: self._queue(declared, context))
             with suppress(Stopped):
-                runner.finish(seq)
-                while follow and self._await_work(declared.name, seq, runner):
-                    seq = runner.patiently(lambda: self._queue(declared, runner.context))
-                    runner.finish(seq)
-        return reports.status(self._db, seq)
+                job = runner.finish(seq)
+                while follow and self._await_work(declared.name, job, runner):
+                    seq = runner.patiently(lambda: self._queue(declared, context))
+                    job = None  # If this one is stopped, it is the one to report.
+                    job = runner.finish(seq)
+        return job or reports.status(self._db, seq)
+
+    def resolve(self, name: str, *, arrived: bool, actor: str | None = None) -> Ruling:
+        """Say whether the publication in doubt is in the destination. The next run acts on it."""
+        db = self._db
+        with self._running(None) as runner, db.write():
+            who = actor or runner.context.actor
+            self.get(_own(name))
+            leases.reap(db, who)
+            job, work = jobs.open_of_flow(db, name), flows.work(db, name)
+            if not (job and job.phase is Phase.RECONCILING and work.request and work.prepared):
+                message = f"The flow {name} has no publication that waits to be resolved."
+                hint = f"`kontextual flow status {name}` shows where it stands."
+                raise KontextualError("flow.not_in_doubt", message, hint)
+            ruling = Ruling(work.request.attempt, arrived, who, moment(db.now))
+            flows.interrupt(db, job.seq, who)
+            flows.rule(db, name, ruling)
+            if arrived:
+                receipt = Receipt(ruling.publication_id, work.prepared.sha256, "operator")
+                flows.retain(db, name, work.request.answered(receipt), Signature(who, ruling.time))
+            job.attempts, job.summary.diagnostics = 0, []
+            jobs.enter(db, job, Phase.RETRIED, who, run_after=0)
+        return ruling
+
+    def receipts(self, name: str, *, cursor: str | None = None, limit: int = 100) -> Page[Delivery]:
+        """What the flow has delivered, newest first, as far as `prune` has left it."""
+        if limit < 1:
+            raise ValueError("limit must be at least 1")
+        if _own(name) not in self._config.flows:
+            self.get(name)
+        return flows.receipts(self._db, name, cursor, limit)
 
     def status(self, flow: Flow | str) -> FlowStatus:
         with self._running(None) as runner:
@@ -102,6 +140,7 @@ class Flows:
                 unit = source.unit
                 try:
                     lag = source.lag(context, self._options(), entry.position)
+                    unresolved += source.remarks(context, self._options())[: reports.SHOWN]
                 except KontextualError as error:
                     unresolved.append(error.diagnostic)
         return FlowStatus(
@@ -189,6 +228,7 @@ class Flows:
         """The flow's unfinished job, or a new one."""
         db, name = self._db, _own(declared.name)
         compile_flow(declared)
+        self._check_inbox(declared)
         with db.write():
             if not (stored := flows.definition(db, name)):
                 flows.define(db, declared)
@@ -203,14 +243,29 @@ class Flows:
             )
             return (jobs.open_of_flow(db, name) or jobs.submit(db, "flow", request)).seq
 
-    def _await_work(self, name: str, seq: int, runner: Runner) -> bool:
+    def _check_inbox(self, declared: Definition) -> list[Diagnostic]:
+        """A rival in the config is refused. One that is only stored may never be run again."""
+        name, source, found = declared.name, declared.design.source, []
+        for other in self.names()[1:] if source.type == "inbox" else ():
+            theirs = (self._config.flows.get(other) or self.get(other)).source
+            if other != name and declaration.shares_inbox(
+                {"type": "inbox"} | source.settings, theirs
+            ):
+                message = f"The flows {name} and {other} share an inbox: a file reaches only one."
+                hint = "Let one flow empty it, and give the other the source `changes`."
+                if other in self._config.flows:
+                    raise KontextualError("flow.inbox_shared", message, hint)
+                hint += f" If {other} is no longer used, run `kontextual flow drop {other}`."
+                found.append(diagnose("flow.inbox_shared", message, hint, "warning"))
+        return found
+
+    def _await_work(self, name: str, job: Job, runner: Runner) -> bool:
         """Wait, writing nothing, until there is a batch. False if the last job must stop it."""
         db, context = self._db, runner.context
-        job = runner.patiently(lambda: jobs.parent(db, seq))
-        faults = [found for found in job.summary.diagnostics if found.severity == "error"]
+        faults = [found for found in job.diagnostics if found.severity == "error"]
         if job.state == "canceled" or not all(found.retriable for found in faults):
             return False
-        for found in job.summary.diagnostics:
+        for found in job.diagnostics:
             log.warning("%s", found.message)
         if faults:
             context.pause(AFTER_FAULT)
@@ -259,7 +314,7 @@ class Flows:
             return
         if last and last.phase.is_in_doubt:
             message = f"It is not known whether the sink has publication {work.request.attempt}."
-            yield diagnose(IN_DOUBT, message, hint, retriable=True)
+            yield diagnose(IN_DOUBT, message, ways_out_of_doubt(stored.name), retriable=True)
             return
         reached = "acquired" if work.acquisition else "requested"
         reached = "prepared" if work.prepared else reached

@@ -5,7 +5,7 @@ from kontextual.flows.declaration import source_of
 from kontextual.flows.sources import FlowSource
 from kontextual.jobs.context import Steps, rest
 from kontextual.jobs.runner import Runner
-from kontextual.ledger.queries import flows, jobs
+from kontextual.ledger.queries import flows, jobs, reports
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
 from kontextual.model.diagnostic import Diagnostic, diagnose
@@ -20,6 +20,13 @@ from kontextual.rules.transitions import backoff, state_of_parent
 
 IN_DOUBT = "flow.reconciling"
 LONGEST_PAUSE = 5.0
+
+
+def ways_out_of_doubt(name: str) -> str:
+    return (
+        "The next run asks the sink again. If it cannot tell, look at the destination, and say "
+        f"`kontextual flow resolve {name} --arrived` or `--not-arrived`."
+    )
 
 
 class FlowRun:
@@ -52,14 +59,20 @@ class FlowRun:
             raise KontextualError("flow.not_found", f"The flow {job.request.flow} was dropped.")
         plan, source = compile_flow(definition), source_of(definition.design.source)
         kind = AtomicBatch if definition.design.profile == "atomic" else DeliveredBatch
+        context, options = self._runner.context, job.request.options
         self._abandon_canceled(definition.name)
+        source.settle(context, options, definition.name, [])
         while flows.work(db, definition.name).request or self._request(definition, source):
             steps = kind(self._runner, job, self._lease, definition, source).steps()
             for step in plan.steps:
                 steps[step.role]()
             yield True
+        remarks = source.remarks(context, options)[: reports.SHOWN]
         state = state_of_parent(job.summary.unchanged, single_file=False, fully_listed=True)
+        if state == "completed" and any(found.severity == "warning" for found in remarks):
+            state = "partially_completed"
         with self._lease.write():
+            job.summary.diagnostics = list(dict.fromkeys([*job.summary.diagnostics, *remarks]))
             job.attempts += 1
             jobs.enter(db, job, Phase.of(state), self._lease.actor)
 
@@ -94,8 +107,10 @@ class FlowRun:
 
     def _leave_in_doubt(self, cause: Diagnostic, pause: float) -> None:
         db, job = self._db, self._job
-        message = f"It is not known whether the sink has the last batch. {cause.message}"
-        hint = "Run the flow again once the sink answers. Nothing is lost or sent twice."
+        request = flows.work(db, job.request.flow or "").request
+        batch = f"publication {request.attempt}" if request else "the last batch"
+        message = f"It is not known whether the sink has {batch}. {cause.message}"
+        hint = ways_out_of_doubt(job.request.flow or "")
         with self._lease.write():
             job.attempts += 1
             job.summary.diagnostics.append(diagnose(IN_DOUBT, message, hint, retriable=True))

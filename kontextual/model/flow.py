@@ -1,12 +1,13 @@
 """Flows as users declare them, as they are stored, and as they are compiled."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.envelope import Envelope, Signature, check_length, damaged, digest
-from kontextual.model.progress import Address, Pin, Position
+from kontextual.model.progress import Address, Pin, Position, Ruling
 
 Role = Literal["acquire", "publish", "advance", "settle"]
 Profile = Literal["atomic", "separate-ledger"]
@@ -123,6 +124,18 @@ class Difference(Struct, frozen=True):
     field: str
     stored: Any
     declared: Any
+
+
+class Delivery(Struct, frozen=True, kw_only=True):
+    """A line of `flow receipts`: the sink's receipt, and how far it brought the flow."""
+
+    publication_id: str
+    sha256: str
+    locator: str
+    revision: int
+    position: Position
+    time: datetime
+    rulings: tuple[Ruling, ...]
 
 
 class FlowStatus(Struct, frozen=True, kw_only=True):

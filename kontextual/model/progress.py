@@ -92,11 +92,21 @@ class Advance(Record, frozen=True):
         check_length("a receipt's locator", self.receipt.locator)
 
 
+class Ruling(Record, frozen=True):
+    """An operator's word on a publication whose fate the sink could not tell."""
+
+    publication_id: str
+    arrived: bool
+    actor: str
+    time: datetime
+
+
 class Applied(Record, frozen=True):
     """The ledger's receipt: an advance, and the entry that it made."""
 
     advance: Advance
     entry: Entry
+    rulings: tuple[Ruling, ...] = ()
 
 
 class Decision(Record, frozen=True):
@@ -133,6 +143,10 @@ class WorkRequest(Record, frozen=True):
     selection: Selection
     expected: int | None
     time: datetime
+
+    def answered(self, receipt: Receipt) -> Advance:
+        position = self.selection.position
+        return Advance(self.address, self.definition, self.expected or 0, position, receipt)
 
 
 class Acquisition(Record, frozen=True):

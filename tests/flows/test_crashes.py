@@ -12,7 +12,7 @@ STEPS = ("acquire", "prepare", "publish", "advance", "settle")
 AROUND = [f"{moment} flows.batch:{{}}.{s}" for s in STEPS for moment in ("before", "after")]
 # These kill between an effect and the note of it, so its acknowledgment is lost.
 UNACKNOWLEDGED = [
-    "after flows.sources:Inbox._file_away",
+    "after flows.inbox:Inbox._file_away",
     "after ledger.queries.flows:advance",
     "after ingest.ingestion:Ingestion.publish",
 ]

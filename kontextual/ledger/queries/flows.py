@@ -7,9 +7,12 @@ import zstandard
 from msgspec import json
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.model.envelope import Envelope, Signature, damaged
+from kontextual.ledger.queries import leases
+from kontextual.ledger.queries.places import span
+from kontextual.model.envelope import Envelope, Signature, damaged, digest
 from kontextual.model.errors import KontextualError
-from kontextual.model.flow import Definition
+from kontextual.model.flow import Definition, Delivery
+from kontextual.model.job import moment
 from kontextual.model.progress import (
     Acquisition,
     Address,
@@ -20,9 +23,12 @@ from kontextual.model.progress import (
     Entry,
     Position,
     Prepared,
+    Ruling,
     Work,
     WorkRequest,
 )
+from kontextual.model.status import Page
+from kontextual.model.uri import MEMBER
 from kontextual.rules.progress import check_chain, decide
 
 MAX_CONTENT = 1 << 30  # Bytes in one piece of retained content, or in all of a manifest's.
@@ -33,6 +39,8 @@ _KINDS: dict[str, type[WorkRecord]] = {
     "prepared": Prepared,
     "advance": Advance,
 }
+_RULINGS = "ledger:rulings"  # Like all that begins with `ledger:`, it goes with the open batch.
+_LEFT = "left:"  # With an inbox's URI: its files that were delivered and could not be moved.
 
 
 def names(db: Database) -> list[str]:
@@ -81,11 +89,95 @@ def advance(db: Database, proposed: Advance) -> Decision:
     with db.write():
         decision = peek(db, proposed, definitive=True)
         if decision.result == "advanced" and decision.entry:
-            address, applied = proposed.address, json.encode(Applied(proposed, decision.entry))
+            address = proposed.address
+            applied = json.encode(Applied(proposed, decision.entry, _rulings(db, address.flow)))
             set_entry(db, address, decision.entry)
             row = address.key, proposed.receipt.publication_id, address.flow, applied, db.now
             db.insert("flow_receipts", [row])
     return decision
+
+
+def receipts(db: Database, name: str, cursor: str | None, limit: int) -> Page[Delivery]:
+    """Newest first. A cursor is the time and the publication of the last one given."""
+    time, _, publication = (cursor or "1e18").partition("_")
+    try:
+        before = float(time)
+    except ValueError:
+        hint = "Pass the `next` of the page before, or none for the first page."
+        raise KontextualError("config.invalid", "That is no cursor of this list.", hint) from None
+    rows = db.query(
+        """SELECT time, publication, receipt FROM flow_receipts
+        WHERE flow = ? AND (time, publication) < (?, ?)
+        ORDER BY time DESC, publication DESC LIMIT ?""",
+        *(name, before, publication, limit + 1),
+    )
+    following = "{!r}_{}".format(*rows[limit - 1][:2]) if len(rows) > limit else None
+    return Page(tuple(_delivery(row[0], row[2]) for row in rows[:limit]), following)
+
+
+def _delivery(time: float, encoded: bytes) -> Delivery:
+    applied = json.decode(encoded, type=Applied)
+    receipt = applied.advance.receipt
+    return Delivery(
+        publication_id=receipt.publication_id,
+        sha256=receipt.sha256,
+        locator=receipt.locator,
+        revision=applied.entry.revision,
+        position=applied.advance.position,
+        time=moment(time),
+        rulings=applied.rulings,
+    )
+
+
+def rule(db: Database, name: str, ruling: Ruling) -> None:
+    """Keep a ruling on the open batch. It passes into the batch's receipt."""
+    _put(db, name, _RULINGS, json.encode([*_rulings(db, name), ruling]))
+
+
+def _rulings(db: Database, name: str) -> tuple[Ruling, ...]:
+    sql = "SELECT content FROM flow_content WHERE flow = ? AND locator = ?"
+    return json.decode(db.value(sql, name, _RULINGS) or b"[]", type=tuple[Ruling, ...])
+
+
+def leave(db: Database, name: str, inbox: str, files: bytes) -> None:
+    """Remember the delivered files that still lie in an inbox."""
+    db.query("DELETE FROM flow_content WHERE locator = ?", _LEFT + digest(inbox))
+    _put(db, name, _LEFT + digest(inbox), files)
+
+
+def left_in(db: Database, inbox: str) -> bytes | None:
+    sql = "SELECT content FROM flow_content WHERE locator = ?"
+    found: bytes | None = db.value(sql, _LEFT + digest(inbox))
+    return found
+
+
+def _put(db: Database, name: str, locator: str, content: bytes) -> None:
+    db.query(
+        """INSERT INTO flow_content VALUES (?, ?, ?)
+        ON CONFLICT (flow, locator) DO UPDATE SET content = excluded.content""",
+        *(name, locator, content),
+    )
+
+
+def interrupt(db: Database, job: int, actor: str) -> None:
+    """Take a job from whoever runs it. They find that out before their next write."""
+    db.query("UPDATE leases SET expires = 0 WHERE job = ?", job)
+    leases.reap(db, actor)
+
+
+def member_assets(db: Database, uris: list[str]) -> dict[str, list[str]]:
+    """The assets of each file's members: the live ones, and those that its last job deleted."""
+    rows = db.query(
+        f"""SELECT file.uri, a.id FROM {db.listed("text")} CROSS JOIN sources file
+        CROSS JOIN sources s CROSS JOIN assets a
+        WHERE file.uri = value AND s.uri >= file.uri || ? AND s.uri < file.uri || ?
+        AND (s.deleted IS NULL OR s.job_id = file.job_id) AND a.seq = s.asset""",
+        *(uris, *span(MEMBER)),
+    )
+    found: dict[str, list[str]] = {}
+    for uri, asset_id in rows:
+        found.setdefault(uri, []).append(asset_id)
+    return found
 
 
 def work(db: Database, name: str) -> Work:
@@ -140,8 +232,8 @@ def check_size(size: int) -> None:
 
 
 def close_batch(db: Database, name: str) -> None:
-    for table in ("flow_work", "flow_content"):
-        db.query(f"DELETE FROM {table} WHERE flow = ?", name)
+    db.query("DELETE FROM flow_work WHERE flow = ?", name)
+    db.query("DELETE FROM flow_content WHERE flow = ? AND locator LIKE ?", name, "ledger:%")
 
 
 def forget_progress(db: Database, name: str) -> None:
@@ -151,5 +243,5 @@ def forget_progress(db: Database, name: str) -> None:
 
 def drop(db: Database, name: str) -> None:
     forget_progress(db, name)
-    for table in ("flow_receipts", "flow_definitions"):
+    for table in ("flow_content", "flow_receipts", "flow_definitions"):
         db.query(f"DELETE FROM {table} WHERE flow = ?", name)
