@@ -2,6 +2,7 @@
 
 import math
 import os
+import pathlib
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -55,6 +56,7 @@ from kontextual.model.job import Job, Kind, Outcome, Request, State
 from kontextual.model.passage import IndexStatus, Passage
 from kontextual.model.plugin import Plugin
 from kontextual.model.status import Page, Preview, Pruned, Status
+from kontextual.model.upkeep import Backup, Duplicates, Erasure
 from kontextual.model.uri import to_uri
 from kontextual.plugin.registry import Registry
 from kontextual.rules.access import Caller, caller_of
@@ -64,6 +66,7 @@ from kontextual.workers.supervisor import Supervisor
 if TYPE_CHECKING:
     from kontextual.flows import Flows
     from kontextual.index.facade import Index
+    from kontextual.upkeep.sources import Sources
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -102,8 +105,7 @@ class Workspace:
         self._parts_lock = threading.RLock()
         self._events = Events()
         self._activity = Activity(self._shut_down)
-        location = os.fspath(location or self._config.workspace or ".kontextual")
-        self._db = open_ledger(location, create)
+        self._db = open_ledger(_location(location, self._config), create)
         if not all(isinstance(plugin, str | os.PathLike) for plugin in plugins):
             try:  # An object that a worker cannot rebuild is an error now, not file by file.
                 with closing(Supervisor(self._registry, 1)) as trial:
@@ -353,6 +355,16 @@ class Workspace:
         with self._db.read():
             return assets.get(self._db, self._locate(path_or_id, caller), version, caller)
 
+    def original(
+        self, path_or_id: Path, version: int | None = None, *, principals: Principals = None
+    ) -> bytes:
+        """The bytes of a file or member, if its source still has those of this version."""
+        return self._fetch(self.asset(path_or_id, version, principals=principals), None)
+
+    def page_picture(self, path_or_id: Path, page: int, *, principals: Principals = None) -> bytes:
+        """A PDF's page as PNG, at 2 pixels a point. Pages count from 1."""
+        return self._fetch(self.asset(path_or_id, principals=principals), page)
+
     def history(self, path_or_id: Path, *, principals: Principals = None) -> History:
         """An asset's versions, audit events and relationships."""
         from kontextual.ledger.queries.history import history
@@ -484,6 +496,7 @@ class Workspace:
     ) -> Pruned:
         """Drop versions and jobs from before so many days; with `deleted`, deleted assets too."""
         from kontextual.ledger.queries.pruning import prune
+        from kontextual.upkeep import erasing
 
         if keep_versions < 1 or older_than < 0:
             raise ValueError("keep_versions must be at least 1, and older_than at least 0")
@@ -492,8 +505,58 @@ class Workspace:
             leases.reap(db, self._actor)
             pruned = prune(db, keep_versions, older_than * DAY, deleted, self.flows._delivered())
             self._index.prune()
-        db.shrink()
+            if is_owed := erasing.is_unscrubbed(db):
+                self._index.erase([])
+        erasing.scrub(db) if is_owed else db.shrink()
         return pruned
+
+    # Upkeep
+
+    @property
+    def sources(self) -> "Sources":
+        from kontextual.upkeep.sources import Sources
+
+        return Sources(self._db, self._actor, self._uri)
+
+    def duplicates(self, *, path: Path | None = None) -> list[Duplicates]:
+        """The groups of files with equal bytes or equal text, largest waste first."""
+        from kontextual.ledger.queries.duplicates import duplicates
+
+        return duplicates(self._db, self._uri(path) if path else None)
+
+    def erase(
+        self, path_or_id: Path, *, dry_run: bool = False, actor: str | None = None
+    ) -> Erasure:
+        """Remove an asset and all its history for good. `dry_run` only says what would go."""
+        from kontextual.upkeep import erasing
+
+        def forget(erased: dict[int, str]) -> None:
+            self._index.erase(list(erased))
+
+        name = self._uri(path_or_id), os.fspath(path_or_id)
+        if dry_run:
+            return erasing.plan(self._db, *name)
+        return erasing.erase(self._db, *name, actor or self._actor, forget)
+
+    def backup(self, file: Path, *, replace: bool = False) -> Backup:
+        """Write a consistent copy of the workspace, while it stays in use."""
+        from kontextual.upkeep.backups import backup
+
+        return backup(self._db, pathlib.Path(file), replace)
+
+    @staticmethod
+    def restore(
+        file: Path,
+        location: Path | None = None,
+        *,
+        config: Path | None = None,
+        replace: bool = False,
+    ) -> Backup:
+        """Verify a backup, and make the workspace at `location` from it."""
+        from kontextual.upkeep.backups import restore
+
+        place = _location(location, load(config) if config else Config())
+        return restore(pathlib.Path(file), place, replace)
 
     # The wiring
 
@@ -604,6 +667,12 @@ class Workspace:
         who = actor or self._actor
         return requests.make(self._db, self._registry, places, chosen, who, correlation_id)
 
+    def _fetch(self, asset: Asset, page: int | None) -> bytes:
+        from kontextual.ingest.originals import fetch
+
+        with self._activity.running():
+            return fetch(self._db, self._pool, asset, page)
+
     def _page(self, query: Callable[..., T], *arguments: object, limit: int) -> T:
         if limit < 1:
             raise ValueError("limit must be at least 1")
@@ -627,6 +696,10 @@ class Workspace:
 
     def _locate(self, path_or_id: Path, caller: Caller = None) -> int:
         return assets.locate(self._db, self._uri(path_or_id), os.fspath(path_or_id), caller)
+
+
+def _location(given: Path | None, config: Config) -> str:
+    return os.fspath(given or config.workspace or ".kontextual")
 
 
 def _caller(principals: Principals) -> Caller:

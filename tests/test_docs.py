@@ -81,7 +81,7 @@ def test_every_diagnostic_code_is_listed():
     kinds = "source|format|adapter|extraction|validation|workspace|config|plugin|job|feed|flow|sink"
     files = [*ROOT.glob("kontextual/*/**/*.py"), *ROOT.glob("plugins/kontextual_plugins/**/*.py")]
     files += [path for path in ROOT.glob("kontextual/*.py") if path.name != "__init__.py"]
-    pattern = rf'"((?:{kinds}|executor|worker|io)\.[a-z_]+)"'
+    pattern = rf'"((?:{kinds}|executor|worker|io|embedder|index|backup|command)\.[a-z_]+)"'
     used = {code for path in files for code in re.findall(pattern, path.read_text())}
     listed = set(re.findall(r"`([\w.]+)`", (DOCS / "diagnostics.md").read_text()))
     assert len(used) > 50 and used - listed == set()

@@ -10,7 +10,17 @@ from typing import Any
 import click
 
 from kontextual import __version__
-from kontextual.cli import assets, flows, ingestion, jobs, plugins, problems, questions, upkeep
+from kontextual.cli import (
+    assets,
+    flows,
+    ingestion,
+    jobs,
+    operating,
+    plugins,
+    problems,
+    questions,
+    upkeep,
+)
 from kontextual.cli.printing import WANTS_JSON, emit, note, tell
 from kontextual.model.errors import KontextualError
 
@@ -58,6 +68,13 @@ for command in (
     *(assets.list_assets, assets.show, assets.export, assets.changes),
     *(ingestion.extract, ingestion.submit, jobs.jobs, flows.flow, plugins.plugins),
     *(problems.problems, problems.holds, upkeep.verify, upkeep.prune),
+    *(
+        operating.backup,
+        operating.restore,
+        operating.erase,
+        operating.sources,
+        operating.duplicates,
+    ),
 ):
     cli.add_command(command)
 

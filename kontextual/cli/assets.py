@@ -66,7 +66,12 @@ def list_assets(as_json: bool, principals: list[str] | None, **filters: object) 
 @click.command(short_help="Show an asset: its history, relationships and content.")
 @click.argument("path_or_id")
 @click.option("--version", type=POSITIVE, metavar="N", help="[default: the newest]")
-@click.option("--format", "form", type=FORMATS, help="text and markdown print the content alone.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice([*FORMATS.choices, "original"]),
+    help="text and markdown print the content alone, and original the source's bytes.",
+)
 @options.asking
 @options.reporting
 def show(
@@ -78,6 +83,8 @@ def show(
 ) -> None:
     """Show an asset by its path, or by the beginning of its id."""
     workspace = open_workspace()
+    if form == "original":
+        return _write_bytes(workspace.original(path_or_id, version, principals=principals))
     asset = workspace.asset(path_or_id, version, principals=principals)
     history = workspace.history(path_or_id, principals=principals)
     if as_json or form == "json":
@@ -85,6 +92,12 @@ def show(
     if not form:
         _describe(asset, history)
     return print_document(asset.document, form or "markdown")
+
+
+def _write_bytes(data: bytes) -> None:
+    if sys.stdout.isatty():
+        raise click.UsageError("A file's bytes could upset the terminal. Add `> FILE`.")
+    sys.stdout.buffer.write(data)
 
 
 def _describe(asset: "Asset", history: "History") -> None:

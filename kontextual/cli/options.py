@@ -169,6 +169,13 @@ def every(page_of: "Callable[..., Page[T]]", **filters: object) -> Iterator[T]:
             return
 
 
+def workspace_place() -> dict[str, Any]:
+    """Its `location` and `config`, as they were typed."""
+    typed = click.get_current_context().meta
+    config = typed["kontextual.config"] or (CONFIG if os.path.exists(CONFIG) else None)
+    return {"location": typed["kontextual.workspace"], "config": config}
+
+
 def open_workspace(
     *, create: bool = False, optional: bool = False, memory: bool = False
 ) -> "Workspace":
@@ -178,7 +185,7 @@ def open_workspace(
     ctx = click.get_current_context()
     typed = {key.removeprefix("kontextual."): value for key, value in ctx.meta.items()}
     settings = {
-        "config": typed["config"] or (CONFIG if os.path.exists(CONFIG) else None),
+        "config": workspace_place()["config"],
         "plugins": typed["plugin"],
         "workers": typed.get("workers"),
         "executor": typed.get("executor"),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from kontextual.jobs.context import Context
 from kontextual.ledger.drivers.database import Row
-from kontextual.ledger.queries import catalog, children, extractions, jobs
+from kontextual.ledger.queries import catalog, children, erasures, extractions, jobs
 from kontextual.ledger.queries.catalog import Effect
 from kontextual.ledger.queries.children import Child, Detail
 from kontextual.ledger.queries.jobs import Parent
@@ -50,6 +50,7 @@ class Publisher:
             ours = children.still_claimed(db, [child.seq for child, _ in batch], self._lease.seq)
             batch = [pair for pair in batch if pair[0].seq in ours and not self._put_off(*pair)]
             readings = [reading for _, reading in batch]
+            self._leave_out_erased(readings)
             extractions.store(db, [_result(reading) for reading in readings])
             waiting = self._must_wait(readings)
             children.set_aside(db, [(json.encode(r), r.job) for r in readings if r.job in waiting])
@@ -96,6 +97,12 @@ class Publisher:
         for state, ended in rows.items():
             children.conclude(self._db, Phase.of(state), self._lease.actor, ended)
         self._context.tell(outcomes)
+
+    def _leave_out_erased(self, readings: Sequence[Reading]) -> None:
+        barred = erasures.barred(self._db, [reading.item.uri for reading in readings])
+        for reading in readings if barred else ():
+            if erased := barred.get(reading.item.uri):
+                reading.extraction = erasures.without(_result(reading), erased)
 
     def _note_time(self, readings: Sequence[Reading]) -> None:
         spent: dict[str, float] = defaultdict(float)

@@ -2,15 +2,16 @@
 
 import weakref
 from contextlib import closing
+from pathlib import Path
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.drivers.sqlite import Sqlite
+from kontextual.ledger.drivers.sqlite import FILE, Sqlite
 from kontextual.ledger.schema import MIGRATIONS, migrate, version
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 
 
 def open_ledger(location: str, create: bool = True) -> Database:
-    db = _connect(location, create)
+    db = connect(location, create)
     try:
         if isinstance(db, Sqlite) and db.read_only and version(db) < len(MIGRATIONS):
             with closing(db):
@@ -27,7 +28,7 @@ def _upgraded_copy(snapshot: Sqlite) -> Sqlite:
     import tempfile
 
     scratch = tempfile.TemporaryDirectory(prefix="kontextual-")
-    snapshot.copy_to(scratch.name)
+    snapshot.dump(Path(scratch.name, FILE))
     copy = Sqlite(scratch.name)
     weakref.finalize(copy, scratch.cleanup)
     migrate(copy, create=False)
@@ -35,7 +36,8 @@ def _upgraded_copy(snapshot: Sqlite) -> Sqlite:
     return copy
 
 
-def _connect(location: str, create: bool) -> Database:
+def connect(location: str, create: bool = True) -> Database:
+    """With its schema as it is."""
     scheme, is_url, _ = location.partition("://")
     if not is_url:
         return Sqlite(None if location == ":memory:" else location, create)
@@ -48,4 +50,6 @@ def _connect(location: str, create: bool) -> Database:
         message = "A PostgreSQL workspace needs psycopg."
         hint = "Install kontextual with its `postgres` extra."
         raise AdapterUnavailableError("adapter.unavailable", message, hint) from error
-    return Postgres(location)
+    db = Postgres(location)
+    db.undo_restore()
+    return db

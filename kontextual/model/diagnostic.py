@@ -12,6 +12,7 @@ HINTS = {
     "source.permission_denied": "Give this user read access; the next scan picks it up.",
     "source.too_large": "Split the file, or raise the limit that the message names.",
     "source.unavailable": "Run the ingest again once the source can be read.",
+    "source.changed": "Ingest again, and ask for the newest version.",
     "format.unsupported": "Add an extractor for this type, or leave it out with --exclude.",
     "extraction.empty": "Nothing to do if it is meant to be empty; otherwise restore it.",
     "extraction.corrupt": "Open it in the program that made it and save it again, or restore it.",

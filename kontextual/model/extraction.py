@@ -10,6 +10,14 @@ from kontextual.model.item import Item
 Verdict = Literal["succeeded", "skipped", "failed", "quarantined"]
 
 
+class Errand(Struct, frozen=True, array_like=True):
+    """Fetch the bytes with this digest: a file's, or a member's at these names. Or draw a page."""
+
+    sha256: str
+    members: tuple[str, ...]
+    page: int | None
+
+
 class Task(Struct, frozen=True, array_like=True, gc=False):
     """Read one file for a job. Without `parse` it is only hashed, to see if it is already known.
 
@@ -23,6 +31,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     data: bytes | None = None
     media_type: str | None = None
     if_first: bool = False
+    errand: Errand | None = None
 
     @property
     def may_parse(self) -> bool:
@@ -82,3 +91,4 @@ class Reading(Struct, array_like=True, gc=False):
     reused: bool = False
     met: bool = False
     seconds: dict[str, float] | None = None
+    data: bytes | None = None  # What an errand has fetched.

@@ -18,7 +18,7 @@ State = Literal[
     "retried",  # Waiting to run again.
     "canceled",  # Stopped on request, before publication.
 ]
-Kind = Literal["ingest", "file", "submit", "flow"]
+Kind = Literal["ingest", "file", "submit", "flow", "upkeep"]
 
 
 def moment(seconds: float) -> datetime:

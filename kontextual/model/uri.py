@@ -99,13 +99,24 @@ def extension_of(uri: str) -> str:
     return (dot + suffix).lower() if stem and len(suffix) <= 24 else ""
 
 
+def member_path(name: str) -> str:
+    """A member's name as it stands in a URI. It cannot lead out of its container."""
+    parts = encode_path(name.lstrip("/") or "unnamed").split("/")
+    return "/".join(p.replace(".", "%2E") if p in (".", "..") else p for p in parts)
+
+
+def without_number(uri: str) -> str:
+    """Without the `;2` by which a member stands apart from another of its name."""
+    stem, _, number = uri.rpartition(";")
+    return stem if number.isdigit() else uri
+
+
 def member_uris(container: str, names: list[str]) -> list[str]:
     """A URI for each member. A name that repeats is numbered `;2`, `;3` and so on."""
     uris = []
     seen: dict[str, int] = {}
     for name in names:
-        parts = encode_path(name.lstrip("/") or "unnamed").split("/")
-        path = "/".join(p.replace(".", "%2E") if p in (".", "..") else p for p in parts)
+        path = member_path(name)
         seen[path] = count = seen.get(path, 0) + 1
         uris.append(container + MEMBER + (path if count == 1 else f"{path};{count}"))
     return uris

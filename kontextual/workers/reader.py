@@ -96,16 +96,7 @@ class Reader:
             unread.recipe = self._recipe(extension, sniffed, limited=bool(route.extractor))
             reading.extraction = unread
             return reading, []
-        source = Source(
-            data,
-            route.media_type,
-            uri=item.uri,
-            options={"encoding": charset} | route.options if charset else route.options,
-            limits=self._limits,
-            ocr=self.options.ocr_language if self.options.ocr else None,
-            passwords=self._passwords,
-            libreoffice=self.options.libreoffice,
-        )
+        source = self.source(data, route, item.uri, charset)
         reading.sha256 = source.sha256
         is_first = self._tally and task.data is None and self._tally.add(source.sha256)
         if not (task.parse or (task.if_first and is_first)):
@@ -125,6 +116,23 @@ class Reader:
         own = self._recipe(extension, sniffed, aids=aids, limited=limited)
         result.recipe = result.recipe or combine(own, renditions)
         return reading, findings.attachments if result.verdict == "succeeded" else []
+
+    def routed(self, task: Task, data: bytes) -> tuple[Route, Source]:
+        extension, charset = labels(task)
+        route = self._router.route(extension, media.sniff(data))
+        return route, self.source(data, route, task.item.uri, charset)
+
+    def source(self, data: bytes, route: Route, uri: str, charset: str | None = None) -> Source:
+        return Source(
+            data,
+            route.media_type,
+            uri=uri,
+            options={"encoding": charset} | route.options if charset else route.options,
+            limits=self._limits,
+            ocr=self.options.ocr_language if self.options.ocr else None,
+            passwords=self._passwords,
+            libreoffice=self.options.libreoffice,
+        )
 
     def accept(self, encoded: bytes, source: Source) -> Extraction:
         """Judge a document's JSON as the reading of `source`. The caller adds the recipe."""

@@ -12,6 +12,7 @@ from kontextual.model.diagnostic import printable
 from kontextual.model.extraction import Task
 from kontextual.model.uri import decode_path
 from kontextual.plugin.registry import Blueprint, Registry
+from kontextual.workers import errands
 from kontextual.workers.reader import Fetched, Reader
 from kontextual.workers.tally import Tally
 from kontextual.workers.wire import HEADER, Done, Order, Parsing, Ready, frame
@@ -43,6 +44,9 @@ def serve(arguments: Sequence[str]) -> None:
                 reader, lane = Reader(registry, order.options, tally), order.lane
                 # A backstop: the supervisor enforces the limit itself, but only looks now and then.
                 system.limit_memory(2 * order.options.max_memory + 2**30)
+            if errand := order.tasks[0].errand:  # It has a lane to itself.
+                send(Done(errands.run(reader, order.tasks[0], errand), []))
+                continue
             for task, fetched in zip(order.tasks, _fetch(reader, order.tasks), strict=True):
                 send(Done(*reader.prepare(task, fetched, lambda found: send(Parsing(found)))))
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import ExitStack
 from functools import cache, partial
@@ -142,6 +143,27 @@ def watch():
     report(label, f"{late:.3f} s", f"{settle} s", f"+{late - settle:.3f} s", "+0.3 s")
 
 
+def reads():
+    """One thread ingests, and another asks the same Workspace and a second one by turns."""
+    folder, known = inputs.texts(20_000), inputs.texts(200)
+    with servers.Postgres() as postgres:
+        for store, location in (("SQLite", "reads"), ("PostgreSQL", postgres.new_database())):
+            shutil.rmtree("reads", ignore_errors=True)
+            with Workspace(location) as busy, Workspace(location) as other:
+                asset_id, times = busy.ingest(known).assets[0], {busy: [], other: []}
+                ingesting = threading.Thread(target=busy.ingest, args=(folder,))
+                ingesting.start()
+                while ingesting.is_alive():
+                    for workspace, taken in times.items():
+                        began = time.perf_counter()
+                        workspace.asset(asset_id)
+                        taken.append(time.perf_counter() - began)
+                        time.sleep(0.002)
+            same, second = (quantiles(taken, n=20)[-1] * 1000 for taken in times.values())
+            label = f"`asset()` during an ingest (p95), against a second `Workspace`, on {store}"
+            report(label, f"{same:.2f} ms", f"{second:.2f} ms", f"{same / second:.3g}", "2")
+
+
 def coordinator():
     """The time for which the coordinating process is busy, with Dask workers and PostgreSQL."""
     folder, costs = inputs.texts(20_000), []
@@ -157,7 +179,7 @@ def coordinator():
     report("CPU time for each file: the coordinator, and PostgreSQL", own, server, "", "")
 
 
-USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch]
+USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch, reads]
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [*USUAL, impatient, coordinator]}
 
 parser = argparse.ArgumentParser(description=__doc__)

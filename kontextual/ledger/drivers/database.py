@@ -9,6 +9,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from kontextual.model.errors import KontextualError
@@ -217,6 +218,14 @@ class Database(ABC):
     @abstractmethod
     def shrink(self) -> None:
         """Give back the space of deleted rows."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Leave no deleted row in any file that this database can reach."""
+
+    @abstractmethod
+    def dump(self, file: Path) -> None:
+        """Write the ledger of this moment into an empty file, without holding up writers."""
 
     @abstractmethod
     def _writer(self) -> Connection: ...

@@ -1,13 +1,17 @@
 """A ledger in PostgreSQL, in the schema `kontextual`, for hosts that share nothing else."""
 
 import logging
+import os
 import re
+import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.sql import SQL, Identifier
 
 from kontextual.ledger.drivers.database import (
     ConnectionLost,
@@ -16,10 +20,12 @@ from kontextual.ledger.drivers.database import (
     not_text,
     workspace_full,
 )
-from kontextual.model.errors import KontextualError
+from kontextual.model.diagnostic import printable
+from kontextual.model.errors import AdapterUnavailableError, KontextualError
 
 Connection = psycopg.Connection[Row]
 _LOCKS = 0x6B6F6E74  # The first key of our advisory locks. The second is a lease, or 0 to write.
+_RESTORING, _REPLACED = -1, "kontextual_replaced"  # The lock and the old schema of a restore.
 _SESSION = "SET search_path = kontextual; SET jit = off; SET random_page_cost = 1.1; "
 # A writer that is paused inside a transaction would otherwise block all others for good.
 _WRITING = "SET idle_in_transaction_session_timeout = '30s'"
@@ -78,7 +84,7 @@ class Postgres(Database):
                 raise KontextualError("workspace.unsuitable", message, hint)
             logging.getLogger("kontextual").warning("%s %s", message, hint)
         # Even with IF NOT EXISTS, only a role that may create schemas may ask for one.
-        if not self.query("SELECT 1 FROM pg_namespace WHERE nspname = 'kontextual'"):
+        if not self._has_schema("kontextual"):
             if not self.value("SELECT has_database_privilege(current_database(), 'CREATE')"):
                 message = f"This role may not create the schema kontextual in {self.location}."
                 hint = "Have its owner run: CREATE SCHEMA kontextual AUTHORIZATION your_role."
@@ -108,6 +114,70 @@ class Postgres(Database):
 
     def shrink(self) -> None:
         """The server's autovacuum sees to it."""
+
+    def scrub(self) -> None:
+        """The server's own log and backups are out of our reach."""
+        tables = self.query("SELECT tablename FROM pg_tables WHERE schemaname = 'kontextual'")
+        with self._write_lock, self._faults():
+            for (table,) in tables:
+                self._writer().execute(SQL("VACUUM (FULL, ANALYZE) {}").format(Identifier(table)))
+
+    def dump(self, file: Path) -> None:
+        """Without the graphs of vectors, which need pgvector to load and are made again."""
+        self._run(
+            "pg_dump",
+            "--format=custom",
+            "--schema=kontextual",
+            "--exclude-table=kontextual.graph_*",
+            f"--file={file}",
+        )
+
+    @contextmanager
+    def replaced_by(self, file: Path) -> Iterator[None]:
+        """Load a dump. The old schema is kept under another name until the block has ended well."""
+        self.undo_restore()
+        with self.write():
+            self.hold(_RESTORING)
+            self.query("CREATE SCHEMA IF NOT EXISTS kontextual")
+            self.query(f"ALTER SCHEMA kontextual RENAME TO {_REPLACED}")
+        try:
+            self._run("pg_restore", "--single-transaction", "--no-owner", "--no-acl", str(file))
+            yield
+            with self.write():
+                self.query(f"DROP SCHEMA {_REPLACED} CASCADE")
+        finally:
+            self.release(_RESTORING)
+            self.undo_restore()
+
+    def undo_restore(self) -> None:
+        """Put the old schema back, if a restore has failed or was killed."""
+        if not self._has_schema(_REPLACED):
+            return
+        with self.write():
+            if self.is_held(_RESTORING):
+                raise KontextualError("workspace.busy", f"{self.location} is being restored.")
+            if self._has_schema(_REPLACED):
+                self.query("DROP SCHEMA IF EXISTS kontextual CASCADE")
+                self.query(f"ALTER SCHEMA {_REPLACED} RENAME TO kontextual")
+
+    def _has_schema(self, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", name))
+
+    def _run(self, program: str, *arguments: str) -> None:
+        """One of PostgreSQL's own tools. The password stays out of its arguments."""
+        parts = conninfo_to_dict(self._url)
+        secret = {"PGPASSWORD": self._password} if parts.pop("password", None) else {}
+        command = [program, "--no-password", f"--dbname={make_conninfo('', **parts)}", *arguments]
+        try:
+            done = subprocess.run(command, env=os.environ | secret, capture_output=True)
+        except FileNotFoundError:
+            hint = "Install PostgreSQL's client tools, no older than the server."
+            raise AdapterUnavailableError(
+                "adapter.unavailable", f"{program} is missing.", hint
+            ) from None
+        if done.returncode:
+            message = f"{program} failed: {printable(os.fsdecode(done.stderr))}"
+            raise KontextualError("backup.failed", message)
 
     def _connect(self, settings: str) -> Connection:
         # Prepared statements would keep plans made while the tables were still empty.

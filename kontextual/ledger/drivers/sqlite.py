@@ -25,6 +25,8 @@ from kontextual.model.errors import KontextualError
 FILE = "ledger.db"
 OLDEST = 3, 35  # The first SQLite with RETURNING.
 _NETWORK = ("nfs", "cifs", "smb", "afs", "afpfs", "webdav", "ceph", "9p", "fuse.sshfs", "lustre")
+_DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
+READERS_PATIENCE = 10.0  # Seconds for which an erasure waits for reads that began before it.
 _LOCAL_DISK = "Keep the workspace on a local disk, or in PostgreSQL. Its sources may lie anywhere."
 
 
@@ -67,12 +69,23 @@ class Sqlite(Database):
     def prepare(self, is_new: bool) -> None:
         """Any file will do."""
 
-    def copy_to(self, folder: str) -> None:
-        """Write the ledger of this moment into an empty folder."""
-        with self._reader() as connection, self._faults():
-            _create_private(Path(folder, FILE))
-            with closing(sqlite3.connect(Path(folder, FILE))) as copy:
-                connection.backup(copy)
+    def dump(self, file: Path) -> None:
+        with self._reader() as connection, self._faults(), closing(sqlite3.connect(file)) as copy:
+            connection.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")  # So that it is one file, even when open.
+
+    def overwrite_with(self, file: Path) -> None:
+        """In one transaction, so that a kill leaves the old ledger or the new."""
+        with self._write_lock, self._faults(), closing(sqlite3.connect(file)) as source:
+            try:
+                source.backup(self._writer())
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF not in _DAMAGED:
+                    raise
+                self._close_writer()  # What is there is no database that anyone could be using.
+                for log in ("wal", "shm"):
+                    Path(f"{self._path}-{log}").unlink(missing_ok=True)
+                file.replace(self._path)
 
     def hold(self, lease: int) -> None:
         with self._faults():
@@ -100,6 +113,18 @@ class Sqlite(Database):
         with self._write_lock, self._faults():
             for sql in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
                 self._query(self._writer(), sql, ())
+
+    def scrub(self) -> None:
+        self.shrink()
+        deadline = time.monotonic() + READERS_PATIENCE
+        with self._write_lock, self._faults():
+            while self._query(self._writer(), "PRAGMA wal_checkpoint(TRUNCATE)", ())[0][0]:
+                if time.monotonic() > deadline:
+                    message = (
+                        "It is erased, but a long read keeps the old pages in the ledger's file."
+                    )
+                    hint = "Run the command again once that export or backup has ended."
+                    raise KontextualError("workspace.busy", message, hint, retriable=True)
 
     def _lock_file(self, lease: int) -> Path:
         return Path(f"{self._path}-lease-{lease}")
@@ -200,7 +225,7 @@ class Sqlite(Database):
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
                 raise self._full(error) from error
-            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT):
+            if code in (*_DAMAGED, sqlite3.SQLITE_CONSTRAINT):
                 message = f"The workspace {self.location} is damaged: {error}."
                 hint = "Restore it from a backup, or ingest again into a new workspace."
                 raise KontextualError("workspace.damaged", message, hint) from error

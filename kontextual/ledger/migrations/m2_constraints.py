@@ -42,7 +42,7 @@ _TABLES = """
         CONSTRAINT file_or_request CHECK (
             kind = 'file' AND parent IS NOT NULL AND uri IS NOT NULL
             OR parent IS NULL AND uri IS NULL
-                AND (kind = 'ingest' OR kind = 'submit' OR kind = 'flow')
+                AND (kind = 'ingest' OR kind = 'submit' OR kind = 'flow' OR kind = 'upkeep')
         ),
         CONSTRAINT known_phase CHECK (CASE WHEN stage IS NULL
             THEN state = 'queued' OR state = 'running' OR state = 'completed' OR state = 'failed'
@@ -78,6 +78,10 @@ _TABLES = """
     CREATE TABLE audiences (
         principal TEXT NOT NULL, audience BIGINT NOT NULL, PRIMARY KEY (principal, audience)
     ) {clustered};
+    CREATE TABLE erasures (
+        uri {ordered_text} NOT NULL, sha256 TEXT NOT NULL, actor TEXT NOT NULL,
+        time DOUBLE PRECISION NOT NULL
+    );
     ALTER TABLE roots ADD COLUMN validators {blob};
     ALTER TABLE roots ADD COLUMN files_before BIGINT;
     ALTER TABLE roots ADD COLUMN scanned DOUBLE PRECISION;

@@ -11,6 +11,7 @@ from kontextual.model.job import moment
 from kontextual.rules.access import Caller, readable
 
 HORIZON = "pruned cursor"  # The newest deletion that pruning has forgotten.
+_LOST = "cursors lost after "  # With the last one that was kept, the name of the first new one.
 _CHANGE = """c.seq, c.op, a.id, c.version, c.copies, c.previous_uri, c.event, cb.job_id, cb.actor,
     cb.time, c.stale"""
 _CHANGES = "changes c JOIN assets a ON a.seq = c.asset JOIN batches cb ON cb.seq = c.batch"
@@ -21,7 +22,27 @@ def head(db: Database) -> int:
     return db.count("changes")
 
 
+def begin_anew(db: Database) -> None:
+    """After a restore, leap over all cursors that were given out since the backup, and bar them.
+
+    The new cursor is the time in microseconds, which no earlier history can have reached.
+    """
+    last = head(db)
+    leap = max(int(db.now * 1e6) - last, 1)
+    db.count("changes", leap)
+    db.count(f"{_LOST}{last}", last + leap)
+
+
 def check_cursor(db: Database, since: int) -> None:
+    for name, resumed in db.query(
+        "SELECT name, value FROM counters WHERE name LIKE ?", _LOST + "%"
+    ):
+        if int(name.removeprefix(_LOST)) < since < resumed:
+            raise KontextualError(
+                "feed.cursor_unknown",
+                f"Cursor {since} belongs to another history: the workspace was restored since.",
+                "Clear your copy and read the feed from the start, with no cursor.",
+            )
     if 0 < since < db.count(HORIZON):
         raise KontextualError(
             "feed.cursor_pruned",

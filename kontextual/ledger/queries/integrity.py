@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import extractions, flows
+from kontextual.ledger.queries import erasures, extractions, flows
 from kontextual.ledger.queries.catalog import decode_copies
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.errors import KontextualError
@@ -42,6 +42,9 @@ _RULES = {
 def verify(db: Database) -> Iterator[Diagnostic]:
     try:
         yield from (diagnose("workspace.damaged", f"{fault}.", _HINT) for fault in _faults(db))
+        if db.count(erasures.UNSCRUBBED):
+            message = "An erasure was interrupted, so free pages may still hold the file's words."
+            yield diagnose("workspace.unscrubbed", message, "Run that `erase` again, or `prune`.")
         for name in flows.names(db):
             flows.definition(db, name)
             flows.work(db, name)

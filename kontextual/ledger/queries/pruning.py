@@ -12,7 +12,8 @@ def prune(db: Database, keep_versions: int, age: float, deleted: bool, delivered
 
     No change after the cursor `delivered` is touched, since some flow has yet to take it.
     """
-    _require_quiet(db)
+    if busy := under_way(db):
+        raise busy
     cutoff = db.now - age
     sql = "SELECT max(c.seq) FROM changes c JOIN batches b ON b.seq = c.batch WHERE time <= ?"
     limit = min(db.value(sql, cutoff) or 0, delivered)
@@ -22,7 +23,7 @@ def prune(db: Database, keep_versions: int, age: float, deleted: bool, delivered
     if deleted:
         _drop_deleted(db, limit, cutoff)
     _drop_jobs(db, cutoff)
-    _drop_unreferenced(db)
+    drop_unreferenced(db)
     db.query(
         """DELETE FROM flow_receipts WHERE time <= ?
         AND NOT EXISTS (SELECT 1 FROM flow_work w WHERE w.flow = flow_receipts.flow)""",
@@ -31,12 +32,13 @@ def prune(db: Database, keep_versions: int, age: float, deleted: bool, delivered
     return Pruned(*(old - new for old, new in zip(before, _sizes(db), strict=True)))
 
 
-def _require_quiet(db: Database) -> None:
+def under_way(db: Database) -> KontextualError | None:
     """A running job may be about to reuse a document that nothing else refers to."""
     for job in jobs.unfinished(db):
         if job.lease or children.prepared(db, job.seq):
             hint = "Let it end, finish it with `kontextual work`, or cancel it."
-            raise KontextualError("workspace.busy", f"Job {job.job_id} is under way.", hint)
+            return KontextualError("workspace.busy", f"Job {job.job_id} is under way.", hint)
+    return None
 
 
 def _sizes(db: Database) -> list[int]:
@@ -93,7 +95,7 @@ def _drop_jobs(db: Database, cutoff: float) -> None:
     db.query("DELETE FROM listings WHERE NOT digest IN ?", list(listed))
 
 
-def _drop_unreferenced(db: Database) -> None:
+def drop_unreferenced(db: Database) -> None:
     db.query("UPDATE sources SET extraction = NULL WHERE deleted IS NOT NULL")
     live = "SELECT extraction FROM sources WHERE extraction IS NOT NULL"
     for table, column, users in [

@@ -55,6 +55,10 @@ def save(db: Database, root: Root) -> None:
     )
 
 
+def forget(db: Database, uri: str) -> None:
+    db.query("DELETE FROM roots WHERE uri = ?", uri)
+
+
 def note_fault(db: Database, uri: str, fault: Diagnostic | None) -> None:
     with db.write():
         db.query("UPDATE roots SET fault = ? WHERE uri = ?", fault and json.encode(fault), uri)

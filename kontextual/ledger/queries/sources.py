@@ -7,7 +7,7 @@ import zstandard
 from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries.places import span
+from kontextual.ledger.queries.places import span, within
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.extraction import Verdict
 from kontextual.model.uri import MEMBER, as_folder, decode_path, encode_path, is_within, spellings
@@ -71,6 +71,17 @@ def count_within(db: Database, root: str, most: int = 2**62) -> int:
     sql = f"""SELECT count(*) FROM (SELECT 1 FROM sources
         WHERE uri >= ? AND uri < ? AND {_LIVE_FILE} LIMIT ?) AS found"""
     return int(db.value(sql, *span(as_folder(root)), most))
+
+
+def verdicts_within(db: Database, place: str) -> dict[str, int]:
+    where, values = within("uri", place)
+    sql = f"SELECT verdict, count(*) FROM sources WHERE {where} AND {_LIVE_FILE} GROUP BY 1"
+    return dict(db.query(f"{sql} ORDER BY 2 DESC", *values))
+
+
+def paths_of(db: Database, asset: int) -> list[str]:
+    """The paths that last belonged to an asset."""
+    return [uri for (uri,) in db.query("SELECT uri FROM sources WHERE asset = ?", asset)]
 
 
 def any_within(db: Database, folder: str) -> bool:

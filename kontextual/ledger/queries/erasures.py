@@ -1,0 +1,217 @@
+"""Remove every trace of some files' content, and keep them from being taken again.
+
+An erased asset keeps its id, one empty version and a deletion in the feed, so that consumers learn
+of its end. The table `erasures` keeps the path, the content's digest, the actor and the time.
+"""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+
+import zstandard
+from msgspec import json
+from msgspec.structs import replace
+
+from kontextual.ledger.drivers.database import Database
+from kontextual.ledger.queries import catalog, extractions, jobs, pruning, sources
+from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.places import span
+from kontextual.ledger.queries.sources import Record
+from kontextual.model.diagnostic import Diagnostic, diagnose
+from kontextual.model.document import NormalizedDocument
+from kontextual.model.extraction import Extraction
+from kontextual.model.item import Item, Permissions
+from kontextual.model.job import moment
+from kontextual.model.uri import MEMBER, to_path
+from kontextual.rules.identity import Copy
+
+UNSCRUBBED = "erasures not yet scrubbed"  # A counter, so that a kill cannot lose that last step.
+_NOTHING = hashlib.sha256().hexdigest()
+
+
+@dataclass
+class Traces:
+    """`files` are the rows that were named, and `inside` those of their members at any time.
+
+    `assets` gives the number and id of each that they ever were, and `copies` the paths of other
+    assets with the same content.
+    """
+
+    files: list[Record]
+    inside: list[Record]
+    assets: dict[int, str]
+    versions: int
+    copies: list[str]
+
+
+def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
+    files = list(sources.records(db, uris).values())
+    in_span = "s.uri >= ? AND s.uri < ?"
+    inside = [m for file in files for m in sources.select(db, in_span, *span(file.uri + MEMBER))]
+    # A member that is one copy of an asset leaves it, and the asset lives on with the others.
+    leaving = {record.uri for record in files + inside}
+    sql = "SELECT seq, id, copies FROM assets WHERE id IN ? OR seq = ?"
+    rows = db.query(sql, [r.asset_id for r in files + inside if r.asset_id], asset or 0)
+    kept = {
+        seq: [c.uri for c in catalog.decode_copies(e) if c.uri not in leaving] for seq, _, e in rows
+    }
+    assets = {seq: asset_id for seq, asset_id, _ in rows if not kept[seq]}
+    copies = {uri for uris in kept.values() for uri in uris}
+    # A file that was renamed has left a deleted asset with its content at the old path.
+    looked_at: set[int] = set()
+    while fresh := list(assets.keys() - looked_at):
+        looked_at.update(fresh)
+        for seq, asset_id, uri in _with_content_of(db, fresh, files):
+            if not uri:
+                assets[seq] = asset_id
+            elif seq not in assets and seq not in kept:
+                copies.add(uri)
+    versions = db.value("SELECT count(*) FROM versions WHERE asset IN ?", list(assets))
+    return Traces(files, inside, assets, versions, sorted(copies))
+
+
+def _with_content_of(
+    db: Database, assets: list[int], files: list[Record]
+) -> list[tuple[int, str, str]]:
+    sql = """SELECT summary FROM extractions WHERE size > 0
+        AND (seq IN (SELECT extraction FROM versions WHERE asset IN ?) OR seq IN ?)"""
+    rows = db.query(sql, assets, [file.extraction for file in files if file.extraction])
+    held = [extractions.summary(0, summary) for (summary,) in rows]
+    twins = extractions.by_content(db, [(content.size, content.sha256) for content in held])
+    sql = """SELECT seq, id, uri FROM assets
+        WHERE seq IN (SELECT asset FROM versions WHERE extraction IN ?)"""
+    return db.query(sql, [twin.seq for content in held for twin in twins[content.sha256]])
+
+
+def erase(db: Database, job: Parent, traces: Traces) -> None:
+    """Within the caller's transaction, while no job is under way."""
+    actor, live = job.request.actor, [file for file in traces.files if file.deleted is None]
+    contents = catalog.content_of(db, [file.uri for file in live])
+    digests = [contents[file.uri].sha256 if file.uri in contents else "" for file in traces.files]
+    rows = zip(traces.files, digests, strict=True)
+    db.insert("erasures", [(file.uri, sha256, actor, db.now) for file, sha256 in rows])
+    catalog.publish(db, job, job.job_id, [], {file.uri: None for file in live}, str)
+    _leave_tombstones(db, job, traces)
+    db.query("DELETE FROM sources WHERE seq IN ?", [member.seq for member in traces.inside])
+    db.each(
+        """UPDATE sources SET verdict = 'skipped', problem = NULL, diagnostics = ?,
+        recipe = 'final', extraction = NULL, deleted = ?, job_id = ? WHERE seq = ?""",
+        [
+            (json.encode([reason(actor, db.now)]), f.deleted, job.job_id, f.seq)
+            for f in traces.files
+        ],
+    )
+    db.count("skipped files", sum(MEMBER not in file.uri for file in live))
+    uris = [file.uri for file in traces.files]
+    _clear_containers(db, uris)
+    _clear_jobs(db, {uri.partition(MEMBER)[0] for uri in uris})
+    pruning.drop_unreferenced(db)
+    db.count(UNSCRUBBED, 1)
+
+
+def reason(actor: str, time: float) -> Diagnostic:
+    message = f"It was erased by {actor} on {moment(time):%Y-%m-%d %H:%M:%S} UTC."
+    return diagnose("source.erased", message, "It is taken again if its content changes.", "info")
+
+
+def barred(db: Database, uris: list[str]) -> dict[str, dict[str, Diagnostic]]:
+    """For each of these files that has any: the erased contents, its own or a member's, and why."""
+    found: dict[str, dict[str, Diagnostic]] = defaultdict(dict)
+    wanted = set(uris)
+    for uri, sha256, actor, time in db.query("SELECT * FROM erasures WHERE sha256 <> ''"):
+        if (file := uri.partition(MEMBER)[0]) in wanted:
+            found[file][sha256] = reason(actor, time)
+    return found
+
+
+def without(extraction: Extraction, erased: dict[str, Diagnostic]) -> Extraction:
+    """The result with the reason in the place of each erased content, at any depth."""
+    if why := erased.get(extraction.sha256):
+        return Extraction("skipped", "final", diagnostics=(why,))
+    members = tuple(
+        replace(m, extraction=without(m.extraction, erased)) for m in extraction.members
+    )
+    return extraction if members == extraction.members else replace(extraction, members=members)
+
+
+def _leave_tombstones(db: Database, job: Parent, traces: Traces) -> None:
+    seqs = list(traces.assets)
+    sql = "SELECT a.seq, a.version, c.copies FROM assets a JOIN changes c ON c.seq = a.change"
+    rows = db.query(f"{sql} WHERE a.seq IN ? ORDER BY a.seq", seqs)
+    for table in ("versions", "changes", "links"):
+        db.query(f"DELETE FROM {table} WHERE asset IN ?", seqs)
+    blank, named = _blank(), {file.uri for file in traces.files}
+    extractions.store(db, [blank])
+    batch = catalog.new_batch(db, job, jobs.new_ids(1)[0], len(rows))
+    for cursor, (seq, version, copies) in zip(db.numbers("changes", len(rows)), rows, strict=True):
+        # A member's name, such as a mail's subject, is a part of its container's content.
+        uri = catalog.decode_copies(copies)[0].uri
+        uri = uri if uri in named or MEMBER not in uri else uri.partition(MEMBER)[0] + MEMBER
+        place = json.encode([Copy(uri, Permissions(), None, 0)])
+        db.insert("versions", [(seq, version, blank.seq, batch, "", None, None)])
+        db.insert(
+            "changes", [(cursor, seq, "delete", "asset.erase", version, 0, place, None, batch)]
+        )
+        sql = (
+            "UPDATE assets SET extraction = ?, stale = 0, change = ?, media_type = ? WHERE seq = ?"
+        )
+        db.query(sql, blank.seq, cursor, blank.media_type, seq)
+    former = "WHERE asset IN ? AND deleted IS NOT NULL"
+    db.query(f"DELETE FROM sources {former} AND member = 1 AND NOT uri IN ?", seqs, list(named))
+    db.query(f"UPDATE sources SET diagnostics = NULL {former} AND problem IS NULL", seqs)
+
+
+def _blank() -> Extraction:
+    facts = {
+        "media_type": "application/x-erased",
+        "text": "",
+        "depth": "metadata",
+        "confidence": 0.0,
+        "source": {"sha256": _NOTHING, "size": 0},
+        "extractor": {"name": "erased", "version": "1"},
+        "unsupported": [{"kind": "file", "code": "source.erased", "message": "It was erased."}],
+    }
+    encoded = json.encode(json.decode(json.encode(facts), type=NormalizedDocument))
+    digest, body = hashlib.sha256(encoded).hexdigest()[:32], zstandard.compress(encoded)
+    return Extraction(
+        *("succeeded", "again", _NOTHING, 0, "application/x-erased", (), digest, body),
+        extractor=("erased", "1"),
+    )
+
+
+def _clear_containers(db: Database, uris: list[str]) -> None:
+    """What a container gave names its members' results, and must not stand in for a new reading."""
+    above = [
+        uri[:found] for uri in uris for found in range(len(uri)) if uri.startswith(MEMBER, found)
+    ]
+    rows = db.query(
+        """SELECT seq, summary FROM extractions WHERE seq IN (
+        SELECT v.extraction FROM sources s JOIN versions v ON v.asset = s.asset WHERE s.uri IN ?
+        UNION SELECT extraction FROM sources WHERE uri IN ?)""",
+        *(above, above),
+    )
+    bare = [
+        (json.encode(replace(extractions.summary(0, s), members=(), seq=None)), seq)
+        for seq, s in rows
+    ]
+    db.each("UPDATE extractions SET summary = ?, reusable = 0 WHERE seq = ?", bare)
+
+
+def _clear_jobs(db: Database, files: set[str]) -> None:
+    """A diagnostic may quote the file that it is about."""
+    db.each(
+        "UPDATE jobs SET input = ?, result = NULL WHERE uri = ?",
+        [(json.encode(Item(uri, "", 0)), uri) for uri in files],
+    )
+    for (digest,) in db.query("SELECT digest FROM listings"):
+        page = sources.load_page(db, digest)
+        others = [(uri, verdict, () if uri in files else why) for uri, verdict, why in page.others]
+        if others != page.others:
+            _, content = sources.pack_page(replace(page, others=others))
+            db.query("UPDATE listings SET content = ? WHERE digest = ?", content, digest)
+    openings = tuple(f"{to_path(uri)}: " for uri in files)
+    for job in jobs.parents(db, "kind = 'flow'"):
+        kept = [d for d in job.summary.diagnostics if not d.message.startswith(openings)]
+        if kept != job.summary.diagnostics:
+            job.summary.diagnostics = kept
+            jobs.save(db, job)

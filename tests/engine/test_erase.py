@@ -1,0 +1,116 @@
+"""After `erase`, no file of the workspace holds the words, and consumers learn of the end."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from kontextual import Flow
+from tests.support import cli, exported, fed, killed_at, lines, parsed, replay, zipped
+
+WORD = "zyzzogeton"
+ZSTANDARD = b"\x28\xb5\x2f\xfd"
+
+
+def holders(folder=".kontextual"):
+    """The files that hold the word: plainly, as an index's term, or in any compressed value."""
+
+    def unpacked(data):
+        yield data
+        start = -1
+        while (start := data.find(ZSTANDARD, start + 1)) >= 0:
+            with suppress(zstandard.ZstdError):
+                yield zstandard.ZstdDecompressor().decompressobj().decompress(data[start:])
+
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    return {p.name for p in files for data in unpacked(p.read_bytes()) if WORD[2:].encode() in data}
+
+
+def test_no_trace_is_left_in_any_file(workspace, share):
+    share.write("keep.txt", "Apples")
+    for number in range(3):
+        path = share.write("old.zip", zipped({f"{WORD}.md": f"[{WORD}]({WORD}.txt) {number}"}))
+        workspace.ingest(share)
+    path = path.rename(share / "box.zip")
+    workspace.ingest(share)
+    assert workspace.search(WORD) and workspace.retrieve(WORD) and holders()
+
+    done = workspace.erase(path, actor="anna")
+    assert (done.uris, done.copies, done.done) == ((path.as_uri(),), (), True)
+    assert holders() == set() and workspace.verify() == []
+    assert workspace.search(WORD) == workspace.retrieve(WORD) == []
+    assert list(share.texts(workspace)) == ["keep.txt"] and workspace.search("apples")
+    assert workspace.status().files["skipped"] == workspace.status().files["succeeded"] == 1
+
+
+@pytest.mark.parametrize("identity", ["source-location", "content-digest"])
+def test_consumers_get_a_delete_and_the_file_stays_out_until_it_changes(anywhere, share, identity):
+    path = share.write("a.act", WORD)
+    anywhere.ingest(share, identity=identity)
+    before = fed(anywhere)
+    assert anywhere.erase(path, dry_run=True).versions == 1 and exported(anywhere)
+    anywhere.erase(before[0]["asset_id"][:8], actor="anna")
+    after = fed(anywhere, before[-1]["cursor"])
+    assert [(r["op"], r["event"], r["actor"]) for r in after] == [("delete", "asset.erase", "anna")]
+    assert replay(before + after) == replay(fed(anywhere)) == {} and WORD not in str(fed(anywhere))
+
+    anywhere.ingest(share)
+    assert parsed() == [WORD]
+    os.utime(path), anywhere.ingest(share), anywhere.ingest(share, force=True)
+    assert exported(anywhere) == {} and "erased by anna" in anywhere.explain(path).reason
+    share.write("a.act", "Cleaned")
+    anywhere.ingest(share)
+    assert share.texts(anywhere) == {"a.act": "Cleaned"} and anywhere.verify() == []
+
+
+def test_copies_elsewhere_stay_and_are_named(workspace, share):
+    path = share.write("a.txt", WORD)
+    copy = share.write("box.zip", zipped({"b.txt": WORD}))
+    workspace.ingest(share)
+    assert workspace.erase(path).copies == (f"{copy.as_uri()}!/b.txt",)
+    assert share.texts(workspace)["box.zip!/b.txt"] == WORD and workspace.verify() == []
+
+
+def test_a_member_stays_out_when_its_container_is_read_again(workspace, share):
+    share.write("box.zip", zipped({"bad.txt": WORD, "good.txt": "Apples"}))
+    workspace.ingest(share)
+    workspace.erase(f"{share.path}/box.zip!/bad.txt")
+    share.write("box.zip", zipped({"bad.txt": WORD, "good.txt": "Pears"}))
+    workspace.ingest(share)
+    assert sorted(share.texts(workspace)) == ["box.zip", "box.zip!/good.txt"]
+    assert holders() == set() and workspace.verify() == []
+
+
+def test_a_quarantined_files_output_goes_too(workspace, share):
+    path = share.write("a.act", f"unsure {WORD}")
+    workspace.ingest(share), workspace.ingest(share)
+    assert holders()
+    assert workspace.erase(path).assets == 0
+    assert holders() == set() and workspace.problems().items == ()
+
+
+def test_a_sink_drops_it(workspace, share):
+    flow = Flow("sql", {"type": "changes"}, {"type": "sql", "url": "sqlite:///index.db"})
+    path = share.write("a.txt", WORD)
+    workspace.ingest(share), workspace.flows.run(flow)
+    workspace.erase(path)
+    assert workspace.flows.run(flow).state == "completed"
+    with closing(sqlite3.connect("index.db")) as index:
+        assert WORD not in "".join(index.iterdump())
+
+
+@pytest.mark.parametrize(
+    "point", ["after ledger.queries.erasures:erase", "before ledger.drivers.sqlite:Sqlite.scrub"]
+)
+def test_the_command_needs_a_yes_and_survives_a_kill(share, point):
+    path = share.write("a.txt", WORD)
+    cli("ingest", share), cli("search", WORD)
+    refused = cli("erase", path, status=1, stdin=open(os.devnull))  # noqa: SIM115
+    assert "--yes" in refused.stderr and "a.txt" in refused.stderr and lines("export")
+    killed_at(point, "erase", path, "--yes")
+    assert bool(lines("export")) != ("workspace.unscrubbed" in cli("verify", status=None).stdout)
+    assert lines("erase", path, "--yes", "--json")[0]["done"]
+    assert holders() == set() and cli("verify")
