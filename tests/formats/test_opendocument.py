@@ -5,7 +5,7 @@ from kontextual_plugins.extractors.opendocument import Odg, Odp, Odt, names
 from tests.formats.fixtures.legacy.expected import assert_report, assert_talk, fixture
 from tests.formats.support import extract, zipped
 
-PREFIXES = ("chart", "draw", "form", "office", "style", "table", "text")
+PREFIXES = ("chart", "draw", "field", "form", "office", "style", "table", "text")
 NAMESPACES = " ".join(f'xmlns:{p}="{getattr(names, p.upper())[1:-1]}"' for p in PREFIXES)
 NAMESPACES += ' xmlns:xlink="http://www.w3.org/1999/xlink"'
 
@@ -132,6 +132,14 @@ def test_a_drawing_is_read_page_by_page():
         ("Mill", 1),
         ("Press", 2),
     ]
+
+
+def test_check_boxes_that_came_from_word():
+    kind = "vnd.oasis.opendocument.field.FORMCHECKBOX"
+    box = f'<field:fieldmark field:type="{kind}">{{}}</field:fieldmark>'
+    checked = '<field:param field:name="Checkbox_Checked" field:value="true"/>'
+    body = f"<text:p>{box.format(checked)} dry {box.format('')} sweet</text:p>"
+    assert read(body).document.text == "☒ dry ☐ sweet"
 
 
 def test_form_controls_show_their_values():

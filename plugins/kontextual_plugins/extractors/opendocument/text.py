@@ -5,10 +5,20 @@ from collections.abc import Iterable
 
 from kontextual_plugins.extractors.opendocument.drawings import Drawings
 from kontextual_plugins.extractors.opendocument.file import File
-from kontextual_plugins.extractors.opendocument.names import DC, DRAW, HREF, ID, OFFICE, TABLE, TEXT
+from kontextual_plugins.extractors.opendocument.names import (
+    DC,
+    DRAW,
+    FIELD,
+    HREF,
+    ID,
+    OFFICE,
+    TABLE,
+    TEXT,
+)
 from kontextual_plugins.extractors.opendocument.styles import Style, Styles
 from kontextual_plugins.extractors.opendocument.tables import Tables
 from kontextual_plugins.reading.content import Item, Note, Paragraph, comment
+from kontextual_plugins.reading.fields import check_box
 from kontextual_plugins.reading.line import Line
 from kontextual_plugins.reading.lists import Counter
 from kontextual_plugins.reading.marks import PLAIN, Marks
@@ -142,6 +152,9 @@ class Text:
             for base in child.iterchildren(TEXT + "ruby-base"):
                 self._inline(base, line, marks)
             line.add_reading(child.findtext(TEXT + "ruby-text") or "", start)
+        elif tag == FIELD + "fieldmark" and child.get(FIELD + "type", "").endswith("CHECKBOX"):
+            said = {entry.get(FIELD + "name"): entry.get(FIELD + "value") for entry in child}
+            line.add(check_box(said.get("Checkbox_Checked") == "true"), marks)
         elif tag.startswith(DRAW) or tag.endswith("}annotation"):
             match items := self.read([child]):
                 case [Paragraph("equation", text)]:  # It is part of its sentence.

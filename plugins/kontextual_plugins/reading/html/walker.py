@@ -10,39 +10,31 @@ from selectolax.lexbor import LexborNode as Node
 from kontextual import BlockKind
 from kontextual_plugins.reading.content import Item, Link, Paragraph, Picture, Unread, plain_text
 from kontextual_plugins.reading.html.flow import GAP, Flow, ListItem
+from kontextual_plugins.reading.html.looks import (
+    BLOCKS,
+    ROWS_OF_ITEMS,
+    STYLED_TAGS,
+    Attributes,
+    margins,
+    marks_of,
+)
 from kontextual_plugins.reading.html.nesting import check_depth
 from kontextual_plugins.reading.html.numbering import integer, marker
 from kontextual_plugins.reading.html.styles import Style, declarations, style_of
 from kontextual_plugins.reading.html.tables import Tables
-from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED
+from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.picture_bytes import from_base64
-from kontextual_plugins.reading.symbols import symbol_font
 from kontextual_plugins.reading.tables import TOP_ROWS, Cell
 
 # A handler yields the nodes to read inside its element, and resumes when they have been read.
 # So nothing recurses, though unclosed tags nest real pages thousands deep.
 Inside = Iterator[Node]
-Attributes = dict[str, str | None]
 # Gives the bytes behind an address within the same file, or nothing.
 Loader = Callable[[str], bytes]
 
 _UNSEEN = {
     *("-comment", "datalist", "desc", "head", "metadata", "noembed", "rp", "script", "style"),
     *("rt", "rtc", "noframes", "noscript", "template", "title", "xml"),
-}
-_BLOCKS = {
-    *("address", "article", "body", "center", "dd", "details", "dialog", "div", "dl", "dt"),
-    *("fieldset", "figure", "form", "hgroup", "hr", "legend", "main", "nav", "p", "section"),
-    *("aside", "summary", "textarea"),
-}
-_SPACED = {"button", "label", "optgroup", "select", "svg", "text"}
-_ROWS_OF_ITEMS = {"flex", "inline-flex", "grid", "inline-grid", "-webkit-box"}
-_OWN_LINES = {"block", "flex", "grid", "list-item", "table", "table-row"}
-_ON_THE_LINE = {None, "inline", "contents", "initial", "inherit", "unset", "ruby"}
-_MARKS: dict[str, dict[str, object]] = {
-    **{tag: {"struck": True} for tag in ("del", "s", "strike")},
-    "sub": {"script": LOWERED},
-    "sup": {"script": RAISED},
 }
 _KINDS: dict[str, BlockKind] = {
     "blockquote": "quote",
@@ -57,7 +49,6 @@ _HIDDEN = Unread("hidden_text", "An element that a browser hides was left out.")
 _SHORT_NOTICE = 200  # characters, enough to ask for scripts
 _MAX_FRAME_DEPTH = 3
 _NO_STYLE = Style()
-_STYLED_TAGS = {*_SPACED, *_MARKS, "font"}
 
 
 class Walker:
@@ -125,18 +116,18 @@ class Walker:
             inside = self._word_list(node, style.word_list)
         elif handler := _HANDLERS.get(tag):
             inside = handler(self, node, attributes)
-        elif tag in _BLOCKS and display != "inline":
+        elif tag in BLOCKS and display != "inline":
             inside = self._block(node, attributes)
         else:
             inside = _children(node)
-        if style is _NO_STYLE and tag not in _STYLED_TAGS:
+        if style is _NO_STYLE and tag not in STYLED_TAGS:
             return inside
-        if display in _ROWS_OF_ITEMS:
+        if display in ROWS_OF_ITEMS:
             inside = self._apart(inside)
-        before, after = ("", "") if self._flow.kind == "code" else _margins(node, style)
+        before, after = ("", "") if self._flow.kind == "code" else margins(node, style)
         if before or after:
             inside = self._between(before, inside, after)
-        marks = _marks(tag, attributes, style)
+        marks = marks_of(tag, attributes, style)
         inherits = style.visible is not None or style.legible is not None or style.keeps_lines
         return self._styled(inside, style, marks) if marks or inherits else inside
 
@@ -271,7 +262,7 @@ class Walker:
             lines = [line for line in group.iter() if line.tag == "tr" and self._shows(line)]
             for number, line in enumerate(lines):
                 rows.append([])
-                marks = _marks("tr", {}, self._style(line, line.attributes))
+                marks = marks_of("tr", {}, self._style(line, line.attributes))
                 for cell in line.iter():
                     if cell.tag in ("td", "th") and self._shows(cell):
                         self._flow = Flow()
@@ -363,34 +354,6 @@ def _children(node: Node) -> Inside:
 
 def _address(target: str | None) -> str:
     return "" if not target or _NO_ADDRESS.match(target) else target
-
-
-def _marks(tag: str, attributes: Attributes, style: Style) -> dict[str, object]:
-    """A style adds a line or a height, and cannot take away those of a parent or of the tag."""
-    marks = {name: value for name, value in style.marks if value or name == "font"}
-    if tag in _BLOCKS or tag in ("td", "th", "tr", "table"):  # These are moved as a whole.
-        marks = {name: value for name, value in marks.items() if name in ("struck", "font")}
-    if tag == "font" and (face := attributes.get("face")):
-        marks.setdefault("font", symbol_font(face))
-    return marks | _MARKS.get(tag, {})
-
-
-def _margins(node: Node, style: Style) -> tuple[str, str]:
-    """What keeps an element's text from that before and after it."""
-    if style.floats:
-        return ("", "") if _is_initial(node) else (GAP, GAP)
-    if style.display in _OWN_LINES:
-        return "\n", "\n"
-    if node.tag in _SPACED or style.display not in _ON_THE_LINE:
-        return GAP, GAP
-    return GAP * style.gaps[0], GAP * style.gaps[1]
-
-
-def _is_initial(node: Node) -> bool:
-    """Whether it is the first letter of a paragraph, drawn large."""
-    inner = node.child if node.child and node.child.tag != "-text" else node  # such as `b`
-    text = inner.text(deep=False).strip("“‘«\"' ")
-    return len(text) == 1 and text.isalpha()
 
 
 def _linear(math: Node) -> str:

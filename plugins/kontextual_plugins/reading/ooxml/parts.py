@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from kontextual import ExtractionError, Source
-from kontextual_plugins.reading.content import MACROS, Unread, damage
+from kontextual_plugins.reading.content import MACROS, Unread
 from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.package import open_package, parse_xml, read_member
 
@@ -71,10 +71,6 @@ class Package:
         return [MACROS] * any(
             found.kind == "vbaProject" for found in self.main.relationships.values()
         )
-
-    def unread(self) -> list[Unread]:
-        """Its macros, and the damage that has been met."""
-        return [*self.macros(), *map(damage, dict.fromkeys(self.losses or ()))]
 
 
 class Part:
