@@ -25,6 +25,7 @@ from kontextual_plugins.connectors.local import LocalFiles
 from tests.formats.test_database import harvest_access
 from tests.formats.test_mail_outlook import STORE, WINMAIL
 from tests.formats.test_sheets_xlsb import record, row, xlsb
+from tests.formats.test_sheets_xml2003 import WORKBOOK
 from tests.support import ROOT, SAMPLES, SCRIPTED, cli, codes, lines, require
 
 PLUGIN = Path(SCRIPTED).read_text()
@@ -200,6 +201,7 @@ def test_the_built_in_extractors_keep_the_contract(extractor, share):
         "pst": ("a.pst", STORE),
         "tnef": ("a.tnef", WINMAIL),
         "image": ("a.gif", b"GIF89a\1\0\1\0"),
+        "xml2003": ("a.xml", WORKBOOK),
         "xlsb": ("a.xlsb", xlsb(row(0, record(6, 0, 0, "Apples")))),
     }
     name, extensions = extractor.info.name, extractor.info.extensions

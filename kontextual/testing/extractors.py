@@ -18,6 +18,7 @@ from kontextual.model.item import Item
 from kontextual.model.options import Options
 from kontextual.model.rendition import Rendition
 from kontextual.model.uri import extension_of, to_uri
+from kontextual.output.shown import shown_grid
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import Route
 from kontextual.rules.validation import judge
@@ -106,5 +107,7 @@ def _span_faults(document: NormalizedDocument) -> Iterator[str]:
         yield "A block spans no text."
     for table in document.tables:
         spanned = document.text_of(blocks[table.block])
-        if any(cell.strip() not in spanned for row in table.sample(20) for cell in row):
+        # The text may show a number otherwise than its row holds it.
+        rows = shown_grid(table, spanned)[table.header_rows + (table.header is not None) :]
+        if any(cell.strip() not in spanned for row in rows[:20] for cell in row):
             yield "A table's cells do not stand in the text of its block."
