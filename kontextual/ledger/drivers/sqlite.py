@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,7 @@ from kontextual.ledger.drivers.database import (
 from kontextual.model.errors import KontextualError
 
 FILE = "ledger.db"
+ROWS_AT_ONCE = 25
 OLDEST = 3, 35  # The first SQLite with RETURNING.
 _NETWORK = ("nfs", "cifs", "smb", "afs", "afpfs", "webdav", "ceph", "9p", "fuse.sshfs", "lustre")
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
@@ -49,6 +51,16 @@ class Sqlite(Database):
                 _create_private(self._path)
         places = (self.folder, self._path) if self.folder else ()
         self.read_only = not all(os.access(place, os.W_OK) for place in places)
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Many rows in each statement take a third less time than one."""
+        whole = len(rows) - len(rows) % ROWS_AT_ONCE
+        if whole:
+            marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * ROWS_AT_ONCE)
+            groups = (rows[start : start + ROWS_AT_ONCE] for start in range(0, whole, ROWS_AT_ONCE))
+            flat = [tuple(chain.from_iterable(group)) for group in groups]
+            self.each(f"INSERT INTO {table} VALUES {marks}", flat)
+        super().insert(table, rows[whole:])
 
     def listed(self, kind: str) -> str:
         return "json_each(?)"
