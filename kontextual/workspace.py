@@ -144,19 +144,24 @@ class Workspace:
         actor: str | None = None,
         correlation_id: str | None = None,
         queue: bool = False,
+        only: Sequence[Path] | None = None,
         index: bool | None = None,
         on_progress: Callable[[int, int], None] | None = None,
         **options: Any,
     ) -> Job:
-        """Bring the workspace in step with files, folders or URLs. `queue` only asks for it."""
+        """Bring the workspace in step with files, folders or URLs. `queue` only asks for it.
+
+        With `only`, just those files and folders within the sources are looked at.
+        """
         request = self._request(sources, actor, correlation_id, options)
+        paths = None if only is None else list(map(self._uri, only))
         if queue:
-            return self._announce(jobs.submit(self._db, "ingest", request).seq)
+            return self._announce(jobs.submit(self._db, "ingest", request, paths).seq)
         with self._running(None, on_progress and progress_to(on_progress), request.actor) as runner:
             with suppress(Stopped):
                 for seq in runner.left_over(request):
                     runner.finish(seq)
-            job = self._finish(runner, runner.queue(request))
+            job = self._finish(runner, runner.queue(request, paths))
             if self._settings.index if index is None else index:
                 self._index.update_or_warn()
             return job
@@ -451,6 +456,10 @@ class Workspace:
         The index catches up first, for about `wait` seconds if that is given.
         """
         return self._index.retrieve(question, budget, self._scope(path, type, principals), wait)
+
+    def embed(self, question: str, model: str | None = None) -> list[float]:
+        """A question's vector, to look for in a store that a flow has filled."""
+        return self._index.question_vector(question, model)
 
     def search(
         self,

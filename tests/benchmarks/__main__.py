@@ -17,7 +17,9 @@ from statistics import median, quantiles
 from kontextual import Workspace
 from tests import servers
 from tests.benchmarks import inputs
+from tests.benchmarks.questions import embedding, keywords, meaning
 from tests.benchmarks.rivals import files_in
+from tests.benchmarks.sources import sources
 from tests.benchmarks.timing import compare, report, run
 from tests.support import ROOT
 
@@ -180,7 +182,10 @@ def coordinator():
 
 
 USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch, reads]
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [*USUAL, impatient, coordinator]}
+USUAL += [keywords, meaning, embedding]
+BENCHMARKS = {
+    benchmark.__name__: benchmark for benchmark in [*USUAL, impatient, coordinator, sources]
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("corpus", nargs="+", type=os.path.abspath, help="folders of real documents")
