@@ -55,9 +55,12 @@ def column_type(cells: Iterable[str]) -> ColumnType:
     kinds, filled, typed = list(_PATTERNS), False, False
     remaining, size = iter(cells), _FIRST_BATCH
     # In batches, so that a column of text is given up early.
-    while batch := set(islice(remaining, size)):
+    while batch := list(islice(remaining, size)):
         size = _BATCH
-        values = set(map(str.strip, batch)) - {""}
+        if kinds[0] in ("integer", "number"):
+            # To a number's pattern all digits but zero are alike, so many cells have few shapes.
+            batch = "\0".join(batch).translate(_ONES).split("\0")
+        values = set(map(str.strip, set(batch))) - {""}
         filled = filled or bool(values)
         if values := values - _MISSING:
             typed = True
@@ -71,10 +74,8 @@ def column_type(cells: Iterable[str]) -> ColumnType:
 
 def _narrow(kinds: list[ColumnType], values: set[str]) -> list[ColumnType]:
     """The first of the types that the values fit, and the wider type that holds it."""
-    # To a number's pattern all digits but zero are alike, so many values have a few shapes.
-    shapes = set("\0".join(values).translate(_ONES).split("\0"))
     for kind in kinds:
-        if all(map(_pattern(kind).fullmatch, shapes if kind in ("integer", "number") else values)):
+        if all(map(_pattern(kind).fullmatch, values)):
             return [kind, _WIDER[kind]] if kind in _WIDER else [kind]
     return []
 

@@ -11,6 +11,7 @@ from kontextual import ExtractionError, Workspace
 from kontextual_plugins.extractors.mail import Eml, Emlx, Mbox, Mhtml
 from kontextual_plugins.extractors.mail.mbox import message_offsets
 from tests.formats.support import extract
+from tests.formats.test_ocr import needs_tesseract
 
 FIXTURES = Path(__file__).parent / "fixtures" / "mail"
 HEAD = b"From: press@example.org\nSubject: Rota\n"
@@ -244,6 +245,11 @@ def test_a_mailbox_is_cut_only_where_a_message_begins(first, envelope):
     assert found == [first, second]
 
 
+def test_a_mailbox_of_the_old_mac_os():
+    data = (ENVELOPE + HEAD + b"\nCox\n").replace(b"\n", b"\r") * 2
+    assert [found.name for found in extract(Mbox(), data).attachments] == ["Rota.eml"] * 2
+
+
 def test_a_mailbox_without_its_start_gives_the_rest():
     result = extract(Mbox(), b"the end of a body\n\n" + ENVELOPE + HEAD + b"\nCox\n")
     assert [attachment.name for attachment in result.attachments] == ["Rota.eml"]
@@ -262,3 +268,19 @@ def test_mhtml_is_read_as_its_page():
     result = extract(Mhtml(), data)
     assert (result.document.text, result.attachments) == ("Shop\n\nÄpfel", [])
     assert result.document.fields == {"title": "Shop", "url": "https://example.org/"}
+
+
+@needs_tesseract
+@pytest.mark.parametrize(("name", "head"), [("a.eml", HEAD), ("a.mht", b"")])
+def test_a_picture_in_the_body_is_read_with_ocr(tmp_path, name, head):
+    picture = b64encode((FIXTURES.parent / "pdf" / "note.png").read_bytes())
+    parts = (
+        b'Content-Type: text/html\n\n<p>See <img src="cid:note">',
+        b"Content-Type: image/png\nContent-ID: <note>\nContent-Transfer-Encoding: base64\n\n"
+        + picture,
+    )
+    (tmp_path / name).write_bytes(head + multipart("related", *parts))
+    with Workspace.in_memory(workers=1) as workspace:
+        workspace.ingest(tmp_path, ocr=True)
+        documents = [asset.document for asset in workspace.assets()]
+    assert " ".join(document.text for document in documents).count("The harvest began") == 1

@@ -72,9 +72,10 @@ def mail_bytes(source: Source) -> bytes:
     """The file's bytes, undoing an editor's or a shell's saving of it as Unicode text."""
     data = source.read()
     if (marked := marked_codec(data)) == "utf-8":
-        return data[3:]
-    is_wide = marked or 0 in data[:2]  # A header's name is ASCII, and has no zero otherwise.
-    return source.text(marked).encode() if is_wide else data
+        data = data[3:]
+    elif marked or 0 in data[:2]:  # A header's name is ASCII, and has no zero otherwise.
+        data = source.text(marked).encode()
+    return data if b"\n" in data else data.replace(b"\r", b"\n")  # as the old Mac OS ends lines
 
 
 def text_type(media_type: str, charset: str | None, data: bytes) -> str | None:
