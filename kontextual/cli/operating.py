@@ -33,7 +33,7 @@ def _confirm(plan: Sequence[str], yes: bool, needs_yes: bool = True) -> None:
         raise KontextualError("command.declined", "Nothing was changed.", hint)
 
 
-@click.command()
+@click.command(short_help="Write a consistent copy of the workspace.")
 @click.argument("file")
 @_yes
 @options.reporting
@@ -165,7 +165,7 @@ def remove(root: str, yes: bool, actor: str | None, as_json: bool) -> None:
     return emit(done) if as_json else say("Removed. Ingesting it again brings its assets back.")
 
 
-@click.command()
+@click.command(short_help="List the files with equal bytes or equal text.")
 @click.option("--path", metavar="PATH", help="Only in this folder.")
 @click.option("--limit", type=POSITIVE, metavar="N", help="Only the N largest groups.")
 @options.reporting

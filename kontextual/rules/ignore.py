@@ -1,5 +1,6 @@
 """Which paths a scan leaves out, and by which rule."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _TEMPORARY = ("~", ".tmp", ".temp", ".swp", ".swo", ".part", ".partial", ".crdownload", ".download")
 _SYSTEM = {"thumbs.db", "desktop.ini", "$recycle.bin", "system volume information", "lost+found"}
+_IN_MAIL_FOLDER = re.compile(r"(?:^|/)\.[^/]+/(?:cur|new)/\d{9,}\.[^/]+$")
 
 
 class IgnoreRules:
@@ -52,8 +54,13 @@ class IgnoreRules:
 
     def of_uri(self, uri: str, is_folder: bool = False) -> str | None:
         """The rule that hides this URI or any folder between it and the root."""
-        names = (self._relative(uri) or "").split("/")
+        relative = self._relative(uri) or ""
+        names = relative.split("/")
+        # Maildir++ begins the names of its folders with a dot, and they are not meant as hidden.
+        mail_folder = len(names) - 2 if _IN_MAIL_FOLDER.search(relative) else 0
         for depth in range(1, len(names) + 1 if names[0] else 0):
+            if depth == mail_folder:
+                continue
             if rule := self.of_entry("/".join(names[:depth]), is_folder or depth < len(names)):
                 return rule
         return None

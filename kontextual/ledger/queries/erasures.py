@@ -104,6 +104,9 @@ def erase(db: Database, job: Parent, traces: Traces) -> None:
     db.count("skipped files", sum(MEMBER not in file.uri for file in live))
     uris = [file.uri for file in traces.files]
     _clear_containers(db, uris)
+    # A listed member's job names it, and may quote it.
+    db.each("DELETE FROM jobs WHERE uri >= ? AND uri < ?", [span(uri + MEMBER) for uri in uris])
+    db.query("DELETE FROM jobs WHERE uri IN ?", [uri for uri in uris if MEMBER in uri])
     _clear_jobs(db, {uri.partition(MEMBER)[0] for uri in uris})
     pruning.drop_unreferenced(db)
     db.count(UNSCRUBBED, 1)
