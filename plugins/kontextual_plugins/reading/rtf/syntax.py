@@ -12,7 +12,8 @@ _TOKEN = re.compile(
     rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|([^\\{}\r\n]+)|([{}])|((?:\\'[0-9a-fA-F]{2})+)|\\(.)", re.DOTALL
 )
 _HOLE = re.compile(rb"\0{8,}|\xff{16,}")  # What a failing disk leaves in place of text.
-_BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)|\0{8}|\xff{16}")
+# Each choice begins with a plain byte, which lets the search skip ahead.
+_BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)|\0\0{7}|\xff\xff{15}")
 _PARAGRAPH = re.compile(rb"\\pard?\b")
 _NO_TEXT = {"fonttbl", "stylesheet", "info", "pict", "sp"}
 CHARACTERS = {
@@ -126,7 +127,7 @@ class _Parser:
         self.has_hole = False
         self._data, self._words, self._skipped = data, words, skipped
         self._holds_utf8 = holds_utf8
-        self._may_have_hole = bytes(8) in data or b"\xff" * 16 in data
+        self._may_have_hole = b"\0" in data or b"\xff" in data
         self._last_paragraph = data.rfind(b"\\par")
 
     def run(self, start: int) -> Self:
