@@ -104,6 +104,13 @@ class Embedding:
         values = as_matrix([held[digest] for digest in digests]).tolist() if digests else []
         return Vectors(model.name, model.dimension, values)
 
+    def of_text(self, question: str, name: str | None) -> list[float]:
+        model = self._model(name)
+        from kontextual.index.likeness import as_matrix
+
+        made = self._embed(model.name, [valid(question)], model.dimension, question=True)
+        return list(as_matrix(made)[0].tolist())
+
     def drop_unused(self) -> None:
         """Within the caller's transaction."""
         for model in vectors.models(self._db):
@@ -162,7 +169,9 @@ class Embedding:
         from kontextual.index.likeness import as_stored
 
         with _blamed(name):
-            return as_stored(embedder.embed(model, texts, question), len(texts), dimension)
+            made = as_stored(embedder.embed(model, texts, question), len(texts), dimension)
+        self._resting_until = 0
+        return made
 
 
 @contextmanager

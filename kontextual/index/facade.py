@@ -126,6 +126,10 @@ class Index:
         """
         return self._embedding.of_passages(passages, model)
 
+    def question_vector(self, question: str, model: str | None = None) -> list[float]:
+        """To look for those of `vectors` in another store."""
+        return self._embedding.of_text(question, model)
+
     def prune(self) -> None:
         """Within the transaction that prunes the ledger, drop what was made of what is gone."""
         index.drop(self._db, index.forgotten(self._db))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SHARD = 1 << 17  # Vectors. With 384 dimensions such a graph takes 70 MB.
 FEW = 1000  # So many are compared directly sooner than a file is written again for them.
+LINKING = 64  # Candidates among which a new vector's neighbours are chosen.
 BREADTH = 384  # Candidates that the searches of all shards keep together,
 LEAST_BREADTH = 64  # and each at least.
 
@@ -49,7 +50,9 @@ class GraphFiles:
             if until - after < (FEW if until % SHARD else 1):
                 continue
             start, name = after - after % SHARD, None
-            graph = Index(ndim=self._model.dimension, metric="cos", dtype="i8")
+            graph = Index(
+                ndim=self._model.dimension, metric="cos", dtype="i8", expansion_add=LINKING
+            )
             if old := self._files().get(start):
                 graph.load(self._path(old[1]))
             try:

@@ -150,7 +150,7 @@ class KeywordFiles:
             writer.delete_documents_by_query(Query.term_set_query(_SCHEMA, "asset", batch.assets))
             for row, asset, terms in batch.passages:
                 document = Document()
-                document.add_text("terms", f"{' '.join(terms)} {_PASSAGE}")
+                document.add_text("terms", f"{terms} {_PASSAGE}")
                 document.add_unsigned("passage", row)
                 document.add_integer("asset", asset)
                 writer.add_document(document)

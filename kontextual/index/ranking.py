@@ -87,7 +87,8 @@ class Question:
             found = terms.tokens(passage.text)
             language = languages[passage.row] = terms.language_of(found)
             plain, derived = terms.analyse(found, language)
-            counts[passage.row] = Counter(filter(self._wanted.__contains__, plain + derived))
+            held = f"{plain} {derived}".split()
+            counts[passage.row] = Counter(filter(self._wanted.__contains__, held))
             exact[passage.row] = self._exactness(plain)
         sections = {passage.row: passage.section for passage in candidates}
 
@@ -112,9 +113,8 @@ class Question:
                 scores[row] = own[row] + LIFT * (better - own[row]) + exact[row]
         return scores
 
-    def _exactness(self, plain: list[str]) -> float:
-        line = f" {' '.join(plain)} " if self.phrases else ""
-        return sum(bonus for p, bonus in self.phrases.items() if f" {' '.join(p)} " in line)
+    def _exactness(self, plain: str) -> float:
+        return sum(bonus for p, bonus in self.phrases.items() if f" {' '.join(p)} " in f" {plain} ")
 
 
 def _phrases(text: str) -> dict[Phrase, float]:
@@ -130,9 +130,9 @@ def _phrases(text: str) -> dict[Phrase, float]:
 
 def _shares(found: list[str], language: str, scale: float) -> dict[str, float]:
     """Each term's share of its word's weight."""
-    shares = dict.fromkeys(terms.analyse(found, language)[1], scale * UNSPACED)
+    shares = dict.fromkeys(terms.analyse(found, language)[1].split(), scale * UNSPACED)
     for token in found:
-        plain, derived = terms.analyse([token], language)
+        plain, derived = map(str.split, terms.analyse([token], language))
         if derived and derived[0][0] in WEIGHTS:
             shares |= {term: scale * WEIGHTS[term[0]] for term in derived}
             shares |= dict.fromkeys(plain, scale * SAME_FORM)

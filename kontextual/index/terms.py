@@ -7,8 +7,8 @@ The last joins what no stemmer does, and stands in where the language is unknown
 import re
 import threading
 import unicodedata
-from collections import Counter
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib.resources import files
 from itertools import pairwise
 
@@ -18,10 +18,12 @@ from kontextual.index.words import MARKS, UNSPACED, words
 
 STEM, PREFIX, LANGUAGE = "~", "*", "@"  # What such a term begins with. No word does.
 PREFIX_LETTERS = 5
+REMEMBERED, REMEMBERED_LETTERS = 200_000, 24  # Words for each language, and the longest of them.
 _TOKEN = re.compile(
     rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{MARKS}\u0900-\u0963\u0966-\u0dff]){{1,64}}"
 )
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
+_has_digit = re.compile(r"\d").search
 _UNSEEN = re.compile("[\u00ad\u200b\u0307]")  # The last is what folding leaves of a Turkish İ.
 _BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
 _BY_SCRIPT |= {"ARMENIAN": "armenian", "TAMIL": "tamil"}
@@ -36,10 +38,7 @@ def _read_function_words() -> dict[str, frozenset[str]]:
 
 FUNCTION_WORDS = _read_function_words()
 LANGUAGES = list(dict.fromkeys([*FUNCTION_WORDS, *_BY_SCRIPT.values()]))
-_SPEAKERS: dict[str, list[str]] = {}
-for _language, _listed in FUNCTION_WORDS.items():
-    for _word in _listed:
-        _SPEAKERS.setdefault(_word, []).append(_language)
+_ANY_FUNCTION_WORD = frozenset[str]().union(*FUNCTION_WORDS.values())
 
 
 def tokens(text: str) -> list[str]:
@@ -51,47 +50,65 @@ def tokens(text: str) -> list[str]:
 
 def language_of(found: list[str]) -> str:
     """The one with most function words here, or else the commonest of the script."""
-    votes = Counter(language for word in _SPEAKERS.keys() & found for language in _SPEAKERS[word])
-    if votes:
-        return max(FUNCTION_WORDS, key=votes.__getitem__)
+    if met := list(filter(_ANY_FUNCTION_WORD.__contains__, found)):
+        votes = [len(listed.intersection(met)) for listed in FUNCTION_WORDS.values()]
+        return LANGUAGES[votes.index(max(votes))]
     letter = max(filter(str.isalpha, found), key=len, default="a")[0]
     return _BY_SCRIPT.get(unicodedata.name(letter, "").partition(" ")[0], "english")
 
 
-def analyse(found: list[str], language: str) -> tuple[list[str], list[str]]:
-    """The words in their order, in which phrases are looked for, and the other terms."""
-    plain: list[str] = []
-    derived: list[str] = []
-    for token in found:
-        own, others = _terms(token, language)
-        plain += own
-        derived += others
+def analyse(found: list[str], language: str) -> tuple[str, str]:
+    """The words in their order, in which phrases are looked for, and the other terms.
+
+    Both are lines of terms with spaces between them, as a list would take several times as long.
+    """
+    plain = " ".join(found)
+    if not plain.isascii():
+        plain = " ".join(filter(None, map(_FOLDED.__getitem__, found)))
+    derived = " ".join(map(_DERIVED[language].__getitem__, found))
     if language == "vietnamese":  # Its spaces part syllables, and most words have two.
-        derived += [f"{first}_{second}" for first, second in pairwise(plain)]
+        derived += "".join(f" {first}_{second}" for first, second in pairwise(plain.split()))
     return plain, derived
 
 
-def indexed_terms(text: str) -> list[str]:
+def indexed_terms(text: str) -> str:
     found = tokens(text)
     language = language_of(found)
-    plain, derived = analyse(found, language)
-    return [*plain, *derived, LANGUAGE + language]
+    return " ".join([*analyse(found, language), LANGUAGE + language])
 
 
-@lru_cache(maxsize=100_000)
-def _terms(token: str, language: str) -> tuple[list[str], list[str]]:
-    plain = words(token)
+def _derive(language: str, token: str) -> str:
     if _is_unspaced(token):
         # Most Chinese and Japanese words have two characters. Thai is spelled with letters.
         sizes = (2, 3, 4) if token < "\u0f00" else (2,)
-        return plain, [token[i : i + n] for n in sizes for i in range(len(token) - n + 1)]
-    if not plain or any(map(str.isdigit, token)):
-        return plain, []
+        return " ".join(token[i : i + n] for n in sizes for i in range(len(token) - n + 1))
+    plain = token if token.isascii() else _FOLDED[token].partition(" ")[0]
+    if not plain or _has_digit(token):
+        return ""
     with _stemming:
         stem = stemmer.stemWord(token) if (stemmer := _stemmer(language)) else token
-    return plain, [STEM + stem, PREFIX + plain[0][:PREFIX_LETTERS]]
+    return f"{STEM}{stem} {PREFIX}{plain[:PREFIX_LETTERS]}"
 
 
 @cache
 def _stemmer(language: str) -> "Stemmer.Stemmer | None":
     return Stemmer.Stemmer(language, 0) if language in Stemmer.algorithms() else None
+
+
+class _Remembered(dict[str, str]):
+    """What a function made of each word. It is much quicker than `lru_cache`."""
+
+    def __init__(self, make: Callable[[str], str]) -> None:
+        self._make = make
+
+    def __missing__(self, token: str) -> str:
+        made = self._make(token)
+        if len(self) >= REMEMBERED:
+            self.clear()
+        if len(token) <= REMEMBERED_LETTERS:
+            self[token] = made
+        return made
+
+
+_FOLDED = _Remembered(lambda token: " ".join(words(token)))
+_DERIVED = {language: _Remembered(partial(_derive, language)) for language in LANGUAGES}

@@ -20,6 +20,7 @@ from kontextual.output.pieces import (
     Piece,
     cover,
     narrow_lines,
+    narrow_places,
     narrow_rows,
     place_of,
     sections,
@@ -188,7 +189,8 @@ def _parts(document: NormalizedDocument) -> Iterator[_Part]:
                 own = piece.header + text[piece.start : piece.end]
                 seam = Seam.FIXED if piece.header else seam
                 is_quoted = block.start in content.quoted
-                yield _Part(own, seam, block, piece.locator, headings, captions, is_quoted)
+                place = narrow_places(block, piece)
+                yield _Part(own, seam, block, place, headings, captions, is_quoted)
                 seam = Seam.BLOCK
             above_table = any(table for _, table in kept[number + 1 : number + 2])
             if block.kind == "heading" or (block.kind == "caption" and above_table):

@@ -1,7 +1,9 @@
 """What chunks and passages are both made of: sections, table rows, and pieces with a place."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -94,6 +96,21 @@ def narrow_lines(text: str, block: Block, pieces: Iterable[Piece]) -> Iterator[P
         yield piece
 
 
+def narrow_places(block: Block, piece: Piece) -> Locator | None:
+    """Where a piece lies of a block that runs over pages, going by the areas of its boxes."""
+    if not (piece.locator and piece.locator.continued):
+        return piece.locator
+    places = [replace(piece.locator, continued=()), *piece.locator.continued]
+    boxes = [place.box or (0, 0, 1, 1) for place in places]
+    ends = list(accumulate(max((b[2] - b[0]) * (b[3] - b[1]), 1) for b in boxes))
+    first, last = (
+        bisect_left(ends, ends[-1] * (position - block.start) / (block.end - block.start))
+        for position in (piece.start + 1, piece.end - 1)
+    )
+    own, *further = places[min(first, last) : last + 1]
+    return replace(own, continued=tuple(further))
+
+
 def narrow_rows(locator: Locator | None, first: int, last: int, height: int) -> Locator | None:
     """The place of some rows. Empty rows that the table leaves out may lie on either side."""
     if not (locator and (found := _CELLS.fullmatch(locator.cells or "")) and found[4]):
@@ -114,7 +131,8 @@ def cover(a: Locator | None, b: Locator | None) -> Locator | None:
     if a.box and b.box:
         left, top, right, bottom = zip(a.box, b.box, strict=True)
         box = min(left), min(top), max(right), max(bottom)
-    return replace(a, lines=lines, box=box, cells=_cover_cells(a.cells, b.cells))
+    cells, continued = _cover_cells(a.cells, b.cells), (*a.continued, *b.continued)
+    return replace(a, lines=lines, box=box, cells=cells, continued=continued)
 
 
 def _cover_cells(a: str | None, b: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from operator import mul
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,9 @@ def test_others_get_vectors_from_the_same_cache(notices):
     assert notices.status().index.model is None
     notices.index(model="topical:a")
     assert notices._index.vectors(passages).values == made.values[::-1] and len(parsed()) == 3
+    question = notices._index.question_vector("puppy")
+    nearest = max(made.values, key=lambda values: sum(map(mul, values, question)))
+    assert "dogs" in passages[::-1][made.values.index(nearest)].text
 
 
 def test_the_old_model_answers_until_the_new_one_is_ready(notices, monkeypatch):

@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 from hypothesis import given, settings
+from msgspec.structs import replace
 
 from kontextual import Locator
 from kontextual.output.joining import LARGEST, SMALL, size_of
@@ -85,6 +86,19 @@ def test_every_piece_of_a_table_has_its_caption_header_and_cells():
     assert all(lines["\t".join(row)] == 1 for row in rows)
     first = int(found[-1].text.splitlines()[1].split()[-1])
     assert found[-1].locator.cells == f"A{first + 2}:B201"
+
+
+def test_the_rows_of_a_table_that_runs_over_pages_have_their_own_page():
+    document = builder()
+    heights = {1: 100, 2: 600, 3: 300}
+    first, *more = (Locator(page=page, box=(0, 0, 400, high)) for page, high in heights.items())
+    rows = [
+        [f"Row {n:03}", f"page {page}"] for page, high in heights.items() for n in range(high // 5)
+    ]
+    document.table(rows, locator=replace(first, continued=tuple(more)))
+    for passage in drafts(document.build()):
+        pages = [place.page for place in (passage.locator, *passage.locator.continued)]
+        assert pages == sorted({int(line[-1]) for line in passage.text.splitlines()})
 
 
 def test_page_furniture_is_left_out_unless_there_is_nothing_else():

@@ -17,11 +17,11 @@ TYPICAL_TERMS = 200  # In one passage.
 
 
 class Batch(Struct, frozen=True):
-    """Assets up to a revision, and all their passages as row, asset and terms."""
+    """Assets up to a revision, and all their passages as row, asset and a line of terms."""
 
     revision: int
     assets: list[int]
-    passages: Iterable[tuple[int, int, list[str]]]
+    passages: Iterable[tuple[int, int, str]]
 
 
 class KeywordTables:
@@ -34,7 +34,7 @@ class KeywordTables:
     def take(self, after: Callable[[int], Batch | None]) -> Generator[int, None, None]:
         db = self._db
         while batch := after(since := self.revision()):
-            passages = list(batch.passages)
+            passages = [(row, asset, terms.split()) for row, asset, terms in batch.passages]
             counts = Counter(term for *_, terms in passages for term in set(terms))
             # No term holds a quote or a backslash.
             rows = [(*row[:2], '{"' + '","'.join(row[2]) + '"}') for row in passages]

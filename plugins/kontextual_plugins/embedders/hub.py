@@ -17,13 +17,21 @@ WINDOW = "tokenizer_config.json"
 def fetch(model: str) -> Path:
     """The folder that holds it."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import (
+        constants,
+        get_hf_file_metadata,
+        hf_hub_download,
+        hf_hub_url,
+        try_to_load_from_cache,
+    )
 
     try:
         for name in WEIGHTS:
             path = try_to_load_from_cache(model, name)
             if isinstance(path, str) and Path(path.removesuffix(name), TOKENIZER).exists():
                 return Path(path.removesuffix(name))
+        # With no network this fails at once, where a download would try for half a minute.
+        get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=constants.HF_HUB_ETAG_TIMEOUT)
         folder = Path(hf_hub_download(model, TOKENIZER)).parent
     except Exception as error:  # The hub's errors are of many kinds, and run to many lines.
         raise _unavailable(model, f"{str(error).strip().splitlines()[0]}") from error

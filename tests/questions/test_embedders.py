@@ -1,0 +1,137 @@
+"""The built-in embedders: a real ONNX model, and a server on loopback."""
+
+import json
+import os
+import shutil
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from kontextual import KontextualError, Workspace
+from kontextual_plugins.embedders import hub
+from tests.questions.support import asked
+from tests.questions.topical import Topical
+from tests.servers import HOST, free_port
+from tests.support import cli, require
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+KEY = "sk-the-key-of-the-test"
+pytestmark = pytest.mark.usefixtures("embed_extra")
+
+
+@pytest.fixture
+def notices(share):
+    share.write("gate.txt", "Keep dogs on a lead.")
+    share.write("office.txt", "Each salary is paid monthly.")
+    share.write("press.txt", "Rinse the cloths with drinking water.")
+    Path("kontextual.toml").write_text("[options.openai]\nbatch = 2\nretries = 1\n")
+    with Workspace(config="kontextual.toml", workers=1) as workspace:
+        workspace.ingest(share)
+        yield workspace
+
+
+@pytest.fixture
+def model_folder():
+    try:
+        return hub.fetch(MODEL)
+    except KontextualError as error:
+        require(False, str(error))
+
+
+def test_the_default_model_finds_what_is_meant_in_any_company(notices, model_folder):
+    assert notices.index(embed=True).model == f"onnx:{MODEL}"
+    assert asked(notices, "Are pets allowed?")[0] == "gate.txt"
+    assert asked(notices, "When do employees get their money?")[0] == "office.txt"
+    embedder = notices._registry.named("embedder", "onnx")
+    [alone] = embedder.embed(MODEL, ["Dogs"], question=False)
+    first, long = embedder.embed(MODEL, ["Dogs", "word " * 3000], question=False)
+    assert (alone == first).all() and long.shape == (384,)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == os.environ["HF_HUB_DISABLE_TELEMETRY"] == "1"
+
+
+def test_a_model_in_a_folder_is_built_again_when_it_changes(notices, model_folder, caplog):
+    shutil.copytree(model_folder, "model", ignore=shutil.ignore_patterns("model.onnx"))
+    assert notices.index(model="model").model == f"onnx:{Path('model').resolve()}"
+    before = notices.retrieve("pets")
+    Path("model/1_Pooling").mkdir(exist_ok=True)
+    Path("model", hub.POOLING).write_text('{"pooling_mode_cls_token": true}')
+    with Workspace() as later:
+        assert asked(later, "dogs") == ["gate.txt"] and "is not the one" in caplog.text
+        later.index()
+        after = later.retrieve("pets")
+    assert after[0].id == before[0].id and after[0].score != before[0].score
+
+
+def test_no_model_and_no_network_say_what_to_do(notices, tmp_path):
+    cut_off = {"HF_HOME": str(tmp_path / "hub"), "HF_ENDPOINT": f"http://{HOST}:{free_port()}"}
+    said = cli("index", "--embed", status=1, env=os.environ | cut_off).stderr
+    assert "could not be downloaded" in said and "name their folder" in said
+    with pytest.raises(KontextualError, match="There is no model in"):
+        notices.index(model="share")
+    assert asked(notices, "dogs") == ["gate.txt"]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """It notes each request, and gives the answers in `script` before it works."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            http.seen.append((time.monotonic(), self.path, self.headers["Authorization"], body))
+            made = enumerate(Topical().embed(body["model"], body["input"], question=True))
+            data = [{"index": index, "embedding": vector} for index, vector in made][::-1]
+            status, answer = http.script.pop(0) if http.script else (200, {"data": data})
+            self.send_response(status)
+            self.send_header("Retry-After", "1")
+            self.end_headers()
+            self.wfile.write(json.dumps(answer).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer((HOST, 0), Handler) as http:
+        http.seen, http.script = [], []
+        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://{HOST}:{http.server_port}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield http
+        http.shutdown()
+
+
+def test_a_server_is_asked_in_batches_and_waited_for(notices, server):
+    server.script = [(429, {"error": {"message": "Rate limit reached"}})]
+    notices.index(model="openai:small")
+    times, paths, keys, bodies = zip(*server.seen, strict=True)
+    assert times[1] - times[0] >= 1 and [len(body["input"]) for body in bodies] == [1, 1, 2, 1]
+    assert (set(paths), set(keys)) == ({"/v1/embeddings"}, {f"Bearer {KEY}"})
+    assert (asked(notices, "puppy")[0], asked(notices, "wages")[0]) == ("gate.txt", "office.txt")
+    stored = [path.read_bytes() for path in Path(".kontextual").rglob("*") if path.is_file()]
+    assert not any(KEY.encode() in content for content in stored)
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ([(401, {"error": f"Incorrect API key: {KEY[:9]}"})], "the key was refused"),
+        ([(404, {"error": f"No model for {KEY}"})], "No model for ***"),
+        ([(503, {})] * 2, "status 503"),
+        ([(200, {"data": []})], "shape"),
+        ([(200, {"choices": 1})], "`data`"),
+    ],
+)
+def test_a_server_that_refuses_is_an_error_without_the_key(notices, server, script, said):
+    server.script = list(script)
+    with pytest.raises(KontextualError) as caught:
+        notices.index(model="openai:small")
+    assert said in str(caught.value) and KEY[:9] not in str(caught.value.diagnostic)
+    assert len(server.seen) == len(script) and asked(notices, "dogs") == ["gate.txt"]
+
+
+def test_no_server_is_taken_for_granted(notices, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    with pytest.raises(KontextualError, match="needs a server's URL"):
+        notices.index(model="openai:small")
