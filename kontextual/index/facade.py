@@ -165,6 +165,8 @@ class Index:
         return Embedding(self._db, self._registry)
 
     def _before_question(self, wait: float | None, with_keywords: bool) -> None:
+        if wait == 0:
+            return
         lag = index.lag(self._db)
         if self._db.read_only and lag:
             log.warning("The workspace is read-only, and its index lacks %s changes.", f"{lag:,}")
@@ -177,9 +179,9 @@ class Index:
             return
         try:
             db = self._db
-            first, total = db.count(index.CURSOR), index.lag(db)
+            total = index.lag(db)
             if not db.read_only:
-                limit.run(indexer.follow(db), lambda at: report("Splitting", at - first, total))
+                limit.run(indexer.follow(db), lambda done: report("Splitting", done, total))
             if with_keywords:
                 self._follow_keywords(limit, report)
         finally:

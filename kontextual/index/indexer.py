@@ -18,13 +18,15 @@ STEP_CHARACTERS = 2_000_000  # About a second's work, of which a tenth holds the
 
 
 def follow(db: Database) -> Generator[int, None, None]:
-    """Gives the cursor after each step. The caller may stop at any."""
-    while index.lag(db):
+    """Gives the number of changes taken so far, after each step. The caller may stop at any."""
+    taken = 0
+    while db.count(index.CURSOR) < feed.head(db):
         with db.read():
             since = db.count(index.CURSOR)
             cursor, entries = _prepare(db, since)
+            taken += index.changes_between(db, since, cursor)
         index.advance(db, since, cursor, entries)
-        yield cursor
+        yield taken
 
 
 def _prepare(db: Database, since: int) -> tuple[int, list[Entry]]:

@@ -20,7 +20,8 @@ SATURATION = 0.9
 LENGTH_EFFECT = 0.5
 TYPICAL_SIZE = 400
 
-WEIGHTS = {terms.STEM: 0.5, terms.PREFIX: 0.5}
+WEIGHTS = {terms.STEM: 0.5, terms.PREFIX: 0.5, terms.ENDING: 0.25}
+PART = 0.5  # The stem of a compound's first or last part, if that is a word of the index.
 SAME_FORM = 0.2  # What a word adds to its stem and prefix by being spelled as in the question.
 UNSPACED = 0.5  # A character, or a run of two or more.
 FUNCTION_WORD = 0.25  # The share of its weight that "the" or "which" keeps.
@@ -55,11 +56,16 @@ class Question:
     def __init__(self, text: str, frequencies: Frequencies) -> None:
         self.phrases = _phrases(text)
         found = terms.tokens(text)
-        minor = terms.FUNCTION_WORDS.get(terms.language_of(found), frozenset())
-        major = [token for token in found if token not in minor] or found
         sizes = frequencies([terms.LANGUAGE + language for language in terms.LANGUAGES])
         languages = [language for language in terms.LANGUAGES if terms.LANGUAGE + language in sizes]
-        telling = {language: _shares(major, language, 1) for language in languages}
+        # A question has few words to tell its language by, so the index's commonest wins a tie.
+        likeliest = sorted(terms.FUNCTION_WORDS, key=lambda k: -sizes.get(terms.LANGUAGE + k, 0))
+        minor = max((terms.FUNCTION_WORDS[k].intersection(found) for k in likeliest), key=len)
+        major = [token for token in found if token not in minor] or found
+        telling = {
+            language: _parts(major, language, frequencies) | _shares(major, language, 1)
+            for language in languages
+        }
         shares = {
             language: _shares(found, language, FUNCTION_WORD) | telling[language]
             for language in languages
@@ -139,6 +145,13 @@ def _shares(found: list[str], language: str, scale: float) -> dict[str, float]:
         else:
             shares |= dict.fromkeys(plain, scale * (UNSPACED if derived else 1))
     return shares
+
+
+def _parts(found: list[str], language: str, frequencies: Frequencies) -> dict[str, float]:
+    """A text may spell out what the question joins: "Sojaanbau" as "Anbau von Soja"."""
+    choices = [stems for token in found for stems in terms.possible_parts(token, language)]
+    known = frequencies([stem for stems in choices for stem in stems]) if any(choices) else {}
+    return {stem: PART for stems in choices for stem in [s for s in stems if s in known][:1]}
 
 
 def _bm25(weights: dict[str, float], around: list[tuple[Counter[str], float]], size: int) -> float:

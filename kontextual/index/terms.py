@@ -1,6 +1,6 @@
 """Turn text into the terms that passages are ranked by, in whichever language it is.
 
-A word gives up to three terms: itself without case or accents, its stem, and its first letters.
+A word gives three terms: itself without case or accents, its stem, and its first letters.
 The last joins what no stemmer does, and stands in where the language is unknown or misjudged.
 """
 
@@ -16,8 +16,11 @@ import Stemmer
 
 from kontextual.index.words import MARKS, UNSPACED, words
 
-STEM, PREFIX, LANGUAGE = "~", "*", "@"  # What such a term begins with. No word does.
-PREFIX_LETTERS = 5
+STEM, PREFIX, ENDING, LANGUAGE = "~", "*", "-", "@"  # What such a term begins with. No word does.
+PREFIX_LETTERS = ENDING_LETTERS = 5
+# They write a compound as one word, whose last part says what it is: "Stromrechnung" is a bill.
+COMPOUNDING = ("german", "dutch", "swedish", "danish", "norwegian", "finnish", "hungarian")
+SHORTEST_PART = 4  # Letters.
 REMEMBERED, REMEMBERED_LETTERS = 200_000, 24  # Words for each language, and the longest of them.
 _TOKEN = re.compile(
     rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{MARKS}\u0900-\u0963\u0966-\u0dff]){{1,64}}"
@@ -77,6 +80,17 @@ def indexed_terms(text: str) -> str:
     return " ".join([*analyse(found, language), LANGUAGE + language])
 
 
+def possible_parts(token: str, language: str) -> list[list[str]]:
+    """The stems of what a compound might begin with, and of what it might end in, longest first."""
+    if language not in COMPOUNDING or not token.isalpha() or _is_unspaced(token):
+        return []
+    cuts = range(SHORTEST_PART, len(token) - SHORTEST_PART + 1)
+    return [
+        [_derive(language, p).partition(" ")[0] for p in parts if p not in FUNCTION_WORDS[language]]
+        for parts in ([token[:cut] for cut in reversed(cuts)], [token[cut:] for cut in cuts])
+    ]
+
+
 def _derive(language: str, token: str) -> str:
     if _is_unspaced(token):
         # Most Chinese and Japanese words have two characters. Thai is spelled with letters.
@@ -87,7 +101,9 @@ def _derive(language: str, token: str) -> str:
         return ""
     with _stemming:
         stem = stemmer.stemWord(token) if (stemmer := _stemmer(language)) else token
-    return f"{STEM}{stem} {PREFIX}{plain[:PREFIX_LETTERS]}"
+    derived = f"{STEM}{stem} {PREFIX}{plain[:PREFIX_LETTERS]}"
+    has_ending = language in COMPOUNDING and len(stem) >= ENDING_LETTERS
+    return f"{derived} {ENDING}{stem[-ENDING_LETTERS:]}" if has_ending else derived
 
 
 @cache

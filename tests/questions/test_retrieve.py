@@ -32,6 +32,14 @@ def test_a_share_of_many_languages_answers_in_each(anywhere, share):
     assert first == {name: [f"{name}.txt"] for name in LANGUAGES}
 
 
+def test_compounds_match_their_parts_both_ways(workspace, share):
+    share.write("a.txt", "Die Stromrechnung ist im Mai fällig.")
+    share.write("b.txt", "Der Anbau von Quitten lohnt sich nicht.")
+    workspace.ingest(share, encoding="utf-8")
+    assert asked(workspace, "Rechnungen") == ["a.txt"]
+    assert asked(workspace, "Obstanbau") == ["b.txt"]
+
+
 def test_a_plain_question_gets_exported_passages_within_its_budget(anywhere):
     anywhere.ingest(SAMPLES)
     found = anywhere.retrieve("Why did the press stand still in October?", budget=900)

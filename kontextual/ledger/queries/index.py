@@ -69,7 +69,11 @@ class Scope(Struct, frozen=True):
 
 def lag(db: Database) -> int:
     """Changes of the feed that the index has yet to take."""
-    return max(feed.head(db) - db.count(CURSOR), 0)
+    return feed.count_changes(db, db.count(CURSOR))
+
+
+def changes_between(db: Database, since: int, until: int) -> int:
+    return int(db.value("SELECT count(*) FROM changes WHERE seq > ? AND seq <= ?", since, until))
 
 
 def status(db: Database) -> IndexStatus:
