@@ -28,7 +28,8 @@ FUNCTION_WORD = 0.25  # The share of its weight that "the" or "which" keeps.
 
 # A text names its subject once and then says "it", so a neighbour's words count in part.
 NEIGHBOURS = {-2: 0.1, -1: 0.2, 1: 0.1, 2: 0.05}
-LIFT = 0.25  # How far a passage rises towards a better one beside it, as an answer may run on.
+# An answer may run on, so a passage rises this far towards a better one so many places away.
+LIFT = {1: 0.4, 2: 0.3}
 MEANING = 0.6  # The weight of the vectors' likeness. That of the best keyword match is 1.
 QUOTED = 3.0  # More than words and meaning can add up to.
 IDENTIFIER = 1.0
@@ -115,8 +116,8 @@ class Question:
         for passage in candidates:
             row = passage.row
             if exact[row] or row in meanings or not self._telling.isdisjoint(counts[row]):
-                better = max(own[r] for r in (row, *beside(passage)) if abs(r - row) <= 1)
-                scores[row] = own[row] + LIFT * (better - own[row]) + exact[row]
+                lifts = (LIFT[abs(r - row)] * (own[r] - own[row]) for r in beside(passage))
+                scores[row] = own[row] + max([0, *lifts]) + exact[row]
         return scores
 
     def _exactness(self, plain: str) -> float:
