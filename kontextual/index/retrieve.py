@@ -20,6 +20,7 @@ from kontextual.output.passages import decode_draft, placed
 # A store is asked for one candidate for each so many characters of the budget, within bounds.
 CANDIDATE_CHARACTERS = 150
 FEWEST_CANDIDATES, MOST_CANDIDATES = 20, 5000
+LEADING = 2  # The neighbours of the better half are scored too.
 # A filter that lets so little through that more hits than this would be needed is applied first.
 WIDEST_SEARCH = 1000
 
@@ -55,8 +56,10 @@ def retrieve(
             searches.append(("seq", partial(keywords.best, question.sought, [phrase])))
         if meaning:
             searches.append(("digest", meaning.nearest))
-        hits = {f.row: f for each in searches for f in gather(db, scope, wanted, *each)}
-        beside = {row + step for row in hits for step in NEIGHBOURS} - hits.keys()
+        lists = [gather(db, scope, wanted, *search) for search in searches]
+        hits = {found.row: found for best in lists for found in best}
+        leaders = [found.row for best in lists for found in best[: wanted // LEADING]]
+        beside = {row + step for row in leaders for step in NEIGHBOURS} - hits.keys()
         assets = {found.asset for found in hits.values()}
         pool = [
             *hits.values(),

@@ -41,7 +41,11 @@ def _read_function_words() -> dict[str, frozenset[str]]:
 
 FUNCTION_WORDS = _read_function_words()
 LANGUAGES = list(dict.fromkeys([*FUNCTION_WORDS, *_BY_SCRIPT.values()]))
-_ANY_FUNCTION_WORD = frozenset[str]().union(*FUNCTION_WORDS.values())
+# A byte for each language that has the word, so that one sum counts the votes of all languages.
+_VOTES = {
+    word: int.from_bytes(bytes(word in listed for listed in FUNCTION_WORDS.values()))
+    for word in frozenset[str]().union(*FUNCTION_WORDS.values())
+}
 
 
 def tokens(text: str) -> list[str]:
@@ -53,8 +57,8 @@ def tokens(text: str) -> list[str]:
 
 def language_of(found: list[str]) -> str:
     """The one with most function words here, or else the commonest of the script."""
-    if met := list(filter(_ANY_FUNCTION_WORD.__contains__, found)):
-        votes = [len(listed.intersection(met)) for listed in FUNCTION_WORDS.values()]
+    if total := sum(map(_VOTES.__getitem__, _VOTES.keys() & found)):
+        votes = total.to_bytes(len(FUNCTION_WORDS))
         return LANGUAGES[votes.index(max(votes))]
     letter = max(filter(str.isalpha, found), key=len, default="a")[0]
     return _BY_SCRIPT.get(unicodedata.name(letter, "").partition(" ")[0], "english")
