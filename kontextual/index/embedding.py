@@ -21,7 +21,7 @@ from kontextual.plugin.ports import Embedder
 from kontextual.plugin.registry import Registry
 
 if TYPE_CHECKING:
-    from kontextual.index.likeness import Graph, QuestionVector
+    from kontextual.index.likeness import Graph, QuestionVector, Space
 
 DEFAULT_MODEL = "onnx:Xenova/all-MiniLM-L6-v2"
 STEP = 256  # Passages in one transaction, and the most that a question waits for.
@@ -34,6 +34,7 @@ class Embedding:
         self._db = db
         self._registry = registry
         self._graphs: dict[int, Graph] = {}
+        self._space: Space | None = None
         self._weights: dict[str, str] = {}
         self._resting_until = 0.0
 
@@ -86,9 +87,11 @@ class Embedding:
             self._resting_until = time.monotonic() + REST
             log.warning("Only keywords were used. %s %s", error, error.diagnostic.hint or "")
             return None
-        from kontextual.index.likeness import QuestionVector
+        from kontextual.index.likeness import QuestionVector, Space
 
-        return QuestionVector(db, model, self._graph(model), vector)
+        if not (space := self._space) or space.model != model:
+            space = self._space = Space(db, model, self._graph(model))
+        return QuestionVector(space, vector)
 
     def of_passages(self, passages: Sequence[Passage], name: str | None) -> Vectors:
         model = self._model(name)

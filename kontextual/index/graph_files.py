@@ -32,7 +32,7 @@ class GraphFiles:
         self._model = model
         self._folder = Path(db.folder, "index", f"vectors-{model.seq}") if db.folder else None
         self._lock = threading.Lock()
-        self._views: dict[str, Index | None] = {}
+        self._views: dict[str, Index] = {}
 
     def gaps(self) -> list[tuple[int, int]]:
         last, held = vectors.last(self._db, self._model), self._files()
@@ -100,8 +100,9 @@ class GraphFiles:
         """The last row and the name of the best file of each shard, by the row before the shard."""
         names = [name for name in self._names() if name.endswith(".usearch")]
         with self._lock:
-            self._views = {n: self._views[n] if n in self._views else self._view(n) for n in names}
-            usable = sorted((_last(name), name) for name, view in self._views.items() if view)
+            views = {name: self._views.get(name) or self._view(name) for name in names}
+            self._views = {name: view for name, view in views.items() if view}
+            usable = sorted((_last(name), name) for name in self._views)
         return {_start(last): (last, name) for last, name in usable}
 
     def _view(self, name: str) -> "Index | None":

@@ -1,17 +1,20 @@
 """Compare vectors. They are stored at unit length, as 16-bit floats."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Protocol
 
 import numpy
 from numpy.typing import NDArray
 
-from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import vectors
+from kontextual.ledger.drivers.database import Database
+from kontextual.ledger.queries import index, vectors
 from kontextual.ledger.queries.vectors import Model
 
 Matrix = NDArray[numpy.float32]
+Page = tuple[list[str], Matrix]  # The digests of some passages, and their vectors.
+KEPT_SUBSETS, LARGEST_SUBSET = 4, 10_000_000  # How many are kept, and the numbers in each: 40 MB.
 SURPLUS = 2  # A graph ranks by rougher numbers, so it is asked for so many times what is needed.
 
 
@@ -47,34 +50,64 @@ def as_stored(given: Sequence[Sequence[float]], count: int, dimension: int | Non
     return [row.tobytes() for row in (matrix / numpy.where(lengths, lengths, 1)).astype("<f2")]
 
 
+class Space:
+    """One model's vectors, to search in."""
+
+    def __init__(self, db: Database, model: Model, graph: Graph) -> None:
+        self.db = db
+        self.model = model
+        self.graph = graph
+        self._subset = lru_cache(KEPT_SUBSETS)(self._load_subset)
+
+    def pages_of(self, assets: list[int]) -> Iterable[Page]:
+        """A reader who may see little asks about the same few again, so they are kept in memory."""
+        state = self.db.count(index.REVISIONS), vectors.last(self.db, self.model)
+        kept = self._subset(tuple(assets), state)
+        return self._pages(vectors.digests_of(self.db, assets)) if kept is None else kept
+
+    def page(self, digests: list[str]) -> Page:
+        return self._as_page(vectors.by_digest(self.db, self.model, digests))
+
+    def pages_near(self, vector: Matrix, limit: int) -> Iterator[Page]:
+        """What the graph finds, and all that it does not hold."""
+        unlinked = [vectors.between(self.db, *gap) for gap in self.graph.gaps()]
+        near = vectors.by_row(self.db, self.graph.search(vector.tolist(), SURPLUS * limit))
+        return (self._as_page(dict(row[1:] for row in rows)) for rows in chain([near], *unlinked))
+
+    def _load_subset(self, assets: tuple[int, ...], state: object) -> list[Page] | None:
+        digests = vectors.digests_of(self.db, assets)
+        is_small = len(digests) * self.model.dimension <= LARGEST_SUBSET
+        return list(self._pages(digests)) if is_small else None
+
+    def _pages(self, digests: list[str]) -> Iterator[Page]:
+        return (
+            self.page(digests[n : n + vectors.PAGE]) for n in range(0, len(digests), vectors.PAGE)
+        )
+
+    def _as_page(self, stored: dict[str, bytes]) -> Page:
+        empty = numpy.empty((0, self.model.dimension), "f4")
+        return list(stored), as_matrix(list(stored.values())) if stored else empty
+
+
 class QuestionVector:
-    def __init__(self, db: Database, model: Model, graph: Graph, vector: bytes) -> None:
-        self._db = db
-        self._model = model
-        self._graph = graph
+    def __init__(self, space: Space, vector: bytes) -> None:
+        self._space = space
         self._vector = as_matrix([vector])[0]
 
     def nearest(self, limit: int, assets: list[int] | None) -> list[tuple[str, float]]:
-        db = self._db
-        if assets is not None:
-            return self._best(vectors.of_assets(db, self._model, assets), limit)
-        unlinked = [vectors.between(db, *gap) for gap in self._graph.gaps()]
-        near = vectors.by_row(db, self._graph.search(self._vector.tolist(), SURPLUS * limit))
-        return self._best(chain([near], *unlinked), limit)
+        space = self._space
+        pages = space.pages_near(self._vector, limit) if assets is None else space.pages_of(assets)
+        best: dict[str, float] = {}
+        for digests, matrix in pages:
+            cosines = self._cosines(matrix)
+            best |= {digests[i]: float(cosines[i]) for i in numpy.argsort(-cosines)[:limit]}
+        return sorted(best.items(), key=lambda found: (-found[1], found[0]))[:limit]
 
     def likeness(self, digests: list[str]) -> dict[str, float]:
-        found = vectors.by_digest(self._db, self._model, digests)
-        return dict(zip(found, self._cosines(list(found.values())).tolist(), strict=True))
+        found, matrix = self._space.page(digests)
+        return dict(zip(found, self._cosines(matrix).tolist(), strict=True))
 
-    def _cosines(self, stored: list[bytes]) -> Matrix:
+    def _cosines(self, matrix: Matrix) -> Matrix:
         # Not `@`, which would wake a pool of threads for a moment's work.
-        matrix = as_matrix(stored) if stored else numpy.empty((0, len(self._vector)), "f4")
         cosines: Matrix = numpy.einsum("ij,j->i", matrix, self._vector)
         return cosines
-
-    def _best(self, pages: Iterable[list[Row]], limit: int) -> list[tuple[str, float]]:
-        best: dict[str, float] = {}
-        for page in pages:
-            cosines = self._cosines([row[2] for row in page])
-            best |= {page[i][1]: float(cosines[i]) for i in numpy.argsort(-cosines)[:limit]}
-        return sorted(best.items(), key=lambda found: (-found[1], found[0]))[:limit]

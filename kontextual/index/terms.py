@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{MARKS}\u0900-\u0963\u0966-\u0dff]){{1,64}}"
 )
 _is_unspaced = re.compile(f"[{UNSPACED}]").match
+_INFLECTION = re.compile("(?:e[nrst]?|s)$")
 _has_digit = re.compile(r"\d").search
 _UNSEEN = re.compile("[\u00ad\u200b\u0307]")  # The last is what folding leaves of a Turkish İ.
 _BY_SCRIPT = {"CYRILLIC": "russian", "GREEK": "greek", "ARABIC": "arabic", "DEVANAGARI": "hindi"}
@@ -106,8 +107,10 @@ def _derive(language: str, token: str) -> str:
     with _stemming:
         stem = stemmer.stemWord(token) if (stemmer := _stemmer(language)) else token
     derived = f"{STEM}{stem} {PREFIX}{plain[:PREFIX_LETTERS]}"
-    has_ending = language in COMPOUNDING and len(stem) >= ENDING_LETTERS
-    return f"{derived} {ENDING}{stem[-ENDING_LETTERS:]}" if has_ending else derived
+    # Not the stem's ending, since a stemmer takes more from a long word than from a short one.
+    if language in COMPOUNDING and len(bare := _INFLECTION.sub("", plain)) >= ENDING_LETTERS:
+        return f"{derived} {ENDING}{bare[-ENDING_LETTERS:]}"
+    return derived
 
 
 @cache

@@ -78,3 +78,6 @@ def test_vectors_are_filtered_before_the_limit_too(vector_store, share):
         workspace.ingest("teams://share")
         workspace.index(model="topical:a")
         assert asked(workspace, "wages", principals=STAFF) == ["own.txt"]
+        share.write("staff/own.txt", "Your salary is paid on Fridays.")
+        workspace.ingest("teams://share")
+        assert asked(workspace, "wages", principals=STAFF) == ["own.txt"]

@@ -21,13 +21,14 @@ class GraphTable:
         self._db = db
         self._model = model
         self._table = f"graph_{model.seq}"
+        self._has_warned = False
 
     def gaps(self) -> list[tuple[int, int]]:
         return [(self._covered(), vectors.last(self._db, self._model))]
 
     def extend(self) -> Iterator[int]:
         db, model = self._db, self._model
-        if not db.has_table(self._table) and not self._create():
+        if not db.has_table(self._table) and (self._has_warned or not self._create()):
             return
         numbers = struct.Struct(f"<{model.dimension}e").unpack
         spelled = "[" + ",".join(["%.5g"] * model.dimension) + "]"
@@ -89,6 +90,7 @@ class GraphTable:
                 "server, have an administrator run CREATE EXTENSION vector in %s, and index again.",
                 *(WIDEST, db.location),
             )
+            self._has_warned = True
             return False
         with db.write():
             db.query(

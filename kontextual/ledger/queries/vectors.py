@@ -10,7 +10,7 @@ from kontextual.ledger.drivers.database import Database, Row
 CHOSEN = "chosen model"  # The last that the user named. It is remembered while embedding is off.
 WANTED = "wanted model"  # The one that passages are embedded with.
 ANSWERING = "answering model"  # The last wanted one that had seen every passage.
-_PAGE = 4000
+PAGE = 4000  # Vectors that are read at once.
 
 
 class Model(Struct, frozen=True):
@@ -94,23 +94,20 @@ def by_digest(db: Database, model: Model, digests: list[str]) -> dict[str, bytes
 
 
 def by_row(db: Database, rows: list[int]) -> list[Row]:
-    """Row, digest and vector, as the next two give too."""
+    """Row, digest and vector, which `between` gives too."""
     return db.query("SELECT seq, digest, vector FROM vectors WHERE seq IN ?", rows)
 
 
-def between(db: Database, after: int, until: int, page: int = _PAGE) -> Iterator[list[Row]]:
+def between(db: Database, after: int, until: int, page: int = PAGE) -> Iterator[list[Row]]:
     sql = "SELECT seq, digest, vector FROM vectors WHERE seq > ? AND seq <= ? ORDER BY seq LIMIT ?"
     while after < until and (rows := db.query(sql, after, until, page)):
         yield rows
         after = rows[-1][0]
 
 
-def of_assets(db: Database, model: Model, assets: list[int]) -> Iterator[list[Row]]:
+def digests_of(db: Database, assets: Sequence[int]) -> list[str]:
     sql = "SELECT DISTINCT digest FROM passages WHERE asset IN ? ORDER BY 1"
-    digests = [digest for (digest,) in db.query(sql, assets)]
-    sql = "SELECT seq, digest, vector FROM vectors WHERE model = ? AND digest IN ?"
-    for start in range(0, len(digests), _PAGE):
-        yield db.query(sql, model.seq, digests[start : start + _PAGE])
+    return [digest for (digest,) in db.query(sql, list(assets))]
 
 
 def drop_unused(db: Database, model: Model) -> Sequence[int]:
