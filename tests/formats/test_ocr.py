@@ -221,3 +221,12 @@ def test_other_readers_get_the_text_of_a_picture_but_not_of_an_icon():
     assert [picture_text(data, source) for data in (icon, NOTE[:500], b"<svg/>")] == ["", "", ""]
     assert picture_text(NOTE, source).startswith(OPENING)
     assert picture_text(NOTE, Source(b"", "text/html")) == ""
+
+
+@needs_tesseract
+def test_the_dots_of_a_scanned_table_of_contents_make_no_words():
+    entries = [("Planting the trees", "13"), ("Winter pruning", "27"), ("Picking apples", "142")]
+    table = [[title, ". " * 50, page] for title, page in entries]
+    scan = PdfDocument(pdf(TYPED + rows([50, 140, 430], 400, table)))[0].render(3).to_pil()
+    result = extract(Image(), saved(scan), ocr="eng")
+    assert result.texts("list_item") == [" ".join(entry) for entry in entries]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 DOUBTFUL = 0.5  # A lower confidence means a poor image, another language, or no text at all.
-SMALL = 1_500  # Pixels. A picture that is no longer has letters too small for Tesseract.
+SMALL = 2_000  # Pixels. A picture that is no longer has letters too small for Tesseract.
 # Tesseract's ways to part a page.
 ANY_WAY_UP, UPRIGHT, ONE_BLOCK = 1, 3, 6
 

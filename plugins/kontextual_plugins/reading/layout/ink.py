@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from kontextual_plugins.reading.layout.geometry import Box, Piece, Rules, around
+from kontextual_plugins.reading.layout.geometry import Box, Piece, Rules, around, middle
 from kontextual_plugins.reading.layout.rulings import connected, merged
 
 CONTRAST = 14  # Of 255 shades. A smaller step is noise.
@@ -14,6 +14,8 @@ MAX_EDGES = 20_000
 GRAIN = 2  # Points. Shading and solid shapes are sought no more finely.
 SHADE = 40  # How much darker than the paper a solid shape is at least, of 255 shades.
 LARGEST_MARK = 24  # Points. A patch of ink that is higher is no line of text.
+LARGEST_DOT = 0.0035  # The share of a page's long side.
+FEWEST_DOTS = 10
 MAX_PATCHES = 400
 
 
@@ -55,6 +57,31 @@ def on_white(picture: Image.Image) -> Image.Image:
     return picture.point(
         lambda shade: max(0, 255 - 1.3 * steepness * max(abs(shade - ground) - CONTRAST, 0))
     )
+
+
+def without_leaders(picture: Image.Image) -> Image.Image:
+    """The picture without the rows of dots that lead to a page number. OCR makes words of those."""
+    reach = max(round(LARGEST_DOT * max(picture.size)), 3)
+    ground = paper(picture)
+    dark = picture.point(lambda shade: shade < ground / 2)
+    near = ImageChops.lighter(*(ImageChops.offset(dark, 0, step) for step in (reach, -reach)))
+    # 1 is ink with none above or below it, as a dot is; 2 has ink there, as a letter does.
+    marks = ImageChops.lighter(dark, near.point(lambda ink: 2 * ink))
+    marks.paste(2, (0, 0, 1, picture.height))
+    dots = rb"(?<!\x01)(?:\x01{2,%d}+\x00{2,%d}+){%d,}" % (reach, 4 * reach, FEWEST_DOTS)
+    cleared = picture.copy()
+    for run in re.finditer(dots, marks.tobytes()):
+        y, x = divmod(run.start(), picture.width)
+        end = x + len(run[0].rstrip(b"\0"))
+        # A row of pixels through small letters looks the same, but they are higher than wide.
+        band = dark.crop((x + reach, y - 2 * reach, end - reach, y + 2 * reach))
+        _, top, _, bottom = band.getbbox() or (0, 0, 0, band.height)
+        widths = sorted(map(len, re.findall(b"\x01+", run[0])))[1:-1]
+        if bottom - top <= 1.5 * middle(widths) + 1 and widths[-1] <= 1.5 * widths[0] + 1:
+            cleared.paste(
+                ground, (x - 2, y - 2 * reach + top - 2, end + 2, y - 2 * reach + bottom + 2)
+            )
+    return cleared
 
 
 def graphics_in(picture: Image.Image, scale: float, words: list[Piece]) -> list[Box]:
