@@ -1,16 +1,17 @@
 """What a PDF says of itself, what lies on its pages, and the files that cannot be read."""
 
 import base64
+import io
 import zlib
 
 import pytest
 from click.testing import CliRunner
-from PIL import Image
+from PIL import Image, ImageOps
 from pypdf.annotations import Link, Text
 
-from kontextual import ExtractionError
+from kontextual import ExtractionError, Source
 from kontextual.model.limits import Limits
-from kontextual_plugins.extractors.pdf import draw
+from kontextual_plugins.extractors.pdf import Pdf, draw
 from kontextual_plugins.extractors.pdf.facts import iso_date
 from tests.formats.fixtures.pdf.drawing import (
     FIXTURES,
@@ -303,6 +304,22 @@ def test_each_stage_can_be_drawn_over_its_page(stage, tmp_path):
     with Image.open(tmp_path / "a.png") as drawn:
         assert (0, 0, 255) in [colour for _, colour in drawn.getcolors(1 << 16)]
     assert "no page 2" in CliRunner().invoke(draw.main, [*arguments, "--page", "2"]).output
+
+
+@pytest.mark.parametrize("angle", [0, 90])
+def test_a_locator_marks_its_text_in_the_picture_of_its_page(angle):
+    data = pdf(text(50, 300, SENTENCE), page=f"/Rotate {angle}/CropBox[20 20 500 800]")
+    source = Source(data, "application/pdf")
+    shown = Image.open(io.BytesIO(Pdf().picture(source, 1)))
+    ink = [side / 2 for side in ImageOps.invert(shown.convert("L")).getbbox()]
+    assert read(data).document.blocks[0].locator.box == pytest.approx(ink, abs=3)
+    with pytest.raises(ExtractionError, match="no page 2"):
+        Pdf().picture(source, 2)
+
+
+def test_a_poster_is_pictured_at_a_bounded_size():
+    source = Source(pdf("", page="/MediaBox[0 0 14000 700]"), "application/pdf")
+    assert Image.open(io.BytesIO(Pdf().picture(source, 1))).width <= 4001
 
 
 def test_arabic_ligatures_are_spelled_in_order():

@@ -1,12 +1,14 @@
 """PDF. PDFium places the glyphs and lines on each page, and pypdf reads the file's own facts."""
 
+from contextlib import closing
+
 from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 
 
 class Pdf:
     info = ExtractorInfo(
         name="pdf",
-        version="3",
+        version="4",
         media_types=("application/pdf",),
         extensions=(".pdf",),
         depth="structure",
@@ -16,6 +18,13 @@ class Pdf:
         from kontextual_plugins.extractors.pdf.reader import read
 
         return read(source, self.info)
+
+    def picture(self, source: Source, page: int) -> bytes:
+        """A page as a PNG, the way up that the boxes of locators have it."""
+        from kontextual_plugins.extractors.pdf.file import File
+
+        with closing(File(source.read(), source)) as file:
+            return file.png(page)
 
 
 @hookimpl

@@ -1,5 +1,6 @@
 """Open a PDF with PDFium, and read each page's words, drawing and annotations."""
 
+import io
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,9 @@ from kontextual_plugins.reading.layout.page import Page
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+SHOWN_SCALE = 2  # Pixels for each point, of a page that is shown to a person.
+SHOWN_SIDE = 4_000  # Pixels. A poster is scaled down to this.
 
 
 class Content(Struct):
@@ -92,6 +96,19 @@ class File:
             bitmap = loaded.render(dpi / 72, -90 * page.turn % 360, margins, grayscale=True)
             picture: Image = bitmap.to_pil().copy()
             return picture
+
+    def png(self, number: int) -> bytes:
+        """A page as a viewer shows it."""
+        if not 1 <= number <= len(self.document):
+            raise ExtractionError("asset.not_found", f"It has no page {number}.")
+        output = io.BytesIO()
+        try:
+            with self._page(number) as page:
+                scale = min(SHOWN_SCALE, SHOWN_SIDE / max(page.get_size()))
+                page.render(scale).to_pil().save(output, "PNG")
+        except PdfiumError as error:
+            raise ExtractionError("extraction.corrupt", f"Page {number} is damaged.") from error
+        return output.getvalue()
 
     @contextmanager
     def _page(self, number: int) -> Iterator[Any]:
