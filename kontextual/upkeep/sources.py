@@ -13,7 +13,8 @@ from kontextual.model.diagnostic import diagnose
 from kontextual.model.errors import KontextualError
 from kontextual.model.job import moment
 from kontextual.model.upkeep import SourceChange, SourceStatus
-from kontextual.model.uri import is_within, lies_under, to_path, to_uri
+from kontextual.model.uri import is_within, to_path, to_uri
+from kontextual.rules.ignore import IgnoreRules
 from kontextual.upkeep.exclusive import exclusively
 
 Path = str | os.PathLike[str]
@@ -94,9 +95,15 @@ class Sources:
         db, known = self._db, roots.load(self._db)
         if uri not in known:
             raise self._no_root(uri)
-        others = known.keys() - {uri}
+        others = [
+            (root.uri, IgnoreRules(root.uri, root.options))
+            for root in known.values()
+            if root.uri != uri and (is_within(root.uri, uri) or is_within(uri, root.uri))
+        ]
         files = [
-            row[1] for row in sources.files_within(db, [uri]) if not lies_under(row[1], others)
+            file
+            for _, file, _ in sources.files_within(db, [uri])
+            if not any(is_within(file, root) and not rules.of_uri(file) for root, rules in others)
         ]
         assets = relocation.count_ending(db, uri, set(files))
         return SourceChange(uri=uri, new_uri=None, files=len(files), assets=assets), files

@@ -157,6 +157,19 @@ def test_a_reader_of_one_copy_learns_nothing_of_another(anywhere, share):
     assert anywhere.asset(hidden.asset_id, **who).permissions.readers == ("everyone",)
 
 
+def test_an_asset_with_very_many_copies_is_listed_once_at_the_first_readable(anywhere, share):
+    for number in range(10, 99):
+        share.write(f"{number}.txt", "The same").chmod(0o644 if number > 50 else 0o600)
+    anywhere.ingest(share, identity="content-digest")
+    [asset], [summary] = anywhere.assets(principals=[]), anywhere.summaries(principals=[])
+    assert (share.name(asset.uri), len(asset.sources), asset.document.text) == (
+        "51.txt",
+        48,
+        "The same",
+    )
+    assert anywhere.list_assets(principals=[], limit=3).items == (summary,)
+
+
 def test_a_file_that_is_cleaned_and_then_opened_keeps_its_past_closed(workspace, share):
     path = share.write("a.txt", "With salaries")
     path.chmod(0o600)

@@ -92,6 +92,26 @@ def test_a_quarantined_files_output_goes_too(workspace, share):
     assert holders() == set() and workspace.problems().items == ()
 
 
+def test_a_quarantined_file_takes_its_earlier_asset_along_and_names_its_twin(workspace, share):
+    workspace.ingest(share.write("a.txt", f"unsure {WORD}").parent)
+    path = (share / "a.txt").rename(share / "a.act")
+    twin = share.write("b.act", path.read_text())
+    workspace.ingest(share)
+    done = workspace.erase(path)
+    assert (done.assets, done.copies) == (1, (twin.as_uri(),))
+    workspace.erase(twin)
+    assert holders() == set()
+
+
+def test_a_file_that_was_away_when_it_was_erased_stays_out(workspace, share):
+    share.fill(1)
+    path = share.write("a.txt", WORD)
+    workspace.ingest(share), path.unlink(), workspace.ingest(share)
+    workspace.erase(path)
+    share.write("a.txt", WORD), workspace.ingest(share)
+    assert list(share.texts(workspace)) == ["0.txt"] and workspace.verify() == []
+
+
 def test_a_sink_drops_it(workspace, share):
     flow = Flow("sql", {"type": "changes"}, {"type": "sql", "url": "sqlite:///index.db"})
     path = share.write("a.txt", WORD)

@@ -6,6 +6,7 @@ import pytest
 
 from kontextual import KontextualError
 from tests.support import (
+    SAMPLES,
     Folder,
     cli,
     counts,
@@ -40,6 +41,9 @@ def test_a_moved_source_keeps_ids_and_versions_and_parses_nothing(anywhere, shar
     assert sorted(new.texts(anywhere)) == ["a.act", "box.zip", "box.zip!/in.act", "guide.md"]
     assert anywhere.history(new / "a.act").relationships[0].uri == (new / "guide.md").as_uri()
     assert [hit.uri for hit in anywhere.search("two", path=new)] == [(new / "a.act").as_uri()]
+    assert [a.uri for a in anywhere.list_assets(state="deleted").items] == [
+        (new / "gone.txt").as_uri()
+    ]
     [root] = anywhere.sources.list()
     assert (root.uri, root.options.exclude) == (new.path.as_uri(), ("*.bak",)) and root.last_scan
     assert root.files == {"succeeded": 3, "failed": 1}
@@ -70,6 +74,12 @@ def test_removing_a_root_spares_what_another_holds(workspace, share):
     assert workspace.status().sources == ((share / "inner").as_uri(),)
     with pytest.raises(KontextualError, match="no source"):
         workspace.sources.remove(share)
+
+
+def test_a_root_that_the_outer_one_leaves_out_is_removed_whole(workspace, share):
+    share.write("hr/pay.txt", "Wages")
+    workspace.ingest(share, exclude="hr/"), workspace.ingest(share / "hr")
+    assert workspace.sources.remove(share / "hr").assets == 1 and not exported(workspace)
 
 
 def test_the_commands_say_what_they_do_and_a_kill_changes_nothing(share):
@@ -111,3 +121,12 @@ def test_an_original_is_given_only_if_the_source_still_has_its_bytes(workspace, 
         with pytest.raises(KontextualError, match="no longer has the bytes"):
             workspace.original(changed)
     assert cli("show", f"{path}!/in.zip!/deep.txt", "--format", "original").stdout == "Deep"
+
+
+def test_a_page_is_drawn_in_a_worker(workspace, share):
+    pdf, text = next(SAMPLES.rglob("*.pdf")), share.write("a.txt", "Apples")
+    workspace.ingest(pdf, text)
+    assert workspace.page_picture(pdf, 1).startswith(b"\x89PNG")
+    for path, page in ((pdf, 999), (pdf, 0), (text, 1)):
+        with pytest.raises(KontextualError, match="no page"):
+            workspace.page_picture(path, page)

@@ -142,13 +142,16 @@ def apply(db: Database) -> None:
     _fill(db, "jobs", f"old.*, {created} FROM old_jobs old", _job)
     with_content = "old.*, summary FROM old_assets old JOIN extractions e ON e.seq = extraction"
     _fill(db, "assets", with_content, _asset)
-    with_copies = "old.*, copies FROM old_sources old LEFT JOIN old_assets a ON a.seq = asset"
-    _fill(db, "sources", with_copies, _source)
+    _fill(db, "sources", "old.* FROM old_sources old", _source)
     run(db, _PLAIN_COPIES)
     _note_requests(db)
     for table in _REMADE:
         db.query(f"DROP TABLE old_{table}")
     run(db, _NEW_INDEXES, **_WORDS[db.dialect])
+    for rows in _pages(db, "seq, copies FROM assets old"):
+        copies = [copy["uri"] for _, encoded in rows for copy in json.decode(encoded)]
+        # Who may read them is unknown, which is the audience 0, until the next scan.
+        db.query("UPDATE sources SET audience = 0 WHERE uri IN ? AND deleted IS NULL", copies)
 
 
 def _pages(db: Database, select: str) -> Iterator[list[Row]]:
@@ -190,12 +193,8 @@ def _asset(row: Row) -> Row:
 
 
 def _source(row: Row) -> Row:
-    """Who may read a copy is unknown, which is the audience 0, until the next scan."""
-    uri, verdict, diagnostics, deleted, copies = row[1], row[5], row[6], row[10], row[-1]
-    is_copy = deleted is None and copies and b'"uri":' + json.encode(uri) in copies
-    is_bad = verdict in ("failed", "quarantined")
-    problem = json.decode(diagnostics)[0]["code"] if is_bad else None
-    return *row[:-1], problem, 0 if is_copy else None, None
+    is_bad = row[5] in ("failed", "quarantined")
+    return *row, json.decode(row[6])[0]["code"] if is_bad else None, None, None
 
 
 def _note_requests(db: Database) -> None:

@@ -15,50 +15,83 @@ from kontextual.model.asset import Asset, AssetSummary, Provenance, SourceRefere
 from kontextual.model.document import NormalizedDocument
 from kontextual.model.errors import KontextualError
 from kontextual.model.job import moment
-from kontextual.model.uri import to_path
+from kontextual.model.uri import lies_in, to_path
 from kontextual.rules.access import Caller, readable
 from kontextual.rules.identity import Copy
 
 PROVENANCE = """b.job_id, b.correlation_id, b.actor, b.time, v.connector, v.metadata, v.modified,
     e.summary"""
 MADE_BY = "JOIN batches b ON b.seq = v.batch JOIN extractions e ON e.seq = v.extraction"
+FEW_BYTES = 4000  # Of an asset's list of copies.
 _LAST_SECOND = 32_503_680_000  # The year 3000. A file's time can be set to anything.
 _documents = json.Decoder(NormalizedDocument)
 
 
+class FirstCopies:
+    """Find, among rows of `sources`, the one at which each asset is listed.
+
+    A row brings its asset's copies only if they are `few`. A long list is read once, and not for
+    each of its rows.
+    """
+
+    def __init__(self, db: Database, caller: Caller, path: str | None = None) -> None:
+        self._db = db
+        self._caller = caller
+        self._path = path
+        self._crowded: dict[int, list[Copy]] = {}
+        is_plain = caller is None and not path
+        self.condition: Condition = (
+            ("a.uri = s.uri", []) if is_plain else may_read("s.audience", caller)
+        )
+
+    @staticmethod
+    def few(column: str) -> str:
+        return f"CASE WHEN length(c.copies) < {FEW_BYTES} THEN {column} END"
+
+    def at(self, uri: str, change: int, copies: bytes | None) -> list[Copy]:
+        """The copies that the caller may read, if the first of them in the path is this one."""
+        if copies is None and change not in self._crowded:
+            copies = self._db.value("SELECT copies FROM changes WHERE seq = ?", change)
+            self._crowded[change] = self._admitted(copies or b"[]")
+        found = self._crowded[change] if copies is None else self._admitted(copies)
+        return found if found and found[0].uri == uri else []
+
+    def _admitted(self, encoded: bytes) -> list[Copy]:
+        copies = readable(decode_copies(encoded), self._caller)
+        return [copy for copy in copies if not self._path or lies_in(copy.uri, self._path)]
+
+
+LISTED = f"""SELECT s.uri, c.seq, {FirstCopies.few("c.copies")}, a.id, a.version, a.stale, e.summary
+    FROM sources s CROSS JOIN assets a JOIN changes c ON c.seq = a.change
+    JOIN extractions e ON e.seq = a.extraction WHERE a.seq = s.asset"""
+
+
 def current(db: Database, caller: Caller = None, *, raw: bool = False) -> Iterator[Asset]:
     """Every current asset, in order of URI. With `raw`, documents stay JSON, to be printed."""
-    visible, values = _first_copies(caller)
+    first = FirstCopies(db, caller)
+    visible, values = first.condition
+    few = first.few if caller else str  # With no restriction, each asset has one row.
     rows = db.stream(
-        f"""SELECT s.uri, a.id, a.version, a.stale, a.copies, {PROVENANCE}, e.body
-        FROM sources s CROSS JOIN assets a
+        f"""SELECT s.uri, c.seq, e.seq, a.id, a.version, a.stale, {few("c.copies")}, {PROVENANCE},
+        {few("e.body")} FROM sources s CROSS JOIN assets a JOIN changes c ON c.seq = a.change
         JOIN versions v ON v.asset = a.seq AND v.version = a.version {MADE_BY}
         WHERE a.seq = s.asset AND {visible} ORDER BY s.uri""",
         *values,
     )
-    for row in rows:
-        copies = readable(decode_copies(row[4]), caller)
-        if copies and copies[0].uri == row[0]:
-            yield build(row[1:], raw, caller, copies)
+    for uri, change, extraction, *facts, body in rows:
+        if copies := first.at(uri, change, facts[3]):
+            body = body or db.value("SELECT body FROM extractions WHERE seq = ?", extraction)
+            yield build((*facts, body), raw, caller, copies)
 
 
 def summaries(db: Database, caller: Caller) -> Iterator[AssetSummary]:
-    visible, values = _first_copies(caller)
-    rows = db.stream(
-        f"""SELECT s.uri, a.copies, a.id, a.version, a.stale, e.summary
-        FROM sources s CROSS JOIN assets a JOIN extractions e ON e.seq = a.extraction
-        WHERE a.seq = s.asset AND {visible} ORDER BY s.uri""",
-        *values,
-    )
-    for uri, encoded, *facts in rows:
-        copies = readable(decode_copies(encoded), caller)
-        if copies and copies[0].uri == uri:
+    first = FirstCopies(db, caller)
+    visible, values = first.condition
+    for uri, change, encoded, *facts in db.stream(
+        f"{LISTED} AND {visible} ORDER BY s.uri", *values
+    ):
+        if copies := first.at(uri, change, encoded):
             yield summary(copies[0], *facts)
-
-
-def _first_copies(caller: Caller) -> Condition:
-    """The rows of `sources` among which each asset's first readable copy is."""
-    return ("a.uri = s.uri", []) if caller is None else may_read("s.audience", caller)
 
 
 def summary(copy: Copy, asset_id: str, version: int, stale: int, made: bytes) -> AssetSummary:

@@ -58,38 +58,41 @@ def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
     assets = {seq: asset_id for seq, asset_id, _ in rows if not kept[seq]}
     copies = {uri for uris in kept.values() for uri in uris}
     # A file that was renamed has left a deleted asset with its content at the old path.
-    looked_at: set[int] = set()
-    while fresh := list(assets.keys() - looked_at):
-        looked_at.update(fresh)
-        for seq, asset_id, uri in _with_content_of(db, fresh, files):
+    own = [record.extraction for record in files + inside if record.extraction]
+    contents: set[int] = set()
+    while contents != (grown := _contents(db, own, list(assets))):
+        contents = grown
+        sql = "SELECT DISTINCT a.seq, id, uri FROM versions JOIN assets a ON a.seq = asset"
+        for seq, asset_id, uri in db.query(f"{sql} WHERE versions.extraction IN ?", list(contents)):
             if not uri:
                 assets[seq] = asset_id
             elif seq not in assets and seq not in kept:
                 copies.add(uri)
+    sql = "SELECT uri FROM sources WHERE extraction IN ? AND deleted IS NULL"
+    copies.update(uri for (uri,) in db.query(sql, list(contents)) if uri not in leaving)
     versions = db.value("SELECT count(*) FROM versions WHERE asset IN ?", list(assets))
     return Traces(files, inside, assets, versions, sorted(copies))
 
 
-def _with_content_of(
-    db: Database, assets: list[int], files: list[Record]
-) -> list[tuple[int, str, str]]:
+def _contents(db: Database, own: list[int], assets: list[int]) -> set[int]:
+    """Every extraction of the same bytes as one of these, or as a version of these assets."""
     sql = """SELECT summary FROM extractions WHERE size > 0
         AND (seq IN (SELECT extraction FROM versions WHERE asset IN ?) OR seq IN ?)"""
-    rows = db.query(sql, assets, [file.extraction for file in files if file.extraction])
-    held = [extractions.summary(0, summary) for (summary,) in rows]
+    held = [extractions.summary(0, summary) for (summary,) in db.query(sql, assets, own)]
     twins = extractions.by_content(db, [(content.size, content.sha256) for content in held])
-    sql = """SELECT seq, id, uri FROM assets
-        WHERE seq IN (SELECT asset FROM versions WHERE extraction IN ?)"""
-    return db.query(sql, [twin.seq for content in held for twin in twins[content.sha256]])
+    return {twin.seq for content in held for twin in twins[content.sha256] if twin.seq}
 
 
 def erase(db: Database, job: Parent, traces: Traces) -> None:
     """Within the caller's transaction, while no job is under way."""
     actor, live = job.request.actor, [file for file in traces.files if file.deleted is None]
-    contents = catalog.content_of(db, [file.uri for file in live])
-    digests = [contents[file.uri].sha256 if file.uri in contents else "" for file in traces.files]
-    rows = zip(traces.files, digests, strict=True)
-    db.insert("erasures", [(file.uri, sha256, actor, db.now) for file, sha256 in rows])
+    # A file that is gone or has turned bad may come back as its asset last had it.
+    sql = """SELECT DISTINCT s.uri, summary FROM sources s LEFT JOIN assets a ON a.seq = s.asset
+        JOIN extractions e ON e.seq = s.extraction OR e.seq = a.extraction WHERE s.seq IN ?"""
+    rows = db.query(sql, [file.seq for file in traces.files])
+    digests = {(uri, extractions.summary(0, summary).sha256) for uri, summary in rows}
+    digests |= {(file.uri, "") for file in traces.files if file.uri not in dict(digests)}
+    db.insert("erasures", [(*erased, actor, db.now) for erased in sorted(digests)])
     catalog.publish(db, job, job.job_id, [], {file.uri: None for file in live}, str)
     _leave_tombstones(db, job, traces)
     db.query("DELETE FROM sources WHERE seq IN ?", [member.seq for member in traces.inside])

@@ -13,14 +13,13 @@ from typing import TypeVar
 from kontextual.ledger.drivers.database import Database, Row
 from kontextual.ledger.queries import assets, reports, roots, sources
 from kontextual.ledger.queries.access import may_read
-from kontextual.ledger.queries.catalog import decode_copies
 from kontextual.ledger.queries.places import Condition, all_of, of_type, span, within
 from kontextual.model.asset import AssetState, AssetSummary, Folder
 from kontextual.model.errors import KontextualError
 from kontextual.model.job import Job, Kind, Outcome, State
 from kontextual.model.status import Page
-from kontextual.model.uri import MEMBER, as_folder, lies_in, lies_under
-from kontextual.rules.access import Caller, readable
+from kontextual.model.uri import MEMBER, as_folder, lies_under
+from kontextual.rules.access import Caller
 from kontextual.rules.transitions import RETRYABLE
 
 T = TypeVar("T")
@@ -46,11 +45,12 @@ def of_assets(
     """In order of URI. An asset stands once, at the first of its copies that the filters admit."""
     if state not in _STATES:
         raise KontextualError("config.invalid", "An asset is current, stale or deleted.")
+    first = assets.FirstCopies(db, caller, path)
     is_visible = ("TRUE" if caller is None else "FALSE", list[object]())
     changed = """(SELECT time FROM changes c JOIN batches b ON b.seq = c.batch
         WHERE c.seq = a.change) >= ?"""
     where, values = all_of(
-        is_visible if state == "deleted" else may_read("s.audience", caller),
+        is_visible if state == "deleted" else first.condition,
         (_STATES[state], []),
         of_type("a.media_type", "s.uri", kind) if kind else None,
         (changed, [since.timestamp()]) if since else None,
@@ -59,19 +59,12 @@ def of_assets(
     def summaries(after: str) -> Iterable[tuple[str, AssetSummary]]:
         while True:
             place, bounds = _in_order(db, path, after)
-            rows = db.query(
-                f"""SELECT s.uri, c.copies, a.id, a.version, a.stale, e.summary
-                FROM sources s CROSS JOIN assets a JOIN changes c ON c.seq = a.change
-                JOIN extractions e ON e.seq = a.extraction
-                WHERE {place} AND a.seq = s.asset AND {where}
-                ORDER BY {db.sort_key("s.uri")}, s.uri LIMIT ?""",
-                *(*bounds, *values, limit + 1),
-            )
-            for after, copies, *facts in rows:
-                admitted = readable(decode_copies(copies), caller)
-                first = next((c for c in admitted if not path or lies_in(c.uri, path)), None)
-                if first and first.uri == after:
-                    yield after, assets.summary(first, *facts)
+            order = f"ORDER BY {db.sort_key('s.uri')}, s.uri LIMIT ?"
+            sql = f"{assets.LISTED} AND {place} AND {where} {order}"
+            rows = db.query(sql, *bounds, *values, limit + 1)
+            for after, change, encoded, *facts in rows:
+                if copies := first.at(after, change, encoded):
+                    yield after, assets.summary(copies[0], *facts)
             if len(rows) <= limit:
                 return
 

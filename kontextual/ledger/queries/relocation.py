@@ -46,6 +46,7 @@ def move(db: Database, job: Parent, old: str, new: str) -> None:
 
     for page in _assets(db, old):
         _move_copies(db, job, page, moved)
+    _move_deleted(db, old, moved)
     # Where two rows would have one path, that of the deleted file gives way.
     for gone, kept in ((new, old), (old, new)):
         where, values = within("sources.uri", gone)
@@ -75,13 +76,28 @@ def _assets(db: Database, place: str) -> Iterator[list[Row]]:
         yield db.query(sql, seqs[start : start + PAGE])
 
 
+def _move_deleted(db: Database, old: str, moved: Callable[[str], str]) -> None:
+    """A deleted asset is listed where its last record says that it was."""
+    where, values = within("uri", old)
+    rows = db.query(
+        f"""SELECT seq, copies FROM changes WHERE seq IN (SELECT change FROM assets
+        WHERE uri IS NULL AND seq IN (SELECT asset FROM sources WHERE {where}))""",
+        *values,
+    )
+    db.each("UPDATE changes SET copies = ? WHERE seq = ?", [(_moved(e, moved), s) for s, e in rows])
+
+
+def _moved(copies: bytes, moved: Callable[[str], str]) -> bytes:
+    return json.encode([replace(c, uri=moved(c.uri)) for c in catalog.decode_copies(copies)])
+
+
 def _move_copies(db: Database, job: Parent, page: list[Row], moved: Callable[[str], str]) -> None:
     batch = catalog.new_batch(db, job, jobs.new_ids(1)[0], len(page))
     updates: list[Row] = []
     changes: list[Row] = []
     for cursor, (seq, *state, encoded) in zip(db.numbers("changes", len(page)), page, strict=True):
         before = catalog.decode_copies(encoded)
-        copies = json.encode([replace(copy, uri=moved(copy.uri)) for copy in before])
+        copies = _moved(encoded, moved)
         previous = next(copy.uri for copy in before if moved(copy.uri) != copy.uri)
         updates.append((copies, moved(before[0].uri), cursor, seq))
         changes.append((cursor, seq, "move", "asset.move", *state, copies, previous, batch))

@@ -29,13 +29,22 @@ class Root(Struct, frozen=True):
 
 def load(db: Database) -> dict[str, Root]:
     """In order of URI, so a folder comes before what is in it."""
+    return _select(db, "TRUE")
+
+
+def get(db: Database, uri: str) -> Root | None:
+    return _select(db, "digest = ?", _digest(uri)).get(uri)
+
+
+def _select(db: Database, where: str, *values: object) -> dict[str, Root]:
     sql = "SELECT uri, options, mounts, validators, files_before, scanned, fault FROM roots"
+    rows = sorted(db.query(f"{sql} WHERE {where}", *values))
     return {
         uri: Root(
             *(uri, json.decode(options, type=Options), _names(mounts), _names(validators)),
             *(files_before, scanned, fault and json.decode(fault, type=Diagnostic)),
         )
-        for uri, options, mounts, validators, files_before, scanned, fault in sorted(db.query(sql))
+        for uri, options, mounts, validators, files_before, scanned, fault in rows
     }
 
 
@@ -49,7 +58,7 @@ def save(db: Database, root: Root) -> None:
         """INSERT INTO roots VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE SET
         options = excluded.options, mounts = excluded.mounts, validators = excluded.validators,
         files_before = excluded.files_before, scanned = excluded.scanned, fault = excluded.fault""",
-        hashlib.sha256(root.uri.encode()).hexdigest(),
+        _digest(root.uri),
         *(root.uri, *map(json.encode, (root.options, root.mounts, root.validators))),
         *(root.files_before, root.scanned, root.fault and json.encode(root.fault)),
     )
@@ -62,6 +71,10 @@ def forget(db: Database, uri: str) -> None:
 def note_fault(db: Database, uri: str, fault: Diagnostic | None) -> None:
     with db.write():
         db.query("UPDATE roots SET fault = ? WHERE uri = ?", fault and json.encode(fault), uri)
+
+
+def _digest(uri: str) -> str:
+    return hashlib.sha256(uri.encode()).hexdigest()
 
 
 def _names(encoded: bytes | None) -> tuple[str, ...]:
