@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from kontextual.ingest import containers
 from kontextual.ingest.publisher import Publisher
 from kontextual.ingest.twins import Twins
 from kontextual.ingest.validators import MissingValidators
@@ -17,6 +18,7 @@ from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Extraction, Reading, Task
 from kontextual.model.job import Progress
 from kontextual.rules.transitions import WAITING
+from kontextual.workers.failures import unreadable
 from kontextual.workers.pool import Lane
 
 COMMIT_FILES = 2000
@@ -77,8 +79,9 @@ class Dispatch:
             drained = len(self._ready) == len(self._claimed)
             is_due = bool(self._ready) and (full or drained or now - committed >= COMMIT_SECONDS)
             if is_due:
+                total = self._total
                 self.commit()
-                committed = now
+                committed, starved = now, starved and total == self._total
             if now - checked >= TICK:
                 self._notice_cancellations()
                 checked, starved = now, False
@@ -89,7 +92,7 @@ class Dispatch:
         self._ready, self._bytes = [], 0
         with self._lease.write():
             for start in range(0, len(group), STRIDE):
-                self._publisher.commit(group[start : start + STRIDE])
+                self._total += self._publisher.commit(group[start : start + STRIDE])
                 self._take(self._lane.collect())
             self._report(len(group))
         for child, _ in group:
@@ -112,17 +115,28 @@ class Dispatch:
             claimed = children.claim(self._db, self._job, lease.seq, asked, lease.actor)
         self._claimed |= {child.seq: child for child in claimed}
         self._appetite = min(2 * asked, COMMIT_FILES) if claimed else asked
-        files = []
+        files, members = [], []
         for child in claimed:
-            if refusal := self._missing_validators.verdict(child.item):
+            if refusal := self._refusal(child):
                 self._ready.append(Reading(child.seq, child.item, extraction=refusal))
+            elif child.listed:  # To hash it first would mean going through its container twice.
+                members.append(Task(child.seq, child.item, listed=child.listed))
             else:
                 files.append(child)
+        self._submit(members)
         if self._job.request.options.force:
             self._submit([Task(file.seq, file.item) for file in files])
         elif files:
             self._submit(self._twins.first_tasks(files))
         return len(claimed) == asked
+
+    def _refusal(self, child: Child) -> Extraction | None:
+        """Why a child is not to be read."""
+        if not child.listed:
+            return self._missing_validators.verdict(child.item)
+        if child.asked_again and containers.is_outdated(self._db, child.listed):
+            return unreadable(FileNotFoundError())
+        return self._missing_validators.refusal(child.listed.container)
 
     def _submit(self, tasks: list[Task]) -> None:
         if tasks:
@@ -140,6 +154,7 @@ class Dispatch:
         whole, tasks = self._twins.sort(readings, self._claimed)
         self._ready += whole
         self._bytes += sum(_weight(r.extraction) for r in whole if r.extraction and not r.reused)
+        self._bytes += sum(len(page) for r in whole if r.listing for page in r.listing.pages)
         self._submit(tasks)
 
     def _notice_cancellations(self) -> None:

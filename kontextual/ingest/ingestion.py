@@ -6,7 +6,7 @@ from itertools import islice
 from msgspec import json
 from msgspec.structs import replace
 
-from kontextual.ingest import removals, validators
+from kontextual.ingest import containers, removals, validators
 from kontextual.ingest.dispatch import read_files
 from kontextual.ingest.publisher import Publisher
 from kontextual.ingest.scan import DENIED, Difference, Missing, Survey
@@ -20,8 +20,9 @@ from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Reading
 from kontextual.model.job import Outcome, Summary
 from kontextual.model.phase import Phase
-from kontextual.model.uri import is_within
+from kontextual.model.uri import MEMBER, is_within
 from kontextual.rules.contracts import ingest_plan
+from kontextual.rules.identity import is_same_message
 from kontextual.rules.transitions import state_of_parent
 
 
@@ -160,19 +161,26 @@ class Ingestion:
         """The results that waited, the deletions and the job's state, all at once."""
         job, db, summary = self._job, self._db, self._job.summary
         waiting = [(id_, json.decode(r, type=Reading)) for id_, r in children.prepared(db, job.seq)]
-        found = removals.decide(db, job, self._scans, [reading for _, reading in waiting])
+        found = removals.decide(
+            db, job, self._scans, [r for _, r in waiting if MEMBER not in r.item.uri]
+        )
         if waiting or found.gone:
             publisher = Publisher(self._context, job, self._lease)
             publisher.publish(f"end of lease {self._lease.seq}", waiting, found.gone)
+        containers.seal(db, job)
         follows_content = self._options.identity == "content-digest"
-        deleted = [uri for uri, place in found.gone.items() if not (place and follows_content)]
+        deleted = [
+            uri
+            for uri, place in found.gone.items()
+            if not (place and (follows_content or is_same_message(uri, place)))
+        ]
         summary.deleted += len(deleted)
         summary.held += found.held
         summary.diagnostics += found.warnings
         first_files = [item.uri for item in islice(reports.items(db, job.seq), 2)]
         summary.counts, summary.members = reports.totals(db, job)
         state = state_of_parent(
-            summary.counts,
+            replace(summary.counts, canceled=summary.counts.canceled + summary.members.canceled),
             single_file=first_files == list(job.request.sources),
             fully_listed=all(warning.code == removals.HELD for warning in summary.diagnostics),
         )

@@ -2,17 +2,18 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from msgspec import json
 from msgspec.structs import replace
 
+from kontextual.ingest import containers
 from kontextual.jobs.context import Context
 from kontextual.ledger.drivers.database import Row
-from kontextual.ledger.queries import catalog, children, erasures, extractions, jobs
+from kontextual.ledger.queries import catalog, children, erasures, extractions, jobs, permissions
 from kontextual.ledger.queries.catalog import Effect
-from kontextual.ledger.queries.children import Child, Detail
+from kontextual.ledger.queries.children import MEMBER_FAILED, Child, Detail
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
 from kontextual.ledger.queries.reports import SPENT, UNCHANGED
@@ -20,8 +21,9 @@ from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.extraction import Extraction, Reading
 from kontextual.model.job import Counts, Outcome, State
 from kontextual.model.phase import Phase
-from kontextual.model.uri import extension_of
+from kontextual.model.uri import MEMBER, extension_of, to_path
 from kontextual.plugin.routing import Router
+from kontextual.rules.identity import message_name
 from kontextual.rules.transitions import backoff, state_of_file
 
 CROWD = 1000  # Copies of one file in one job.
@@ -39,19 +41,28 @@ class Publisher:
         self._router = Router(registry, self._options)
         self._connector = cache(lambda scheme: registry.connector_for(scheme).info.name)
 
-    def commit(self, batch: Sequence[tuple[Child, Reading]]) -> None:
-        """Publish those of the children that are still ours. A passing fault waits for a retry."""
+    def commit(self, batch: Sequence[tuple[Child, Reading]]) -> int:
+        """Publish those of the children that are still ours. A passing fault waits for a retry.
+
+        Gives the number of jobs that were queued for members.
+        """
         db = self._db
         key = json.encode([self._lease.seq, [(child.seq, child.attempts) for child, _ in batch]])
         batch_id = hashlib.sha256(key).hexdigest()[:32]
         with self._lease.write():
             if catalog.has_receipt(db, batch_id):
-                return
+                return 0
             ours = children.still_claimed(db, [child.seq for child, _ in batch], self._lease.seq)
             batch = [pair for pair in batch if pair[0].seq in ours and not self._put_off(*pair)]
             readings = [reading for _, reading in batch]
             self._leave_out_erased(readings)
-            extractions.store(db, [_result(reading) for reading in readings])
+            queued = sum(
+                containers.queue_members(db, self._job, self._router, child, reading)
+                for child, reading in batch
+                if reading.listing
+            )
+            whole = [_result(reading) for reading in readings if not reading.is_part]
+            extractions.store(db, whole, [_result(r) for r in readings if r.is_part])
             waiting = self._must_wait(readings)
             children.set_aside(db, [(json.encode(r), r.job) for r in readings if r.job in waiting])
             ready = [
@@ -60,6 +71,7 @@ class Publisher:
             if ready:
                 self.publish(batch_id, ready, {})
             self._note_time(readings)
+        return queued
 
     def publish(
         self, batch_id: str, batch: Sequence[tuple[str, Reading]], gone: Mapping[str, str | None]
@@ -76,6 +88,9 @@ class Publisher:
             gone,
             lambda uri: self._connector(uri[: uri.find(":")]),
         )
+        for item in (reading.item for reading in present if reading.listing):
+            if asset_id := effects[item.uri].asset_id:
+                permissions.follow(db, self._job, item.uri, item.permissions, asset_id)
         self.conclude(batch, effects)
 
     def conclude(self, batch: Sequence[tuple[str, Reading]], effects: Mapping[str, Effect]) -> None:
@@ -87,11 +102,12 @@ class Publisher:
             effect = effects.get(reading.item.uri) or Effect(None, None, None, None)
             same = reading.reused and effect.action == "unchanged"
             outcome = "skipped" if same else result.verdict
-            detail = _detail(result, effect)
+            detail, is_member = _detail(reading, effect), MEMBER in reading.item.uri
             what = effect.action, effect.asset_id, effect.version
             row = outcome, *what, detail and json.encode(detail), reading.job
-            rows[state_of_file(result.verdict)].append(row)
-            if is_heard:
+            # A bad member is tried again through its container, whose request may be completed.
+            rows["completed" if is_member else state_of_file(result.verdict)].append(row)
+            if is_heard and (not is_member or result.has_problem):
                 diagnostics = (UNCHANGED,) * same + (detail.diagnostics if detail else ())
                 outcomes.append(Outcome(reading.item.uri, outcome, diagnostics, *what, job_id))
         for state, ended in rows.items():
@@ -99,10 +115,12 @@ class Publisher:
         self._context.tell(outcomes)
 
     def _leave_out_erased(self, readings: Sequence[Reading]) -> None:
-        barred = erasures.barred(self._db, [reading.item.uri for reading in readings])
-        for reading in readings if barred else ():
-            if erased := barred.get(reading.item.uri):
+        files = [reading.item.uri.partition(MEMBER)[0] for reading in readings]
+        barred = erasures.barred(self._db, files)
+        for file, reading in zip(files, readings, strict=True) if barred else ():
+            if erased := barred.get(file):
                 reading.extraction = erasures.without(_result(reading), erased)
+                reading.listing = None if reading.sha256 in erased else reading.listing
 
     def _note_time(self, readings: Sequence[Reading]) -> None:
         spent: dict[str, float] = defaultdict(float)
@@ -133,15 +151,21 @@ class Publisher:
         if self._job.request.together:
             return {reading.job for reading in readings}
         if self._options.identity != "content-digest":
-            return set()
+            return self._renamed(readings) if self._job.summary.may_move else set()
         if not self._job.summary.may_move:
             return self._crowding(readings)
         before = catalog.content_of(self._db, [reading.item.uri for reading in readings])
         return {
             reading.job
             for reading in readings
-            if not (old := before.get(reading.item.uri)) or old.sha256 != reading.sha256
+            if reading.is_part
+            or not (old := before.get(reading.item.uri))
+            or old.sha256 != reading.sha256
         }
+
+    def _renamed(self, readings: Sequence[Reading]) -> set[int]:
+        """A Maildir's message may be one that is missing under its earlier name."""
+        return {reading.job for reading in readings if message_name(reading.item.uri)}
 
     def _crowding(self, readings: Sequence[Reading]) -> set[int]:
         """Each commit rewrites an asset's list of copies, so a long one is written at the end."""
@@ -155,6 +179,8 @@ class Publisher:
         extension = extension_of(reading.item.uri)
         if (
             reading.sniffed
+            and MEMBER not in reading.item.uri
+            and not message_name(reading.item.uri)
             and (route := self._router.route(extension, reading.sniffed)).mislabelled
         ):
             message = f"It is named {extension}, but its content is {route.media_type}."
@@ -174,17 +200,23 @@ def _vanished(reading: Reading) -> bool:
     return bool(diagnostics) and diagnostics[0].code == "source.vanished"
 
 
-def _detail(result: Extraction, effect: Effect) -> Detail | None:
-    if not (result.diagnostics or result.members):
+def _detail(reading: Reading, effect: Effect) -> Detail | None:
+    result = _result(reading)
+    if not (result.diagnostics or result.members or reading.listing):
         return None
     detail = Detail(result.diagnostics)
     if result.verdict in ("failed", "quarantined"):
         old = effect.previous
         reported = old.diagnostics if old and old.deleted is None else ()
         detail.new_problem = _codes(reported) != _codes(result.diagnostics)
-    if result.members:
-        detail.members = Counts()
-        detail.diagnostics += tuple(_count_members(result, "", detail.members))
+    name = reading.item.uri.partition(MEMBER)[2]  # Only a listed member has one.
+    if name:
+        detail.diagnostics += tuple(_warning(to_path(name), result))
+    if reading.listing:
+        detail.members, detail.is_listed = Counts(skipped=reading.listing.unchanged), True
+    elif result.members:
+        detail.members, path = Counts(), name and to_path(name) + MEMBER
+        detail.diagnostics += tuple(_count_members(result, path, detail.members))
     return detail
 
 
@@ -198,9 +230,12 @@ def _count_members(whole: Extraction, path: str, counts: Counts) -> list[Diagnos
     for member in whole.members:
         name, result = path + member.name, member.extraction
         counts.add(result.verdict)
-        if result.verdict in ("failed", "quarantined"):
-            cause = result.diagnostics[0]
-            message = f"Its member {name} was not read ({cause.code}). {cause.message}"
-            warnings.append(diagnose("extraction.member_failed", message, cause.hint, "warning"))
-        warnings += _count_members(result, name + "!/", counts)
+        warnings += [*_warning(name, result), *_count_members(result, name + MEMBER, counts)]
     return warnings
+
+
+def _warning(member: str, result: Extraction) -> Iterator[Diagnostic]:
+    if result.verdict in ("failed", "quarantined"):
+        cause = result.diagnostics[0]
+        message = f"Its member {member} was not read ({cause.code}). {cause.message}"
+        yield diagnose(MEMBER_FAILED, message, cause.hint, "warning")

@@ -57,7 +57,8 @@ class Twins:
         for reading in readings:
             if result := reading.extraction:
                 whole.append(reading)
-                self._unstored[result.sha256].append(result)
+                if not reading.is_part:
+                    self._unstored[result.sha256].append(result)
                 hashed += self._waiting.pop(self._parsing.pop(reading.job, result.sha256), ())
             else:
                 hashed.append(reading)
@@ -86,7 +87,7 @@ class Twins:
     def stored(self, but: Sequence[Reading]) -> None:
         """The ledger now has every result but these."""
         self._unstored.clear()
-        for result in filter(None, (reading.extraction for reading in but)):
+        for result in filter(None, (reading.extraction for reading in but if not reading.is_part)):
             self._unstored[result.sha256].append(result)
 
     def _reuse(self, reading: Reading, candidates: list[Extraction], again: bool) -> bool:

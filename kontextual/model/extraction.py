@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.item import Item
+from kontextual.model.listing import Listed, Listing
+from kontextual.model.uri import MEMBER
 
 Verdict = Literal["succeeded", "skipped", "failed", "quarantined"]
 
@@ -22,7 +24,8 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     """Read one file for a job. Without `parse` it is only hashed, to see if it is already known.
 
     With `if_first`, the ledger is known to lack it, so it is parsed unless a worker has met it.
-    A member brings its `data`, and the `media_type` that its container declared.
+    A member brings its `data`, and the `media_type` that its container declared. That of a large
+    container is `listed` instead, and the worker takes it out.
     """
 
     job: int
@@ -32,6 +35,11 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     media_type: str | None = None
     if_first: bool = False
     errand: Errand | None = None
+    listed: Listed | None = None
+
+    @property
+    def is_member(self) -> bool:
+        return self.data is not None or self.listed is not None
 
     @property
     def may_parse(self) -> bool:
@@ -69,6 +77,11 @@ class Extraction(Struct, omit_defaults=True, gc=False):
         return self.verdict == "failed" and any(found.retriable for found in self.diagnostics)
 
     @property
+    def is_damaged(self) -> bool:
+        """Whether a part was unreadable, so that a member which it lacks may only be lost."""
+        return any(found.code == "extraction.corrupt" for found in self.diagnostics)
+
+    @property
     def has_problem(self) -> bool:
         """Whether it, or a member at any depth, failed or was quarantined."""
         is_bad = self.verdict in ("failed", "quarantined")
@@ -80,7 +93,7 @@ class Reading(Struct, array_like=True, gc=False):
 
     A file that was only hashed has no `extraction`, and is `met` if a worker seems to have had
     its content. `reused` says that an earlier extraction served. `seconds` is the time that each
-    extractor took for it and its members.
+    extractor took for it and its members. A large container has a `listing` and no members.
     """
 
     job: int
@@ -92,3 +105,9 @@ class Reading(Struct, array_like=True, gc=False):
     met: bool = False
     seconds: dict[str, float] | None = None
     data: bytes | None = None  # What an errand has fetched.
+    listing: Listing | None = None
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it is a listed container or one's member, and so cannot stand in for a file."""
+        return self.listing is not None or MEMBER in self.item.uri

@@ -112,7 +112,7 @@ def without_number(uri: str) -> str:
 
 
 def member_uris(container: str, names: list[str]) -> list[str]:
-    """A URI for each member. A name that repeats is numbered `;2`, `;3` and so on."""
+    """A URI for each member, before the ledger is asked. A name that repeats is numbered."""
     uris = []
     seen: dict[str, int] = {}
     for name in names:

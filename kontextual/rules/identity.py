@@ -6,6 +6,7 @@ copies. What is left takes its old asset back as a new version, or starts a new 
 """
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -15,6 +16,9 @@ from kontextual.model.asset import Operation
 from kontextual.model.extraction import Extraction
 from kontextual.model.item import Permissions
 from kontextual.model.options import Identity
+
+# In a Maildir, a message goes from new/ to cur/ when it is seen, and has its flags in its name.
+_MAILDIR = re.compile(r"(.*/)(?:new|cur)/(\d{9,}\.[^/]+?)(?:%(?:3A|3B|21)2%2C[A-Za-z]*)?")
 
 
 class Sighting(Struct, gc=False):
@@ -60,6 +64,16 @@ def first_choice_id(policy: Identity, sighting: Sighting) -> str:
     return _id(sighting.uri if policy == "source-location" else found.sha256 + found.media_type)
 
 
+def message_name(uri: str) -> str | None:
+    """For a message in a Maildir, the part of its URI that stays."""
+    found = _MAILDIR.fullmatch(uri) if "/cur/" in uri or "/new/" in uri else None
+    return found[1] + found[2] if found else None
+
+
+def is_same_message(uri: str, other: str) -> bool:
+    return (message_name(uri) or uri) == message_name(other)
+
+
 def _id(seed: str) -> str:
     return hashlib.sha256(seed.encode()).hexdigest()[:32]
 
@@ -96,14 +110,21 @@ class Resolution:
         self._resolve(sightings, gone)
 
     def _resolve(self, sightings: Sequence[Sighting], gone: Sequence[str]) -> None:
+        renamed: dict[str | None, Holding] = {}
         for uri in gone:
-            self._leave(uri)
+            if (left := self._leave(uri)) and (name := message_name(uri)):
+                renamed[name] = left
         homeless = []
         for sighting in sightings:
             asset = self._leave(sighting.uri)
             if sighting.extraction.verdict != "succeeded":
                 continue
-            if asset and _same_content(asset, sighting):
+            if not asset and renamed and (asset := renamed.pop(message_name(sighting.uri), None)):
+                # 0.1.0 may have read the same bytes as another type.
+                is_same = asset.extraction.sha256 == sighting.extraction.sha256
+            else:
+                is_same = bool(asset and _same_content(asset, sighting))
+            if asset and is_same:
                 self._join(asset, sighting)
             else:
                 homeless.append(sighting)

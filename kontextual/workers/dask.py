@@ -104,7 +104,8 @@ class Cluster(Pool):
         self._count_threads()
         samples = []
         for root in list(lane.unproven):
-            files = [t.item for t in tasks if is_within(t.item.uri, root) and not t.item.skip]
+            items = (task.listed.container if task.listed else task.item for task in tasks)
+            files = [item for item in items if is_within(item.uri, root) and not item.skip]
             if files and not _unreadable(self.registry, files[0]):
                 samples.append(files[0])
                 lane.unproven.remove(root)

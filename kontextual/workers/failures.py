@@ -6,9 +6,28 @@ from pathlib import Path
 import msgspec
 
 from kontextual.model.diagnostic import Diagnostic, diagnose, printable, valid
+from kontextual.model.errors import KontextualError
+from kontextual.model.extraction import Extraction
+from kontextual.plugin.routing import AGAIN, BLOCKED
 
 TRACE_FRAMES = 12  # The innermost that a diagnostic keeps.
 _CALLERS = tuple(str(Path(__file__).parents[1] / name) for name in ("workers", "testing"))
+
+
+def unreadable(error: Exception) -> Extraction:
+    """The result of a file whose connector raised this."""
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        gone = diagnose("source.vanished", "It was gone before it was read.", severity="info")
+        return Extraction("skipped", AGAIN, diagnostics=(gone,))
+    if isinstance(error, PermissionError):
+        denied = diagnose("source.permission_denied", "Permission to read it was denied.")
+        return Extraction("quarantined", BLOCKED, diagnostics=(denied,))
+    if isinstance(error, KontextualError):
+        found = error.diagnostic
+    else:
+        message = f"It could not be read: {printable(getattr(error, 'strerror', 0) or error)}."
+        found = diagnose("source.unavailable", message, retriable=isinstance(error, OSError))
+    return Extraction("failed", AGAIN if found.retriable else BLOCKED, diagnostics=(found,))
 
 
 def out_of_memory(limit: int) -> Diagnostic:

@@ -17,6 +17,14 @@ from kontextual.model.uri import extension_of, member_uris
 from kontextual.plugin.routing import Router, combine
 
 
+class Budget(Struct):
+    """What the members of one listed container have held between them, at any depth."""
+
+    members: int = 0
+    expanded: int = 0
+    refusal: Diagnostic | None = None
+
+
 class Node(Struct, eq=False):
     """A task and its place in the tree of one file's members."""
 
@@ -29,6 +37,7 @@ class Node(Struct, eq=False):
     members: int = 0  # These two count the whole tree, on its root.
     expanded: int = 0
     abandoned: bool = False
+    budget: Budget | None = None  # On a listed member.
 
     def lineage(self) -> list["Node"]:
         """This node and its containers, the root last."""
@@ -37,7 +46,7 @@ class Node(Struct, eq=False):
 
 def failure(reading: Reading, found: Diagnostic, router: Router) -> Reading:
     """The reading of a file that passed a limit or brought its worker down."""
-    extension = extension_of(reading.item.uri)
+    extension, reading.listing = extension_of(reading.item.uri), None
     recipe = router.recipe(extension, reading.sniffed or "application/octet-stream", limited=True)
     reading.extraction = Extraction(
         "failed", recipe, reading.sha256, reading.item.size, "", (found,)
@@ -57,13 +66,15 @@ def advance(
         root.reading.seconds = dict(Counter(root.reading.seconds) + Counter(reading.seconds))
     if root.abandoned:
         return [], None
-    if attachments and len(above) >= limits.max_depth:
+    if attachments and len(above) + bool(root.task.listed) >= limits.max_depth:
         message = f"It holds members more than {limits.max_depth} containers deep (max_depth)."
         failure(reading, diagnose("source.too_large", message), router)
     elif attachments:
+        size = sum(len(attachment.data) for attachment in attachments)
         root.members += len(attachments)
-        root.expanded += sum(len(attachment.data) for attachment in attachments)
+        root.expanded += size
         try:
+            _charge(root, len(attachments), size, limits)
             limits.check_container(root.members, root.expanded)
         except ExtractionError as error:
             assert root.reading
@@ -71,6 +82,21 @@ def advance(
             return [], failure(root.reading, error.diagnostic, router)
         return _children(node, reading.item, attachments), None
     return [], _gather(node)
+
+
+def _charge(root: Node, members: int, size: int, limits: Limits) -> None:
+    """A bomb may be made of many members, each of which keeps within its own limits."""
+    if (budget := root.budget) and (listed := root.task.listed):
+        budget.members += members
+        budget.expanded += size
+        try:
+            limits.for_listing(listed.container.size).check_container(
+                budget.members, budget.expanded
+            )
+        except ExtractionError as error:
+            message = f"Its container has passed a limit. {error.diagnostic.message}"
+            budget.refusal = diagnose("source.too_large", message)
+            raise ExtractionError("source.too_large", message) from error
 
 
 def _children(node: Node, item: Item, attachments: list[Attachment]) -> list[Node]:

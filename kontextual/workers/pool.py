@@ -7,7 +7,7 @@ import itertools
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -15,7 +15,7 @@ from kontextual.model.extraction import Reading, Task
 from kontextual.model.options import Options
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import Router
-from kontextual.workers.members import Node
+from kontextual.workers.members import Budget, Node
 
 FIRST_PACE = 0.1  # A guess, which the first few files correct.
 _numbers = itertools.count(1)
@@ -38,6 +38,7 @@ class Lane:
         self.max_workers = min(filter(None, caps), default=math.inf)
         self.waiting: deque[Node] = deque()
         self.results: list[Reading] = []
+        self.budgets: dict[str, Budget] = defaultdict(Budget)  # By each listed container's URI.
         self.served = 0
         self.pace = FIRST_PACE
 

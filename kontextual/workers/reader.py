@@ -12,6 +12,7 @@ import msgspec
 import zstandard
 
 from kontextual.extraction import media
+from kontextual.extraction.media_types import MAIL
 from kontextual.extraction.passwords import read_passwords
 from kontextual.extraction.source import Attachment, Source
 from kontextual.model.diagnostic import Diagnostic, diagnose, printable, valid
@@ -26,7 +27,7 @@ from kontextual.plugin.ports import Connector, Extractor
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import AGAIN, BLOCKED, FINAL, Route, Router, combine
 from kontextual.rules.validation import judge, schema_fault
-from kontextual.workers.failures import out_of_memory, trace_of, unexpected
+from kontextual.workers.failures import out_of_memory, trace_of, unexpected, unreadable
 from kontextual.workers.tally import Tally
 
 HEAD = 65536  # Enough of an oversized file to tell its type.
@@ -38,12 +39,12 @@ class Reader:
         self.options = options
         self._tally = tally
         self._registry = registry
-        self._router = Router(registry, options)
-        self._recipe = cache(self._router.recipe)
+        self.router = Router(registry, options)
+        self._recipe = cache(self.router.recipe)
         self._limits = options.limits
-        self._passwords: list[str] = []
+        self.passwords: list[str] = []
         with suppress(KontextualError):  # It has gone since the request, so locks stay shut.
-            self._passwords = read_passwords(options.password_file)
+            self.passwords = read_passwords(options.password_file)
         self._validators = registry.all("validator")
         self._connectors: dict[str, Connector] = {}
         self._compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
@@ -68,18 +69,8 @@ class Reader:
                 if item.size > most:
                     return data, item
             return read(item, most + 1)
-        except (FileNotFoundError, NotADirectoryError):
-            gone = diagnose("source.vanished", "It was gone before it was read.", severity="info")
-            return Extraction("skipped", AGAIN, diagnostics=(gone,))
-        except PermissionError:
-            denied = diagnose("source.permission_denied", "Permission to read it was denied.")
-            return Extraction("quarantined", BLOCKED, diagnostics=(denied,))
-        except KontextualError as error:
-            found = error.diagnostic
         except Exception as error:
-            message = f"It could not be read: {printable(getattr(error, 'strerror', 0) or error)}."
-            found = diagnose("source.unavailable", message, retriable=isinstance(error, OSError))
-        return Extraction("failed", AGAIN if found.retriable else BLOCKED, diagnostics=(found,))
+            return unreadable(error)
 
     def prepare(
         self, task: Task, fetched: Fetched, announce: Callable[[Reading], None]
@@ -90,7 +81,7 @@ class Reader:
         data, item = fetched
         extension, charset = labels(task)
         sniffed = media.sniff(data)
-        route = self._router.route(extension, sniffed)
+        route = self.router.route(extension, sniffed)
         reading = Reading(task.job, item, sniffed=sniffed)
         if data and (unread := self._decline(route, max(item.size, len(data)))):
             unread.recipe = self._recipe(extension, sniffed, limited=bool(route.extractor))
@@ -98,7 +89,7 @@ class Reader:
             return reading, []
         source = self.source(data, route, item.uri, charset)
         reading.sha256 = source.sha256
-        is_first = self._tally and task.data is None and self._tally.add(source.sha256)
+        is_first = self._tally and not task.is_member and self._tally.add(source.sha256)
         if not (task.parse or (task.if_first and is_first)):
             reading.met = task.if_first and bool(self._tally)
             return reading, []
@@ -108,18 +99,22 @@ class Reader:
         result = reading.extraction = self._extract(route, source, renditions)
         if route.extractor:
             reading.seconds = {route.extractor.info.name: time.perf_counter() - began}
+        own = self.recipe(extension, sniffed, source, result)
+        result.recipe = result.recipe or combine(own, renditions)
+        return reading, source._findings.attachments if result.verdict == "succeeded" else []
+
+    def recipe(self, extension: str, sniffed: str, source: Source, result: Extraction) -> str:
+        """The line for this file, with the conditions that its result depended on."""
         findings = source._findings
         limited = any(d.code in _LIMIT_CODES for d in result.diagnostics)
         if all(found.code != "extraction.encrypted" for found in result.diagnostics):
             findings.asked_for.discard("passwords")  # What was opened needs no other list.
         aids = tuple(sorted(findings.asked_for))
-        own = self._recipe(extension, sniffed, aids=aids, limited=limited)
-        result.recipe = result.recipe or combine(own, renditions)
-        return reading, findings.attachments if result.verdict == "succeeded" else []
+        return self._recipe(extension, sniffed, aids=aids, limited=limited)
 
     def routed(self, task: Task, data: bytes) -> tuple[Route, Source]:
         extension, charset = labels(task)
-        route = self._router.route(extension, media.sniff(data))
+        route = self.router.route(extension, media.sniff(data))
         return route, self.source(data, route, task.item.uri, charset)
 
     def source(self, data: bytes, route: Route, uri: str, charset: str | None = None) -> Source:
@@ -130,7 +125,7 @@ class Reader:
             options={"encoding": charset} | route.options if charset else route.options,
             limits=self._limits,
             ocr=self.options.ocr_language if self.options.ocr else None,
-            passwords=self._passwords,
+            passwords=self.passwords,
             libreoffice=self.options.libreoffice,
         )
 
@@ -145,13 +140,14 @@ class Reader:
             refused = _refusal("quarantined", source, *diagnostics)
             refused.body = self._compressor.compress(encoded)  # Kept for inspection.
             return refused
+        said = {found.code for found in diagnostics}
         return Extraction(
             "succeeded",
             "",
             source.sha256,
             source.size,
             document.media_type,
-            (*diagnostics, *_unread(document)),
+            (*diagnostics, *(found for found in _unread(document) if found.code not in said)),
             hashlib.sha256(encoded).hexdigest()[:32],
             self._compressor.compress(encoded),
             tuple({link.target: 0 for link in document.links if may_name_a_file(link.target)}),
@@ -170,11 +166,16 @@ class Reader:
         return None
 
     def _extract(self, route: Route, source: Source, renditions: list[str]) -> Extraction:
-        if not source.size or not route.extractor:
+        if not source.size or not (extractor := route.extractor):
             return _refusal("quarantined", source, diagnose("extraction.empty", "It is empty."))
+        return self.attempt(route, source, lambda: self._read(extractor, source, renditions))
+
+    def attempt(self, route: Route, source: Source, extract: Callable[[], object]) -> Extraction:
+        """Run the route's extractor through `extract`, and judge what it gives or raises."""
+        assert route.extractor
         name = route.extractor.info.name
         try:
-            output = self._read(route.extractor, source, renditions)
+            output = extract()
         except MemoryError:
             return _refusal("failed", source, out_of_memory(self._limits.max_memory))
         except KontextualError as error:
@@ -211,7 +212,7 @@ class Reader:
         if not isinstance(output, Rendition):
             return output
         sniffed = media.sniff(output.data)
-        route = self._router.route("", sniffed)
+        route = self.router.route("", sniffed)
         renditions.append(self._recipe("", sniffed))
         if not route.extractor or len(renditions) > self._limits.max_depth:
             message = f"It was opened as {route.media_type}, which no extractor could read."
@@ -262,7 +263,8 @@ def labels(task: Task) -> tuple[str, str | None]:
     if not (media_type := task.media_type or task.item.media_type):
         return extension, None
     declared, _, parameters = media_type.lower().partition(";")
-    if not extension:
+    # A Maildir names a message after the host that took it in, which may look like an extension.
+    if not extension or (declared == MAIL and not task.is_member):
         fitting = (e for e, known in media.BY_EXTENSION.items() if known == declared.strip())
         extension = next(fitting, "")
     return extension, parameters.partition("charset=")[2].partition(";")[0].strip('" ') or None

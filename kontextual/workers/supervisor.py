@@ -125,7 +125,12 @@ class Supervisor(Pool):
         worker.lane, tasks = lane, []
         while lane.waiting and len(worker.nodes) < most and worker.load < AHEAD_BYTES:
             node = lane.waiting.popleft()
-            if not (node.parent and node.lineage()[-1].abandoned):
+            if listed := node.task.listed:
+                node.budget = lane.budgets[listed.container.uri]
+            if node.budget and (refusal := node.budget.refusal):
+                reading = Reading(node.task.job, node.task.item)
+                lane.results.append(failure(reading, refusal, lane.router))
+            elif not (node.parent and node.lineage()[-1].abandoned):
                 worker.nodes.append(node)
                 worker.load += node.task.item.size
                 tasks.append(node.task)
@@ -135,6 +140,8 @@ class Supervisor(Pool):
     def _hear(self, worker: WorkerProcess, message: Ready | Parsing | Done, now: float) -> None:
         if isinstance(message, Parsing):
             worker.parsing = message.reading
+            if worker.nodes[0].task.listed:  # To get to it may have taken long.
+                worker.start_clock(now)
             return
         worker.start_clock(now)
         if isinstance(message, Done):
@@ -168,7 +175,7 @@ class Supervisor(Pool):
                 self._bury(worker)
         elif not worker.lane:
             return
-        elif worker.nodes and worker.spent > (seconds := worker.lane.limits.timeout):
+        elif worker.nodes and worker.spent > (seconds := _allowance(worker, worker.lane)):
             message = f"Reading it took longer than {seconds:g} seconds."
             self._blame(worker, diagnose("extraction.timeout", message))
             self._retire(worker)
@@ -200,6 +207,7 @@ class Supervisor(Pool):
         if found.retriable or not reading.sha256:  # Without a hash, it never reached its parser.
             passing = diagnose(found.code, found.message, found.hint, retriable=True)
             reading.extraction = Extraction("failed", AGAIN, diagnostics=(passing,))
+            reading.listing = None
         else:
             failure(reading, found, worker.lane.router)
         self._finish(worker, reading, [])
@@ -208,6 +216,14 @@ class Supervisor(Pool):
         self._workers.remove(worker)
         worker.stop()
         _hand_back(worker)
+
+
+def _allowance(worker: WorkerProcess, lane: Lane) -> float:
+    """Seconds for the present task. To go through a large container takes as long as it is."""
+    if worker.parsing and not worker.parsing.listing:
+        return lane.limits.timeout
+    task = worker.nodes[0].task
+    return lane.limits.time_to_stream((task.listed.container if task.listed else task.item).size)
 
 
 def _hand_back(worker: WorkerProcess) -> None:

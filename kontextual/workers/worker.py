@@ -2,18 +2,20 @@
 
 import gc
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import BinaryIO
 
 from msgspec import msgpack
 
 from kontextual import system
 from kontextual.model.diagnostic import printable
-from kontextual.model.extraction import Task
+from kontextual.model.extraction import Reading, Task
 from kontextual.model.uri import decode_path
 from kontextual.plugin.registry import Blueprint, Registry
-from kontextual.workers import errands
+from kontextual.workers import containers, errands
 from kontextual.workers.reader import Fetched, Reader
+from kontextual.workers.shelf import Shelf
 from kontextual.workers.tally import Tally
 from kontextual.workers.wire import HEADER, Done, Order, Parsing, Ready, frame
 
@@ -37,7 +39,7 @@ def serve(arguments: Sequence[str]) -> None:
         problems = [printable(f"{plugin.name}: {plugin.reason}") for plugin in registry.broken()]
         send(Ready(registry.inventory(), problems))
 
-        tally = Tally(shared) if shared else None
+        tally, shelf = Tally(shared) if shared else None, Shelf()
         reader, lane, decoder = None, 0, msgpack.Decoder(Order)
         for order in map(decoder.decode, messages):
             if reader is None or lane != order.lane:
@@ -47,8 +49,25 @@ def serve(arguments: Sequence[str]) -> None:
             if errand := order.tasks[0].errand:  # It has a lane to itself.
                 send(Done(errands.run(reader, order.tasks[0], errand), []))
                 continue
-            for task, fetched in zip(order.tasks, _fetch(reader, order.tasks), strict=True):
-                send(Done(*reader.prepare(task, fetched, lambda found: send(Parsing(found)))))
+            with shelf.in_use():
+                for done in _work(reader, shelf, order.tasks, lambda found: send(Parsing(found))):
+                    send(done)
+
+
+def _work(
+    reader: Reader, shelf: Shelf, tasks: list[Task], announce: Callable[[Reading], None]
+) -> Iterator[Done]:
+    is_plain = [not (task.listed or containers.may_be_listed(reader, task)) for task in tasks]
+    fetched = _fetch(reader, list(compress(tasks, is_plain)))
+    for task, plain in zip(tasks, is_plain, strict=True):
+        if plain:
+            yield Done(*reader.prepare(task, next(fetched), announce))
+        elif task.listed:
+            yield Done(*shelf.prepare(reader, task, announce))
+        elif reading := containers.try_to_list(reader, task, announce):
+            yield Done(reading, [])
+        else:
+            yield Done(*reader.prepare(task, reader.fetch(task), announce))
 
 
 def _messages(stream: BinaryIO) -> Iterator[bytes]:

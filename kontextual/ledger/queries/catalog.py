@@ -1,24 +1,26 @@
 """Publish readings and deletions: source references, versions, links and change records."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import extractions, sources
+from kontextual.ledger.queries import extractions
 from kontextual.ledger.queries.access import audience_of, note_audiences
 from kontextual.ledger.queries.jobs import Parent
+from kontextual.ledger.queries.members import LOST
+from kontextual.ledger.queries.sightings import Sightings
 from kontextual.ledger.queries.sources import Record
 from kontextual.model.extraction import Extraction, Reading
+from kontextual.model.item import Item
 from kontextual.model.options import Identity
-from kontextual.model.uri import MEMBER, member_uris, resolve_link
+from kontextual.model.uri import MEMBER, resolve_link
 from kontextual.rules.identity import (
     Copy,
     Holding,
     Resolution,
     Revision,
-    Sighting,
     first_choice_id,
 )
 
@@ -78,16 +80,6 @@ def drop_outdone(db: Database, assets: list[int], op: str) -> None:
         db.query("DELETE FROM changes WHERE asset IN ? AND event IN ?", assets, events)
 
 
-def sightings_of(uri: str, sighting: Sighting) -> Iterator[Sighting]:
-    """A file and all of its members, each container before what it holds."""
-    yield sighting
-    members = sighting.extraction.members
-    for inner, member in zip(member_uris(uri, [m.name for m in members]), members, strict=True):
-        yield from sightings_of(
-            inner, Sighting(inner, sighting.permissions, member.extraction, uri)
-        )
-
-
 class _Batch:
     def __init__(
         self,
@@ -101,20 +93,15 @@ class _Batch:
         self._job = job
         self._batch = batch
         self._policy: Identity = job.request.options.identity or "source-location"
-        self._items = {reading.item.uri: reading.item for reading in readings}
-        self._gone = dict(gone)
-        self._sightings: list[Sighting] = []
-        for reading in sorted(readings, key=lambda reading: reading.item.uri):
-            assert reading.extraction
-            file = Sighting(reading.item.uri, reading.item.permissions, reading.extraction)
-            self._sightings += sightings_of(file.uri, file) if file.extraction.members else [file]
-        self._records = sources.records(db, [s.uri for s in self._sightings] + list(gone))
-        self._add_former_members()
+        seen = Sightings(db, readings, gone)
+        self._items, self._sightings, self._gone = seen.items, seen.all, seen.gone
+        self._records, self._containers = seen.records, seen.containers
         self._asset_rows: dict[str, int] = {}
 
     def write(self, connector_of: Callable[[str], str]) -> dict[str, Effect]:
         owners = {uri: record.asset_id for uri, record in self._records.items() if record.asset_id}
         assets = self._load_assets(owners)
+        owners |= self._containers
         resolution = Resolution(
             self._policy, self._sightings, list(self._gone), owners, assets, self._job.seq
         )
@@ -125,24 +112,6 @@ class _Batch:
         self._write_sources(resolution)
         changed = {revision.after.asset_id: revision for revision in revisions}
         return {uri: self._effect(uri, resolution, changed) for uri in self._items}
-
-    def _add_former_members(self) -> None:
-        """Members go when their container drops them or goes, and turn stale when it turns bad."""
-        seen = {sighting.uri: sighting for sighting in self._sightings}
-        for uri in [uri for uri in [*self._items, *self._gone] if uri in self._records]:
-            for member in sources.members_of(self._db, uri):
-                if member.uri in seen:
-                    continue
-                self._records[member.uri] = member
-                container = member.uri.rpartition("!/")[0]
-                above = seen.get(container)
-                if above and above.extraction.verdict != "succeeded":
-                    seen[member.uri] = Sighting(
-                        member.uri, above.permissions, above.extraction, container
-                    )
-                    self._sightings.append(seen[member.uri])
-                else:
-                    self._gone[member.uri] = None
 
     def _load_assets(self, owners: Mapping[str, str]) -> dict[str, Holding]:
         good = [s for s in self._sightings if s.extraction.verdict == "succeeded"]
@@ -209,11 +178,17 @@ class _Batch:
 
     def _origin(self, asset: Holding) -> tuple[bytes | None, float | None]:
         """What was noted of the file that gave a version, and the source's own time for it."""
-        items = (self._items.get(uri.partition(MEMBER)[0]) for uri in asset.copies)
+        items = map(self._item_around, asset.copies)
         item, noted = next(filter(None, items), None), asset.extraction.provenance
         if item and item.metadata:
             noted = item.metadata | (noted or {})
         return json.encode(noted) if noted else None, item.modified if item else None
+
+    def _item_around(self, uri: str) -> Item | None:
+        """The file or listed member that was read for this URI."""
+        while uri and uri not in self._items:
+            uri = uri.rpartition(MEMBER)[0]
+        return self._items.get(uri)
 
     def _compact(self, crowded: list[Revision]) -> None:
         for op in ("upsert", "move"):
@@ -255,8 +230,10 @@ class _Batch:
         for sighting in self._sightings:
             uri, found = sighting.uri, sighting.extraction
             item, is_copy = self._items.get(uri), resolution.asset_at(uri)
+            record = self._records.get(uri)
+            kept = record.token if record and found.recipe == LOST else ""
             row = (
-                item.token if item else "",
+                item.token if item else kept,
                 found.recipe,
                 found.verdict,
                 json.encode(found.diagnostics) if found.diagnostics else None,
@@ -266,14 +243,14 @@ class _Batch:
                 found.diagnostics[0].code if found.verdict in ("failed", "quarantined") else None,
                 audience_of(sighting.permissions.readers) if is_copy else None,
             )
-            if record := self._records.get(uri):
+            if record:
                 updates.append((*row, record.seq))
             else:
                 inserts.append((next(numbers), uri, int(bool(sighting.container)), *row))
             tally[found.verdict] += not sighting.container
         for uri, record in self._records.items():
             tally[record.verdict] -= record.deleted is None and "!/" not in uri
-        note_audiences(db, (item.permissions.readers for item in self._items.values()))
+        note_audiences(db, (sighting.permissions.readers for sighting in self._sightings))
         db.insert(
             """sources (seq, uri, member, token, recipe, verdict, diagnostics, extraction, asset,
             job_id, problem, audience)""",

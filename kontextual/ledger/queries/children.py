@@ -1,20 +1,26 @@
-"""The jobs of a request's files."""
+"""The jobs of a request's files, and of the members of those that are listed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
 from kontextual.ledger.queries import jobs
 from kontextual.ledger.queries.jobs import Parent
-from kontextual.ledger.queries.places import within
+from kontextual.ledger.queries.places import span, within
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.item import Item
 from kontextual.model.job import Counts, State
+from kontextual.model.listing import Listed
 from kontextual.model.phase import Phase
+from kontextual.model.uri import MEMBER
 from kontextual.rules.transitions import UNFINISHED, WAITING
 
-_items = json.Decoder(Item)
+IS_MEMBER = f"(replace(uri, '{MEMBER}', '') <> uri)"
+MEMBER_FAILED = "extraction.member_failed"
+MOST_WARNINGS = 100  # About its members, in a listed container's outcome.
+_items, _listed = json.Decoder(Item), json.Decoder(Listed)
 
 
 class Child(Struct, frozen=True, gc=False):
@@ -23,6 +29,7 @@ class Child(Struct, frozen=True, gc=False):
     item: Item
     attempts: int
     asked_again: bool
+    listed: Listed | None = None
 
 
 class Detail(Struct, omit_defaults=True):
@@ -31,26 +38,59 @@ class Detail(Struct, omit_defaults=True):
     diagnostics: tuple[Diagnostic, ...] = ()
     new_problem: bool = False
     members: Counts | None = None
+    is_listed: bool = False
 
 
 def add(db: Database, job: Parent, items: Sequence[Item]) -> None:
     seqs = db.numbers("jobs", len(items))
+    add_numbered(db, job, [(seq, item.uri, item) for seq, item in zip(seqs, items, strict=True)])
+
+
+def add_numbered(db: Database, job: Parent, new: Sequence[tuple[int, str, Item | Listed]]) -> None:
     rows = [
-        (seq, job_id, job.seq, "file", "queued", item.uri, db.now, json.encode(item))
-        for seq, job_id, item in zip(seqs, jobs.new_ids(len(items)), items, strict=True)
+        (seq, job_id, job.seq, "file", "queued", uri, db.now, json.encode(given))
+        for job_id, (seq, uri, given) in zip(jobs.new_ids(len(new)), new, strict=True)
     ]
     db.insert("jobs (seq, id, parent, kind, state, uri, created, input)", rows)
-    jobs.record_events(db, list(seqs), "queued", job.request.actor)
+    jobs.record_events(db, [row[0] for row in rows], "queued", job.request.actor)
+
+
+def drop_members(db: Database, seq: int, container: str) -> None:
+    """A container that is listed a second time in one job starts afresh."""
+    sql = "DELETE FROM jobs WHERE uri >= ? AND uri < ? AND parent + 0 = ?"
+    db.query(sql, *span(container + MEMBER), seq)
+
+
+def listed(db: Database, seq: int) -> Iterator[tuple[int, str, Detail]]:
+    """The number, URI and detail of each child that has listed a container."""
+    sql = f"""SELECT seq, uri, result FROM jobs WHERE parent = ? AND state = 'completed'
+        AND result IS NOT NULL AND NOT {IS_MEMBER}"""
+    for child, uri, result in db.query(sql, seq):
+        if (detail := json.decode(result, type=Detail)).is_listed:
+            yield child, uri, detail
+
+
+def adopt_warnings(db: Database, seq: int, child: int, container: str, detail: Detail) -> None:
+    """Have a listed container's outcome name its bad members, as that of a small one does."""
+    sql = """SELECT result FROM jobs WHERE uri >= ? AND uri < ? AND parent + 0 = ?
+        AND state = 'completed' AND result IS NOT NULL"""
+    rows = db.query(sql, *span(container + MEMBER), seq)
+    theirs = (found for (result,) in rows for found in json.decode(result, type=Detail).diagnostics)
+    warnings = islice((found for found in theirs if found.code == MEMBER_FAILED), MOST_WARNINGS)
+    own = (found for found in detail.diagnostics if found.code != MEMBER_FAILED)
+    detail.diagnostics = (*own, *warnings)
+    db.query("UPDATE jobs SET result = ? WHERE seq = ?", json.encode(detail), child)
 
 
 def uris(db: Database, seq: int) -> set[str]:
-    return {uri for (uri,) in db.stream("SELECT uri FROM jobs WHERE parent = ?", seq)}
+    sql = f"SELECT uri FROM jobs WHERE parent = ? AND NOT {IS_MEMBER}"
+    return {uri for (uri,) in db.stream(sql, seq)}
 
 
 def arrivals(db: Database, seq: int) -> list[str]:
     """The files whose content this job found new at their path."""
-    sql = """SELECT uri FROM jobs WHERE parent = ? AND outcome IS NOT NULL
-        AND coalesce(action, '') <> 'unchanged'"""
+    sql = f"""SELECT uri FROM jobs WHERE parent = ? AND outcome IS NOT NULL
+        AND NOT {IS_MEMBER} AND coalesce(action, '') <> 'unchanged'"""
     return [uri for (uri,) in db.query(sql, seq)]
 
 
@@ -95,15 +135,17 @@ def claim(db: Database, job: Parent, lease: int, limit: int, actor: str) -> list
     rows: list[Row] = []
     for state in reversed(WAITING):
         rows += db.query(
-            """SELECT seq, id, input, attempts, outcome FROM jobs
+            """SELECT seq, id, uri, input, attempts, outcome FROM jobs
             WHERE parent = ? AND state = ? AND run_after <= ? ORDER BY seq LIMIT ?""",
             *(job.seq, state, db.now, limit - len(rows)),
         )
     jobs.transition(db, [row[0] for row in rows], Phase.RUNNING, actor, lease=lease)
-    return [
-        Child(seq, job_id, _items.decode(item), attempts, outcome is not None)
-        for seq, job_id, item, attempts, outcome in rows
-    ]
+    claimed = []
+    for seq, job_id, uri, given, attempts, outcome in rows:
+        member = _listed.decode(given) if MEMBER in uri else None
+        item = member.item(uri) if member else _items.decode(given)
+        claimed.append(Child(seq, job_id, item, attempts, outcome is not None, member))
+    return claimed
 
 
 def still_claimed(db: Database, seqs: list[int], lease: int) -> set[int]:

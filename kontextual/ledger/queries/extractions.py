@@ -60,10 +60,16 @@ def by_content(
     return found
 
 
-def store(db: Database, extractions: Sequence[Extraction]) -> None:
-    """Give a row to each that has none, members first. Its document then leaves memory."""
+def store(
+    db: Database, extractions: Sequence[Extraction], parts: Sequence[Extraction] = ()
+) -> None:
+    """Give a row to each that has none, members first. Its document then leaves memory.
+
+    `parts` are listed containers and their members, which can stand in for no file.
+    """
     fresh = _unstored(extractions)
-    members = _unstored(m for whole in fresh if whole.members for m in _members(whole))
+    inner = (m for whole in (*fresh, *parts) if whole.members for m in _members(whole))
+    members = _unstored([*inner, *parts])
     # A container is opened again when any member changes. The others are not stored twice.
     stored = by_content(db, [(member.size, member.sha256) for member in members])
     for member in members:

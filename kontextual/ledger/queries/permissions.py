@@ -6,20 +6,38 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import catalog, jobs, sources
+from kontextual.ledger.queries import catalog, jobs, members, sources
 from kontextual.ledger.queries.access import UNKNOWN, audience_of, note_audiences
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.places import within
 from kontextual.model.item import Permissions
 from kontextual.model.uri import MEMBER
+from kontextual.rules.identity import Copy
 
 
 def relabel(db: Database, job: Parent, files: Mapping[str, Permissions]) -> None:
     """Within the caller's transaction. A container's members follow it."""
-    members = [member.uri for uri in files for member in sources.members_of(db, uri)]
+    inner = [member.uri for uri in files for member in sources.members_of(db, uri)]
     sql = "SELECT uri, asset FROM sources WHERE uri IN ? AND audience IS NOT NULL"
-    copies = dict[str, int](db.query(sql, [*files, *members]))
-    _publish(db, job, copies, lambda uri, _: files[uri.partition(MEMBER)[0]])
+    copies = dict[str, int](db.query(sql, [*files, *inner]))
+    _publish(db, job, copies, lambda c: replace(c, permissions=files[c.uri.partition(MEMBER)[0]]))
+
+
+def follow(db: Database, job: Parent, container: str, rights: Permissions, asset_id: str) -> None:
+    """Give a listed container's members its permissions and its asset, where they have others."""
+
+    def renew(copy: Copy) -> Copy:
+        is_inner = members.outermost(container, copy.uri) != copy.uri
+        return replace(copy, permissions=rights, parent_id=copy.parent_id if is_inner else asset_id)
+
+    sql = """SELECT s.uri, asset, copies FROM sources s JOIN assets a ON a.seq = s.asset
+        WHERE s.seq IN ? AND audience IS NOT NULL"""
+    for page in members.live_pages(db, container):
+        rows = db.query(sql, page)
+        uris = {uri: asset for uri, asset, _ in rows}
+        copies = (c for encoded in {row[2] for row in rows} for c in catalog.decode_copies(encoded))
+        behind = {c.uri: uris[c.uri] for c in copies if c.uri in uris and renew(c) != c}
+        _publish(db, job, behind, renew)
 
 
 def has_readers(db: Database, folder: str) -> bool:
@@ -33,14 +51,18 @@ def forget_readers(db: Database, job: Parent, folder: str) -> None:
     where, values = within("uri", folder)
     sql = f"SELECT uri, asset FROM sources WHERE {where} AND audience <> {UNKNOWN} LIMIT 2000"
     while copies := dict[str, int](db.query(sql, *values)):
-        _publish(db, job, copies, lambda _, old: replace(old, readers=None))
+        _publish(db, job, copies, _without_readers)
+
+
+def _without_readers(copy: Copy) -> Copy:
+    return replace(copy, permissions=replace(copy.permissions, readers=None))
 
 
 def _publish(
     db: Database,
     job: Parent,
     assets_by_uri: Mapping[str, int],
-    renew: Callable[[str, Permissions], Permissions],
+    renew: Callable[[Copy], Copy],
 ) -> None:
     sql = "SELECT seq, version, stale, copies FROM assets WHERE seq IN ? ORDER BY seq"
     rows = db.query(sql, list(set(assets_by_uri.values())))
@@ -57,8 +79,8 @@ def _publish(
         copies = catalog.decode_copies(old)
         for place, copy in enumerate(copies):
             if copy.uri in assets_by_uri:
-                renewed[copy.uri] = renew(copy.uri, copy.permissions)
-                copies[place] = replace(copy, permissions=renewed[copy.uri])
+                copies[place] = renew(copy)
+                renewed[copy.uri] = copies[place].permissions
         new = json.encode(copies)
         updates.append((new, cursor, seq))
         changes.append(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database, Row
 from kontextual.ledger.queries import children, index, jobs, roots, sources
-from kontextual.ledger.queries.children import Detail
+from kontextual.ledger.queries.children import IS_MEMBER, Detail
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.sources import Record
 from kontextual.model.diagnostic import diagnose, valid
@@ -43,7 +43,8 @@ def _status(db: Database, seq: int) -> Job:
     else:
         counts, members = totals(db, job)
         inputs, diagnostics = request.sources, tuple(summary.diagnostics)  # type: ignore[assignment]
-    sql = f"""SELECT asset_id FROM jobs WHERE {"seq" if above else "parent"} = ?
+    which = "seq = ?" if above else f"parent = ? AND NOT {IS_MEMBER}"
+    sql = f"""SELECT asset_id FROM jobs WHERE {which}
         AND state = 'completed' AND outcome = 'succeeded' LIMIT {SHOWN}"""
     events = db.query(
         """SELECT state, time, actor FROM job_events JOIN transitions t ON t.seq = transition
@@ -89,16 +90,18 @@ def totals(db: Database, job: Parent) -> tuple[Counts, Counts]:
 
 def _tally(db: Database, column: str, seq: int, counts: Counts) -> tuple[Counts, Counts]:
     members = Counts()
-    sql = f"""SELECT state, outcome, action, result, count(*) FROM jobs
-        WHERE {column} = ? AND state IN ? GROUP BY 1, 2, 3, 4"""
-    for state, outcome, action, result, amount in db.query(sql, seq, ["completed", *RETRYABLE]):
-        counts.add(outcome if state == "completed" else state, amount)
-        counts.moved += amount * (action == "moved")
+    sql = f"""SELECT state, outcome, action, result, {IS_MEMBER}, count(*) FROM jobs
+        WHERE {column} = ? AND state IN ? GROUP BY 1, 2, 3, 4, 5"""
+    rows = db.query(sql, seq, ["completed", *RETRYABLE])
+    for state, outcome, action, result, is_member, amount in rows:
+        own = members if is_member and column == "parent" else counts
+        own.add(outcome if state == "completed" else state, amount)
+        own.moved += amount * (action == "moved")
         if result:
             detail = json.decode(result, type=Detail)
-            counts.new_problems += amount * detail.new_problem
+            own.new_problems += amount * detail.new_problem
             if state == "failed" and any(found.retriable for found in detail.diagnostics):
-                counts.retriable += amount
+                own.retriable += amount
             for name in Counts.__struct_fields__ if detail.members else ():
                 members.add(name, amount * getattr(detail.members, name))
     return counts, members
@@ -113,9 +116,8 @@ def items(db: Database, seq: int, *, problems: bool = False) -> Iterator[Outcome
     job = jobs.parent(db, seq)
     for state in _BAD if problems else [*_BAD, "completed", "canceled", *UNFINISHED]:
         last = 0
-        page = (
-            f"{_CHILD.replace('SELECT', 'SELECT seq,')} WHERE parent = ? AND state = ? AND seq > ?"
-        )
+        page = f"""{_CHILD.replace("SELECT", "SELECT seq,")}
+            WHERE parent = ? AND state = ? AND seq > ? AND NOT {IS_MEMBER}"""
         while rows := db.query(f"{page} ORDER BY seq LIMIT 1000", seq, state, last):
             yield from (_outcome(row[1:]) for row in rows)
             last = rows[-1][0]
@@ -131,7 +133,8 @@ def items(db: Database, seq: int, *, problems: bool = False) -> Iterator[Outcome
 
 def remarks(db: Database, seq: int) -> Iterator[Outcome]:
     """The files that were read and have a diagnostic, and then the problem files."""
-    sql = f"{_CHILD} WHERE parent = ? AND state = 'completed' AND result IS NOT NULL ORDER BY seq"
+    sql = f"""{_CHILD} WHERE parent = ? AND state = 'completed' AND result IS NOT NULL
+        AND NOT {IS_MEMBER} ORDER BY seq"""
     yield from map(_outcome, db.stream(sql, seq))
     yield from items(db, seq, problems=True)
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from kontextual import (
     ConnectorInfo,
@@ -21,6 +21,7 @@ from kontextual import (
     encode_path,
     hookimpl,
 )
+from kontextual_plugins.connectors import maildir
 from kontextual_plugins.connectors.posix_readers import Access
 
 if TYPE_CHECKING:
@@ -56,9 +57,7 @@ class LocalFiles:
             # Non-blocking, in case a FIFO has taken the file's place since the listing.
             descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             try:
-                before = os.fstat(descriptor)
-                if not stat.S_ISREG(before.st_mode):
-                    raise FileNotFoundError(errno.ENOENT, "It is no longer a file", path)
+                before = _status_of_file(descriptor, path)
                 _outwait_timestamp(before)
                 data = _read(descriptor, min(before.st_size + 1, limit), limit)
                 after = os.fstat(descriptor)
@@ -66,10 +65,19 @@ class LocalFiles:
                     data, after = data[: before.st_size], before
                 if _MARKS(after) == _MARKS(before):
                     rights = self._permissions(item, path, descriptor, after)
-                    return data, _item(item.uri, after, rights)
+                    return data, _item(item.uri, after, rights, None, item.media_type)
             finally:
                 os.close(descriptor)
         raise OSError(errno.EAGAIN, "It kept changing while it was being read")
+
+    def open(self, item: Item) -> BinaryIO:
+        path = decode_path(item.uri.removeprefix(SCHEME))
+        with ExitStack() as stack:
+            descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+            stack.callback(os.close, descriptor)
+            _status_of_file(descriptor, path)
+            stack.pop_all()
+        return os.fdopen(descriptor, "rb", buffering=0)
 
     def _permissions(
         self, item: Item, path: str, descriptor: int, status: os.stat_result
@@ -86,6 +94,13 @@ class LocalFiles:
         from kontextual_plugins.connectors.events import FolderEvents
 
         return FolderEvents(decode_path(root.removeprefix(SCHEME)), hint)
+
+
+def _status_of_file(descriptor: int, path: str) -> os.stat_result:
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        raise FileNotFoundError(errno.ENOENT, "It is no longer a file", path)
+    return status
 
 
 def _read(descriptor: int, expected: int, limit: int) -> bytes:
@@ -114,12 +129,16 @@ def _outwait_timestamp(status: os.stat_result) -> None:
 
 
 def _item(
-    uri: str, status: os.stat_result, permissions: Permissions, skip: Diagnostic | None = None
+    uri: str,
+    status: os.stat_result,
+    permissions: Permissions,
+    skip: Diagnostic | None = None,
+    kind: str | None = None,
 ) -> Item:
     if not skip and not stat.S_ISREG(status.st_mode):
         skip = Diagnostic("source.not_a_file", "It is a pipe, socket or device.", severity="info")
     token, size = _TOKEN % _MARKS(status), status.st_size
-    return Item(uri, token, size, permissions, status.st_mtime, skip, None, None, status.st_ctime)
+    return Item(uri, token, size, permissions, status.st_mtime, skip, kind, None, status.st_ctime)
 
 
 class _Walk:
@@ -174,9 +193,10 @@ class _Walk:
             names = encode_path("/".join([entry.name for entry in entries])).split("/")
             depth, place = len(self._folders), self._base + folder
             way, of_file = self._access.way_into(place[:-1] or "/"), self._access.of_file
+            is_plain = not maildir.part(place[:-1])
             for entry, encoded in zip(entries, names, strict=False):
                 try:  # Plain files are nearly all there is, so they take the short way.
-                    if entry.is_file(follow_symlinks=False):
+                    if is_plain and entry.is_file(follow_symlinks=False):
                         if not ignored(folder + entry.name, False):
                             status = entry.stat()
                             rights = of_file(way, place + entry.name, status)
@@ -200,7 +220,9 @@ class _Walk:
             return
         is_link = stat.S_ISLNK(status.st_mode)
         is_folder = os.path.isdir(self._base + path) if is_link else stat.S_ISDIR(status.st_mode)
-        if self._scan.ignored(path, is_folder):
+        # A Maildir's own folders have names such as `.Sent`, which only the user's patterns hide.
+        is_mail = is_folder and maildir.is_subfolder(self._base + path)
+        if self._scan.ignored(path + "/cur" * is_mail, is_folder):
             return
         if is_link:
             target = os.path.realpath(self._base + path)
@@ -212,8 +234,12 @@ class _Walk:
                 return
             status = os.stat(target)
         if not is_folder:
-            way = self._access.way_to(self._base + path)
-            yield _item(uri, status, self._access.of_file(way, self._base + path, status))
+            above = (self._base + folder)[:-1] or "/"
+            way = (
+                self._access.way_to(self._base + path) if is_link else self._access.way_into(above)
+            )
+            item = _item(uri, status, self._access.of_file(way, self._base + path, status))
+            yield from maildir.as_listed(item, self._base + path)
             return
         # A link brings in a tree from elsewhere as a mount does, and its loss is as suspect.
         if is_link or status.st_dev != self._devices[folder]:

@@ -1,7 +1,13 @@
 """Zip, tar, 7z and RAR archives, and single compressed files. Their members become child assets."""
 
+from typing import TYPE_CHECKING, BinaryIO
+
 from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 from kontextual_plugins.reading.extras import formats_extra
+
+if TYPE_CHECKING:
+    from kontextual_plugins.extractors.archive.tars import LargeTar
+    from kontextual_plugins.extractors.archive.zips import LargeZip
 
 
 class Zip:
@@ -17,6 +23,11 @@ class Zip:
         from kontextual_plugins.extractors.archive.zips import read_zip
 
         return read_zip(source, self.info)
+
+    def open_container(self, source: Source, stream: BinaryIO) -> "LargeZip | None":
+        from kontextual_plugins.extractors.archive.zips import open_large
+
+        return open_large(source, stream, self.info)
 
 
 class Tar:
@@ -37,6 +48,11 @@ class Tar:
         from kontextual_plugins.extractors.archive.tars import read_tar
 
         return read_tar(source, self.info)
+
+    def open_container(self, source: Source, stream: BinaryIO) -> "LargeTar | None":
+        from kontextual_plugins.extractors.archive.tars import open_large
+
+        return open_large(source, stream, self.info)
 
 
 class SevenZip:

@@ -1,9 +1,11 @@
 """What all archives share: their entries, and the document that is the table of them."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
+from kontextual_plugins.reading.contents import MOST_ROWS, Add, add_table
 
 Header = TypeVar("Header")
 
@@ -13,6 +15,10 @@ class Unreadable(Exception):
 
     def __init__(self, code: str, cause: str) -> None:
         self.code, self.cause = code, cause
+
+    def of_member(self) -> ExtractionError:
+        """As the member's own outcome."""
+        return ExtractionError(self.code, f"It {self.cause}.")
 
 
 class Entry(NamedTuple, Generic[Header]):
@@ -33,27 +39,48 @@ class Listing:
         self._limits = source.limits
         self._rows: list[list[str]] = []
         self._refusals: list[tuple[str, str]] = []
-        self._unpacked = 0
+        self._listed = self._unpacked = 0
+        self._most_rows: float = math.inf
         self._has_content = False
 
     def admit(self, entries: Iterable[Entry[Header]]) -> list[Entry[Header]]:
         """All the entries, unless they pass a limit. Nothing has been unpacked by then."""
-        admitted: list[Entry[Header]] = []
-        size = 0
-        for entry in entries:
-            admitted.append(entry)
-            size += entry.size
-            self._limits.check_container(len(admitted), size)
-        return admitted
+        return list(self._within_limits(entries))
 
     def unpack(self, entries: list[Entry[Header]], read: Callable[[Header], bytes]) -> None:
         """Hand over each file that `read` gives, and list the others with their reason."""
+        self._each(entries, lambda entry: self.add(entry.name, read(entry.header)))
+
+    def announce(
+        self, entries: Iterable[Entry[Header]], mark: Callable[[Header], tuple[str, str]], add: Add
+    ) -> None:
+        """As `unpack`, but only tell of each file, with the token and handle from `mark`."""
+
+        def tell(entry: Entry[Header]) -> None:
+            token, handle = mark(entry.header)
+            add(self._list(entry.name, entry.size), entry.size, token, handle)
+            self._unpacked += 1
+            self._has_content |= bool(entry.size)
+
+        self._most_rows = MOST_ROWS
+        self._each(self._within_limits(entries), tell)
+
+    def _within_limits(self, entries: Iterable[Entry[Header]]) -> Iterator[Entry[Header]]:
+        size = 0
+        for count, entry in enumerate(entries, 1):
+            size += entry.size
+            self._limits.check_container(count, size)
+            yield entry
+
+    def _each(
+        self, entries: Iterable[Entry[Header]], take: Callable[[Entry[Header]], None]
+    ) -> None:
         for entry in entries:
             other = "a file manager's own record" if _is_litter(entry.name) else entry.other
             try:
                 if other:
                     raise Unreadable("extraction.not_read", f"is {other}")
-                self.add(entry.name, read(entry.header))
+                take(entry)
             except Unreadable as refusal:
                 name = self._list(entry.name, entry.size)
                 self.lose(refusal.code, f"The member {name} {refusal.cause}.")
@@ -80,15 +107,16 @@ class Listing:
             raise ExtractionError(code, f"Nothing in it can be unpacked. {message}")
         for code, message in faults:
             self.document.warn(code, message)
-        if self._rows:
-            self.document.table(self._rows, ["Name", "Bytes"])
-        self.document.fields["members"] = len(self._rows)
+        add_table(self.document, self._rows, ["Name", "Bytes"], self._listed)
+        self.document.fields["members"] = self._listed
         share = self._unpacked / (self._unpacked + len(faults)) if faults else 1.0
         return self.document.build(confidence=round(share, 2))
 
     def _list(self, name: str, size: int) -> str:
         name = "".join(c if c.isprintable() else " " for c in name)
-        self._rows.append([name, str(size)])
+        self._listed += 1
+        if self._listed <= self._most_rows:
+            self._rows.append([name, str(size)])
         return name
 
 

@@ -1,4 +1,4 @@
-"""Unpack a zip in memory."""
+"""Unpack a zip in memory, or list a large one."""
 
 import stat
 import zipfile
@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, BinaryIO
 
 from kontextual import ExtractorInfo, NormalizedDocument, Source
 from kontextual_plugins.extractors.archive.listing import (
@@ -18,6 +18,7 @@ from kontextual_plugins.extractors.archive.listing import (
     locked,
     unopened,
 )
+from kontextual_plugins.reading.contents import Add
 from kontextual_plugins.reading.extras import formats_extra
 from kontextual_plugins.reading.zip_records import extra_field, with_new_directory
 from kontextual_plugins.reading.zips import ENCRYPTED, open_zip, unpack
@@ -25,6 +26,7 @@ from kontextual_plugins.reading.zips import ENCRYPTED, open_zip, unpack
 _STRONG_ENCRYPTION, _UTF8_NAME = 0x40, 0x800
 _UNICODE_PATH = 0x7075
 _AES = 99
+_OF_A_DOCUMENT = ("mimetype", "[content_types].xml")  # Office, OpenDocument and EPUB have one.
 # A zip does not say how its password was spelled in bytes: archivers use the system's code page.
 _PASSWORD_ENCODINGS = ("utf-8", "cp850", "cp1252", "cp852", "cp866", "cp1251", "cp932", "gbk")
 
@@ -38,9 +40,60 @@ def read_zip(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     listing.unpack(listing.admit(members.entries()), members.read)
     if not whole:
         listing.lose_the_rest()
+    return _document(listing, archive)
+
+
+def _document(listing: Listing, archive: zipfile.ZipFile) -> NormalizedDocument:
     if archive.comment:
         listing.document.fields["comment"] = archive.comment.decode(errors="replace").strip("\0")
     return listing.build()
+
+
+def open_large(source: Source, stream: BinaryIO, info: ExtractorInfo) -> "LargeZip | None":
+    """None for one that has lost its directory, or that may be a document under another name."""
+    try:
+        archive = zipfile.ZipFile(stream)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        return None
+    members = archive.infolist()
+    # In a zip that was cut short, the directory that is found may be that of a zip inside it.
+    if all(member.header_offset for member in members):
+        return None
+    is_document = any(member.filename.lower() in _OF_A_DOCUMENT for member in members)
+    return None if is_document else LargeZip(archive, source, info)
+
+
+class LargeZip:
+    """A member's handle is where it starts."""
+
+    def __init__(self, archive: zipfile.ZipFile, source: Source, info: ExtractorInfo) -> None:
+        self._archive = archive
+        self._source = source
+        self._info = info
+        self._members = ZipMembers(archive, source)
+
+    def list(self, add: Add) -> NormalizedDocument:
+        listing = Listing(self._source, self._info)
+        listing.announce(self._members.entries(), lambda m: (_token(m), str(m.header_offset)), add)
+        return _document(listing, self._archive)
+
+    def read(self, handle: str, token: str) -> bytes | None:
+        member = self._by_offset.get(int(handle))
+        try:
+            return self._members.read(member) if member and _token(member) == token else None
+        except Unreadable as refusal:
+            raise refusal.of_member() from refusal
+
+    @cached_property
+    def _by_offset(self) -> dict[int, zipfile.ZipInfo]:
+        return {member.header_offset: member for member in self._archive.infolist()}
+
+
+def _token(member: zipfile.ZipInfo) -> str:
+    """AES leaves the checksum out, so there the time has to tell."""
+    time = () if member.CRC else member.date_time
+    marks = member.CRC, member.file_size, member.compress_size, member.flag_bits & ENCRYPTED, *time
+    return "-".join(f"{mark:x}" for mark in marks)
 
 
 class ZipMembers:

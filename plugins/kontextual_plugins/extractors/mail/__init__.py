@@ -1,6 +1,12 @@
 """Mail in the Internet, Apple and Outlook formats, mailboxes, and web pages saved as MIME."""
 
+from typing import TYPE_CHECKING, BinaryIO
+
 from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Source, hookimpl
+
+if TYPE_CHECKING:
+    from kontextual_plugins.extractors.mail.mbox import LargeMbox
+    from kontextual_plugins.extractors.mail.pst import LargePst
 
 
 def _info(name: str, media_type: str, *extensions: str) -> ExtractorInfo:
@@ -25,6 +31,13 @@ class Mbox:
         from kontextual_plugins.extractors.mail.mbox import read_mbox
 
         return read_mbox(source, DocumentBuilder(source, self.info))
+
+    def open_container(self, source: Source, stream: BinaryIO) -> "LargeMbox | None":
+        from kontextual_plugins.extractors.mail.mbox import LargeMbox
+
+        # One that an editor has saved as Unicode text begins otherwise, and has to be decoded.
+        is_plain = stream.read(4096).lstrip().startswith(b"From ")
+        return LargeMbox(stream, DocumentBuilder(source, self.info)) if is_plain else None
 
 
 class Mhtml:
@@ -70,6 +83,11 @@ class Pst:
         from kontextual_plugins.extractors.mail.pst import read_pst
 
         return read_pst(source, DocumentBuilder(source, self.info))
+
+    def open_container(self, source: Source, stream: BinaryIO) -> "LargePst":
+        from kontextual_plugins.extractors.mail.pst import LargePst
+
+        return LargePst(stream, DocumentBuilder(source, self.info))
 
 
 @hookimpl

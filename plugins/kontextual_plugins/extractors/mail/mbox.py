@@ -1,6 +1,8 @@
 """Read a mailbox: list its messages, and hand each over as a child."""
 
+import hashlib
 import io
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -8,6 +10,7 @@ from typing import BinaryIO
 
 from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail.mime import Decoder, mail_bytes, parse_message
+from kontextual_plugins.reading.contents import MOST_ROWS, Add, add_table
 
 # Not every program escapes a body line that begins with "From". The line that begins a message
 # goes on with a sender and the day and time, or with at most one word, and a header follows it.
@@ -19,28 +22,98 @@ _HEADER = re.compile(rb"[\w-]+:")
 _CONTENT_LENGTH = re.compile(rb"content-length: *(\d{1,15})\s*", re.IGNORECASE)
 _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
 _LONGEST_LINE = 65_536  # bytes; a longer one is read in pieces
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
+_WELL_FORMED = re.compile(rb"[!-9;-~]++:[^\r\n]*+(?:\r?\n(?:[ \t]|[!-9;-~]++:)[^\r\n]*+)*+\r?")
+_SUBJECT = re.compile(rb"\nsubject:(.*(?:\n[ \t].*)*)", re.IGNORECASE)
+_MESSAGE_ID = re.compile(rb"\nmessage-id:(.*(?:\n[ \t].*)*)", re.IGNORECASE)
+_MAIL = "message/rfc822"
 
 
 def read_mbox(source: Source, document: DocumentBuilder) -> NormalizedDocument:
-    mailbox, decoder, rows, lost = mail_bytes(source), Decoder(source, document), [], 0
+    mailbox, table = mail_bytes(source), _Table(document)
     for start, end in message_offsets(io.BytesIO(mailbox)):
         data = mailbox[start:end]
-        headers = parse_message(re.split(rb"\n\r?\n", data, maxsplit=1)[0])
-        if not headers.keys():
-            lost += 1
-            continue
-        fields = decoder.fields(headers)
-        rows.append([fields["date"], fields["from"], fields["subject"]])
-        document.attach(f"{fields['subject'] or 'message'}.eml", unescaped(data), "message/rfc822")
-    if lost:
-        message = "It does not begin with a message."
-        if not rows:
-            raise ExtractionError("extraction.corrupt", message)
-        document.unsupported("part", f"{message} That part is left out.", code="extraction.corrupt")
-    if rows:
-        document.table(rows, ["Date", "From", "Subject"])
-    document.fields["messages"] = len(rows)
-    return document.build()
+        if found := table.add(data):
+            document.attach(found[0], unescaped(data), _MAIL)
+    return table.build()
+
+
+class LargeMbox:
+    """A message's handle is where it starts and ends, and its token its SHA-256."""
+
+    def __init__(self, stream: BinaryIO, document: DocumentBuilder) -> None:
+        self._stream = stream
+        self._document = document
+
+    def list(self, add: Add) -> NormalizedDocument:
+        table, most = _Table(self._document, MOST_ROWS), self._document.source.limits.max_size
+        for start, end in message_offsets(self._stream):
+            size = end - start
+            data = self._part(start, end if size <= most else start + _LONGEST_LINE)
+            if found := table.add(data):
+                key = found[1] and _digest(found[1].encode(errors="replace"))[:16]
+                add(found[0], size, _digest(data), f"{start} {end}", _MAIL, key)
+        return table.build()
+
+    def read(self, handle: str, token: str) -> bytes | None:
+        data = self._part(*map(int, handle.split()))
+        return data if _digest(data) == token else None
+
+    def _part(self, start: int, end: int) -> bytes:
+        self._stream.seek(start)
+        return unescaped(self._stream.read(end - start))
+
+
+class _Table:
+    """The mailbox's own document."""
+
+    def __init__(self, document: DocumentBuilder, most_rows: float = math.inf) -> None:
+        self._document = document
+        self._decoder = Decoder(document.source, document)
+        self._most_rows = most_rows
+        self._rows: list[list[str]] = []
+        self._count = self._lost = 0
+
+    def add(self, message: bytes) -> tuple[str, str] | None:
+        """Gives its name and its Message-ID, unless it is no message."""
+        end = _END_OF_HEADERS.search(message)
+        head = message[: end.start()] if end else message
+        if len(self._rows) >= self._most_rows and _WELL_FORMED.fullmatch(head):
+            # To parse all headers would take most of the time of listing a large mailbox.
+            subject = self._decoder.header(_header(_SUBJECT, head))
+            message_id = self._decoder.header(_header(_MESSAGE_ID, head))
+        elif (headers := parse_message(head)).keys():
+            fields = self._decoder.fields(headers)
+            subject, message_id = fields["subject"], fields["message_id"]
+            if len(self._rows) < self._most_rows:
+                self._rows.append([fields["date"], fields["from"], subject])
+        else:
+            self._lost += 1
+            return None
+        self._count += 1
+        return f"{subject or 'message'}.eml", message_id
+
+    def build(self) -> NormalizedDocument:
+        document = self._document
+        if self._lost:
+            message = "It does not begin with a message."
+            if not self._count:
+                raise ExtractionError("extraction.corrupt", message)
+            message += " That part is left out."
+            document.unsupported("part", message, code="extraction.corrupt")
+        add_table(document, self._rows, ["Date", "From", "Subject"], self._count)
+        document.fields["messages"] = self._count
+        return document.build()
+
+
+def _header(name: re.Pattern[bytes], head: bytes) -> str:
+    found = name.search(b"\n" + head)
+    value = found[1].translate(None, b"\r\n") if found else b""
+    return value.decode("ascii", "surrogateescape").strip()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def unescaped(message: bytes) -> bytes:
