@@ -8,13 +8,17 @@ CORPUS ?= sample_corpus
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 KONTEXTUAL := $(VENV)/bin/kontextual
 
-.PHONY: demo test lint bench
+.PHONY: demo serve test lint bench
 
 # Status 3 means that some files failed, which the summary has just explained.
 demo: $(VENV)/ready
 	$(KONTEXTUAL) ingest "$(DIR)" || test $$? = 3
 	$(KONTEXTUAL) status
 	$(KONTEXTUAL) retrieve --budget 900 --path "$(DIR)" "$(QUERY)"
+
+serve: $(VENV)/ready
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -e ".[server,mcp]"
+	$(KONTEXTUAL) serve "$(DIR)"
 
 test: $(VENV)/ready
 	$(VENV)/bin/python3 -m pytest -n auto

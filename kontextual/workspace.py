@@ -66,6 +66,7 @@ from kontextual.workers.supervisor import Supervisor
 if TYPE_CHECKING:
     from kontextual.flows import Flows
     from kontextual.index.facade import Index
+    from kontextual.tokens import Tokens
     from kontextual.upkeep.sources import Sources
 
 T = TypeVar("T")
@@ -482,8 +483,12 @@ class Workspace:
     # The workspace itself
 
     def status(self) -> Status:
+        lags: dict[str, int | None] = dict.fromkeys(self.flows.names()[1:])
+        for name in lags:
+            with suppress(KontextualError):
+                lags[name] = self.flows.status(name).lag
         with self._db.read():
-            return reports.overview(self._db)
+            return msgspec.structs.replace(reports.overview(self._db), flow_lags=lags)
 
     def plugins(self) -> list[Plugin]:
         return list(self._registry.plugins)
@@ -493,6 +498,12 @@ class Workspace:
         from kontextual.flows import Flows
 
         return Flows(self._db, self._config, self._running)
+
+    @cached_property
+    def tokens(self) -> "Tokens":
+        from kontextual.tokens import Tokens
+
+        return Tokens(self._db)
 
     def verify(self) -> list[Diagnostic]:
         """Every fault in the workspace's integrity; none if it is whole."""

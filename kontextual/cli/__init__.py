@@ -19,6 +19,7 @@ from kontextual.cli import (
     plugins,
     problems,
     questions,
+    serving,
     upkeep,
 )
 from kontextual.cli.printing import WANTS_JSON, emit, note, tell
@@ -65,6 +66,7 @@ def cli() -> None:
 for command in (
     *(ingestion.ingest, ingestion.watch, ingestion.work, upkeep.status, upkeep.explain),
     *(questions.retrieve, questions.search, questions.index),
+    *(serving.serve, serving.mcp, serving.tokens),
     *(assets.list_assets, assets.show, assets.export, assets.changes),
     *(ingestion.extract, ingestion.submit, jobs.jobs, flows.flow, plugins.plugins),
     *(problems.problems, problems.holds, upkeep.verify, upkeep.prune),

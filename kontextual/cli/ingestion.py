@@ -81,25 +81,33 @@ def _preview(
     return say(f"Dry run: {counted(len(preview.read), 'file')} to read, {others}.")
 
 
+pacing = options.group(
+    click.option(
+        "--settle",
+        type=click.FloatRange(0, 1e9),
+        metavar="SECONDS",
+        help="How long a file must be still before it is read. [default: 1]",
+    ),
+    click.option(
+        "--poll", is_flag=True, default=None, help="Scan, for shares that give no events."
+    ),
+    click.option(
+        "--rescan",
+        type=SECONDS,
+        metavar="SECONDS",
+        help="Time between full scans. [default: 300; when polling, 2 or more]",
+    ),
+)
+
+
 @click.command(short_help="Ingest folders, and keep them in step as they change.")
 @click.argument("sources", metavar="DIR...", nargs=-1, required=True)
-@click.option(
-    "--settle",
-    type=click.FloatRange(0, 1e9),
-    metavar="SECONDS",
-    help="How long a file must be still before it is read. [default: 1]",
-)
-@click.option("--poll", is_flag=True, default=None, help="Scan, for shares that give no events.")
-@click.option(
-    "--rescan",
-    type=SECONDS,
-    metavar="SECONDS",
-    help="Time between full scans. [default: 300; when polling, 2 or more]",
-)
+@pacing
+@click.option("--flows", is_flag=True, help="Run the configured flows too.")
 @_INDEXING
 @options.scanning
 @options.reporting
-def watch(sources: tuple[str, ...], as_json: bool, **rest: Any) -> None:
+def watch(sources: tuple[str, ...], flows: bool, as_json: bool, **rest: Any) -> None:
     """Catch up with DIR, then print a line for each change, until Ctrl-C or SIGTERM."""
 
     def report(outcome: "Outcome") -> None:
@@ -109,8 +117,14 @@ def watch(sources: tuple[str, ...], as_json: bool, **rest: Any) -> None:
             say(reports.line(outcome))
         sys.stdout.flush()
 
+    from kontextual.service import Service
+
     with contextlib.suppress(KeyboardInterrupt):
-        _workspace_for(*sources).watch(*sources, on_outcome=report, **given(rest))
+        workspace = _workspace_for(*sources)
+        with Service(workspace) as service:
+            if flows:
+                service.run_flows()
+            workspace.watch(*sources, on_outcome=report, **given(rest))
 
 
 @click.command()

@@ -27,6 +27,7 @@ def status(as_json: bool) -> None:
             ("Held", held and f"{counted(held, 'deletion')}; `kontextual holds list` names them"),
             ("Feed", f"at cursor {state.cursor}"),
             ("Index", questions.described(state.index)),
+            *(("Flow", f"{name}: {_behind(lag)}") for name, lag in state.flow_lags.items()),
             ("Last job", last and f"{last.job_id[:8]} {last.state}, {when(last.created_at)}"),
             ("Unfinished", waiting and f"{counted(waiting, 'job')}; `kontextual work` runs them"),
         ]
@@ -39,6 +40,10 @@ def status(as_json: bool) -> None:
     if len(state.problems) > PROBLEMS:
         say("... `kontextual problems` lists them all.")
     return None
+
+
+def _behind(lag: int | None) -> str:
+    return "lag unknown" if lag is None else f"{lag:,} behind" if lag else "caught up"
 
 
 @click.command()

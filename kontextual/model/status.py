@@ -23,7 +23,8 @@ class Status(Struct, frozen=True, kw_only=True):
 
     `problems` holds the first 100 of them, and `causes` counts all by their code. `seconds` is
     the time that each extractor has taken since the workspace was made. `source_faults` says why
-    a source could not be listed when that was last tried.
+    a source could not be listed when that was last tried. `flow_lags` is what each flow has yet to
+    deliver, in its source's unit, or None if that is unknown.
     """
 
     workspace: str
@@ -41,6 +42,7 @@ class Status(Struct, frozen=True, kw_only=True):
     queued_files: int
     seconds: dict[str, float]
     index: IndexStatus
+    flow_lags: dict[str, int | None] = {}
 
 
 class Pruned(Struct, frozen=True):
