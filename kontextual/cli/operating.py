@@ -87,7 +87,8 @@ def erase(path_or_id: str, yes: bool, actor: str | None, as_json: bool) -> None:
     workspace = open_workspace()
     plan = workspace.erase(path_or_id, dry_run=True)
     amount = f"{counted(plan.assets, 'asset')} with {counted(plan.versions, 'version')}"
-    copies = [f"The same content stays in {shown(uri)}" for uri in plan.copies]
+    copies = [f"  {shown(uri)} (an earlier path)" for uri in plan.former]
+    copies += [f"The same content stays in {shown(uri)}" for uri in plan.copies]
     _confirm(
         [f"This erases for good {amount}:", *(f"  {shown(u)}" for u in plan.uris), *copies], yes
     )

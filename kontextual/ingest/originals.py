@@ -1,5 +1,7 @@
 """A version's bytes, from the first of its copies that still has them."""
 
+from msgspec.structs import replace
+
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import roots
 from kontextual.model.asset import Asset
@@ -24,7 +26,8 @@ def fetch(db: Database, pool: Pool, asset: Asset, page: int | None = None) -> by
         root = roots.nearest(known, file)
         size = 1 if members else asset.document.source.size
         errand = Errand(asset.provenance.source_sha256, tuple(members), page)
-        with pool.lane(root.options if root else Options(), [file]) as lane:
+        options = root.options if root else Options()
+        with pool.lane(replace(options, max_size=max(options.max_size, size)), [file]) as lane:
             [reading] = lane.run([Task(0, Item(file, "", size), errand=errand)])
         if reading.data is not None:
             return reading.data

@@ -24,7 +24,9 @@ class Settling:
             self._restless.pop(uri, None)
             return True
         first_wait = max(RESTLESS * self._settle, SHORTEST_WAIT)
-        deadline, wait = self._restless.setdefault(uri, (now + first_wait, first_wait))
+        deadline, wait = self._restless.get(uri, (0, 0))
+        if now > deadline + wait:  # It is new, or has been still since it was last restless.
+            deadline, wait = self._restless[uri] = now + first_wait, first_wait
         if token is not None and now >= deadline:
             wait = max(min(2 * wait, LONGEST_WAIT), first_wait)
             self._restless[uri] = now + wait, wait

@@ -9,7 +9,7 @@ from kontextual.model.item import Item
 from kontextual.model.options import Options
 from kontextual.model.uri import is_within, to_path
 from kontextual.plugin.registry import Registry
-from kontextual.plugin.routing import BLOCKED
+from kontextual.plugin.routing import BLOCKED, mark_of
 from kontextual.rules.ignore import IgnoreRules
 
 
@@ -19,7 +19,10 @@ def present(registry: Registry) -> set[str]:
 
 def still_wanted(root: Root, registry: Registry, options: Options) -> set[str]:
     """The root's validators, but for those that the user has dropped or disabled."""
-    return set(root.validators).difference(options.drop_validators, registry.blueprint.disabled)
+    dropped = {*options.drop_validators, *registry.blueprint.disabled}
+    # An upgraded workspace may know a plugin only by its mark, until it is loaded again.
+    marks = map(mark_of, [*registry.added(), *(f"validator {name}" for name in dropped)])
+    return set(root.validators).difference(dropped, marks)
 
 
 class MissingValidators:
@@ -29,7 +32,7 @@ class MissingValidators:
         self._db = db
         self._lacking = [
             (root.uri, IgnoreRules(root.uri, root.options), min(missing))
-            for root in roots.load(db).values()
+            for root in roots.with_validators(db).values()
             if (missing := still_wanted(root, registry, options) - present(registry))
         ]
 

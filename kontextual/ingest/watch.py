@@ -9,13 +9,12 @@ from queue import Empty, SimpleQueue
 from msgspec.structs import replace
 
 from kontextual.ingest.agenda import Agenda
-from kontextual.ingest.removals import HELD
 from kontextual.ingest.scan import DENIED, Survey, ignore_rules
 from kontextual.ingest.settling import Settling
 from kontextual.jobs import admission
 from kontextual.jobs.context import log
 from kontextual.jobs.runner import Run, Runner
-from kontextual.ledger.queries import children, jobs, roots, sources
+from kontextual.ledger.queries import children, holds, jobs, roots
 from kontextual.ledger.queries.roots import Root
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.errors import KontextualError
@@ -36,7 +35,8 @@ AT_ONCE = 2  # Jobs for one root: a long one, and one for what has come since.
 class _Root:
     """`due` holds the paths that wait for a look, and whether each has been quiet.
 
-    `later` holds those that a running job has in hand. `held` is how many deletions are.
+    `later` holds those that a running job has in hand.
+    `sizes` are those of the changed files that the last look found.
     """
 
     uri: str
@@ -45,7 +45,7 @@ class _Root:
     scanned: bool = False
     caught_up: bool = False
     trouble: Diagnostic | None = None
-    held: int = 0
+    sizes: set[int] = field(default_factory=set)
     runs: list[Run] = field(default_factory=list)
     due: dict[str, bool] = field(default_factory=dict)
     later: dict[str, bool] = field(default_factory=dict)
@@ -132,9 +132,7 @@ class Watcher:
             root.runs.remove(run)
             if job := run.report:
                 for found in job.diagnostics:
-                    if found.code != HELD or job.held_deletions > root.held:
-                        log.warning("%s %s", found.message, found.hint or "")
-                root.held = job.held_deletions
+                    log.warning("%s %s", found.message, found.hint or "")
                 passing = [f.uri for f in job.failures if any(d.retriable for d in f.diagnostics)]
                 self._agenda.revisit(passing, time.monotonic() + FILE_RETRY)
         if not root.runs:
@@ -168,8 +166,9 @@ class Watcher:
             in_hand = children.unfinished_for(db, ready)
             root.later |= dict.fromkeys([root.uri] if len(in_hand) > 1000 else in_hand, False)
             ready, is_all = [uri for uri in ready if uri not in in_hand], False
-        if ready:  # A held file is looked for again, in case it has only moved.
-            paths = None if is_all else [*ready, *sources.held_within(db, [root.uri])]
+        if ready:
+            # A held file is looked for again if a file of its size has come: it may have moved.
+            paths = None if is_all else [*ready, *holds.with_sizes(db, root.uri, root.sizes)]
             root.runs.append(self._runner.start(self._runner.queue(request, paths)))
         root.due = {}
 
@@ -199,6 +198,7 @@ class Watcher:
         survey = Survey(context.db, context.registry, root.uri, request.options, paths)
         ready: list[str] = []
         waiting: list[str] = []
+        root.sizes = set()
 
         def sort(uri: str, token: str | None, is_quiet: bool) -> None:
             is_ready = self._settling.is_ready(uri, token, is_quiet, uri in self._agenda)
@@ -210,6 +210,7 @@ class Watcher:
             old = time.time() - self._settle if root.events else -math.inf
             for item in page.changed:
                 sort(item.uri, item.token, (item.touched or item.modified or math.inf) <= old)
+            root.sizes.update(item.size for item in page.changed)
             ready += [*page.relabelled, *page.returned]
         ready += survey.closed_folders()
         missing = survey.missing()

@@ -10,7 +10,7 @@ from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
 from kontextual.model.diagnostic import diagnose
 from kontextual.model.phase import Phase
-from kontextual.model.uri import is_within
+from kontextual.model.uri import is_within, lies_under
 from kontextual.rules.transitions import WAITING
 
 NewLease = Callable[[], Lease]
@@ -33,8 +33,12 @@ def claim(db: Database, job: Parent, new_lease: NewLease) -> Lease | None:
         return None
     lease = new_lease()
     for rival in filter(was_interrupted, rivals):  # What it set aside would be out of date.
-        why = diagnose("job.superseded", f"Job {job.job_id} took over.", severity="info")
-        retries.cancel(db, rival.job_id, lease.actor, why)
+        if _covers(db, job, rival):
+            why = diagnose("job.superseded", f"Job {job.job_id} took over.", severity="info")
+            retries.cancel(db, rival.job_id, lease.actor, why)
+        else:  # The rest of its work is still to do, and it will list again.
+            aside = children.in_states(db, rival.seq, ["running"])
+            jobs.transition(db, aside, Phase.RETRIED, lease.actor, result=None)
     phase = Phase.LISTING if job.kind == "ingest" else Phase.RUNNING
     phase = Phase.REDOING if job.phase is Phase.REDO else phase
     jobs.enter(db, job, phase, lease.actor, lease=lease.seq, run_after=0)
@@ -64,6 +68,12 @@ def _may_overtake(db: Database, job: Parent, rival: Parent) -> bool:
         return False
     places = jobs.paths_of(db, job.seq) or job.request.sources
     return not children.any_unfinished_within(db, rival.seq, places)
+
+
+def _covers(db: Database, job: Parent, other: Parent) -> bool:
+    places = set(jobs.paths_of(db, job.seq) or job.request.sources)
+    theirs = jobs.paths_of(db, other.seq) or other.request.sources
+    return all(lies_under(uri, places) for uri in theirs)
 
 
 def _overlap(one: Parent, other: Parent) -> bool:

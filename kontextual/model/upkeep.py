@@ -21,12 +21,14 @@ class Backup(Struct, frozen=True):
 class Erasure(Struct, frozen=True, kw_only=True):
     """What `erase` removes: the files at `uris`, with so many `assets` and `versions` in all.
 
-    `copies` names other assets that hold the same content, and stay. `done` is false in a preview.
+    `former` names earlier paths, whose deleted assets go too. `copies` names other files that hold
+    or held the same content, and stay. `done` is false in a preview.
     """
 
     uris: tuple[str, ...]
     assets: int
     versions: int
+    former: tuple[str, ...]
     copies: tuple[str, ...]
     done: bool = False
 

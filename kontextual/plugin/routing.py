@@ -38,6 +38,11 @@ def fingerprint(*facts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(facts, order="deterministic")).hexdigest()[:12]
 
 
+def mark_of(plugin: str) -> str:
+    """How a recipe names a third party's plugin, such as `validator marks`."""
+    return "by=" + fingerprint(plugin)
+
+
 def combine(own: str, members: Iterable[str]) -> str:
     """A container's recipe: its own line first, then each of its members' once."""
     return "\n".join([own, *sorted({line for recipe in members for line in recipe.split("\n")})])
@@ -59,7 +64,7 @@ class Router:
             "passwords": fingerprint(edition) if edition else "",
             "libreoffice": "on" if options.libreoffice else "",
         }
-        self._added = {name: "by=" + fingerprint(name) for name in registry.added()}
+        self._added = {name: mark_of(name) for name in registry.added()}
         self._routes: dict[tuple[str, str], Route] = {}
 
     def route(self, extension: str, sniffed: str) -> Route:

@@ -54,17 +54,22 @@ class Child:
         self.output, its_output = os.pipe()
         lifeline, self._lifeline = os.pipe()
         theirs = its_input, its_output, lifeline
-        self._process = subprocess.Popen(
-            [*command, *map(str, (*theirs, shared.descriptor))],
-            stdin=subprocess.DEVNULL,
-            stdout=2 if heard else subprocess.DEVNULL,
-            stderr=2 if heard else subprocess.DEVNULL,
-            pass_fds=(*theirs, shared.descriptor) if shared.exists else theirs,
-            env=env,
-            start_new_session=True,
-        )
-        for descriptor in theirs:
-            os.close(descriptor)
+        try:
+            self._process = subprocess.Popen(
+                [*command, *map(str, (*theirs, shared.descriptor))],
+                stdin=subprocess.DEVNULL,
+                stdout=2 if heard else subprocess.DEVNULL,
+                stderr=2 if heard else subprocess.DEVNULL,
+                pass_fds=(*theirs, shared.descriptor) if shared.exists else theirs,
+                env=env,
+                start_new_session=True,
+            )
+        except OSError:
+            self._close_pipes()
+            raise
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
         for descriptor in (self.input, self.output):
             os.set_blocking(descriptor, False)
             with suppress(AttributeError, OSError):
@@ -101,11 +106,14 @@ class Child:
                 self._process.wait(1)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
-        for descriptor in (self.input, self.output, self._lifeline):
-            os.close(descriptor)
+        self._close_pipes()
         status = self._process.wait()
         how = signal.strsignal(-status) if status < 0 else None
         return how or f"exit status {status}", -status in (signal.SIGKILL, signal.SIGTERM)
+
+    def _close_pipes(self) -> None:
+        for descriptor in (self.input, self.output, self._lifeline):
+            os.close(descriptor)
 
 
 def wait_for(children: Iterable[Child], seconds: float) -> None:

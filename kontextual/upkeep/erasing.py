@@ -44,7 +44,7 @@ def scrub(db: Database) -> None:
 def _trace(db: Database, uri: str, id_prefix: str) -> Traces:
     """A quarantined file has no asset, and yet its output is kept."""
     record = sources.records(db, [uri]).get(uri)
-    if record and record.audience is None and record.deleted is None and not record.asset_id:
+    if record and not record.asset_id:
         return erasures.trace(db, [uri], None)
     asset = assets.locate(db, uri, id_prefix)
     copies, _ = assets.place(db, asset)
@@ -59,5 +59,6 @@ def _report(traces: Traces) -> Erasure:
         uris=tuple(file.uri for file in traces.files),
         assets=len(traces.assets),
         versions=traces.versions,
+        former=tuple(traces.former),
         copies=tuple(traces.copies),
     )

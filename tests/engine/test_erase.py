@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from kontextual import Flow
+from kontextual import Flow, KontextualError, Workspace
 from tests.support import cli, exported, fed, killed_at, lines, parsed, replay, zipped
 
 WORD = "zyzzogeton"
@@ -110,6 +110,37 @@ def test_a_file_that_was_away_when_it_was_erased_stays_out(workspace, share):
     workspace.erase(path)
     share.write("a.txt", WORD), workspace.ingest(share)
     assert list(share.texts(workspace)) == ["0.txt"] and workspace.verify() == []
+
+
+def test_a_deleted_file_that_only_began_as_the_same_form_keeps_its_history(workspace, share):
+    share.fill(1)
+    for one, other in (("Form", "Form"), (WORD, "Minutes")):
+        erased, deleted = share.write("a.txt", one), share.write("b.txt", other)
+        workspace.ingest(share)
+    deleted.unlink(), workspace.ingest(share)
+    assert workspace.erase(erased).copies == (deleted.as_uri(),)
+    assert workspace.asset(deleted).document.text == "Minutes"
+
+
+def test_a_quarantined_file_can_be_erased_after_it_has_gone(workspace, share):
+    share.fill(1)
+    path = share.write("a.act", f"unsure {WORD}")
+    workspace.ingest(share), path.unlink(), workspace.ingest(share)
+    assert workspace.erase(path).done and holders() == set()
+
+
+def test_a_long_read_delays_the_scrubbing_and_blocks_nobody(durable, share, monkeypatch):
+    driver = "postgres" if "://" in durable else "sqlite"
+    monkeypatch.setattr(f"kontextual.ledger.drivers.{driver}.READERS_PATIENCE", 0)
+    path = share.write("z.txt", WORD)
+    share.fill(300)
+    with Workspace(durable) as workspace:
+        workspace.ingest(share)
+        next(export := workspace.assets())
+        with pytest.raises(KontextualError, match="a long read"):
+            workspace.erase(path)
+        export.close()
+        assert workspace.erase(path).done and workspace.verify() == []
 
 
 def test_a_sink_drops_it(workspace, share):

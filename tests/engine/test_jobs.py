@@ -21,6 +21,7 @@ from tests.support import (
     codes,
     counts,
     is_running,
+    killed_at,
     lines,
     parsed,
     until,
@@ -261,3 +262,10 @@ def test_a_job_that_only_waits_its_turn_is_not_called_interrupted(share):
                 Path("go").touch()
                 assert [process.wait(60) for process in (first, second, third)] == [0] * 3
     assert "interrupted" not in third.err.read_text()
+
+
+def test_a_job_for_one_file_does_not_cancel_an_interrupted_one_for_its_folder(share):
+    share.fill(5)
+    killed_at("after ingest.ingestion:Ingestion.acquire", "ingest", share)
+    cli("ingest", share / "0.txt"), cli("work")
+    assert len(lines("export")) == 5

@@ -100,6 +100,7 @@ def test_duplicates_by_bytes_and_by_text_largest_waste_first(anywhere, share):
     for name in ("a", "b", "c"):
         share.write(f"{name}.zip", zipped({"in.txt": "Inside " * 99}))
     share.write("plain.txt", "Apples and pears"), share.write("page.html", "<p>Apples and\n pears")
+    share.write("d.zip", zipped({"in.txt": "Others " * 99}))
     share.write("other.txt", "Plums"), share.write("empty.txt", ""), share.write("empty.md", "")
     anywhere.ingest(share)
     found = [(g.kind, g.waste, list(map(share.name, g.uris))) for g in anywhere.duplicates()]

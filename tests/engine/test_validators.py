@@ -1,11 +1,17 @@
 """A source remembers its validators."""
 
+import gzip
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from kontextual import Workspace
-from tests.support import cli, codes, lines
+from kontextual import Item, Workspace
+from kontextual.ingest.validators import MissingValidators
+from kontextual.model.options import Options
+from kontextual.plugin.routing import mark_of
+from tests.support import ROOT, cli, codes, lines
 
 MARKS = """
 from kontextual import Diagnostic, ValidatorInfo, hookimpl
@@ -63,3 +69,20 @@ def test_it_can_be_dropped_on_purpose_and_for_good(guarded):
     guarded.write("later.txt", "Later")
     cli("ingest", guarded)
     assert len(lines("export")) == 5
+
+
+def test_a_workspace_of_the_first_release_remembers_one_whose_jobs_were_pruned():
+    """Its recipes are all that name the validator."""
+    recorded = gzip.decompress((ROOT / "tests/releases/1-sqlite.db.gz").read_bytes())
+    Path("ledger.db").write_bytes(recorded)
+    with closing(sqlite3.connect("ledger.db")) as old, old:
+        old.execute(
+            "UPDATE sources SET recipe = recipe || ? WHERE member = 0 AND recipe NOT LIKE '%\n%'",
+            [" " + mark_of("validator marks")],
+        )
+    Path("marks.py").write_text(MARKS)
+    for plugins, waits in (([], True), (["marks.py"], False)):
+        with Workspace(".", plugins=plugins) as workspace:
+            missing = MissingValidators(workspace._db, workspace._registry, Options())
+            new = Item(workspace.status().sources[0] + "/new.txt", "", 1)
+            assert bool(missing.refusal(new)) == waits

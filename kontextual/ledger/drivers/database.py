@@ -16,6 +16,7 @@ from kontextual.model.errors import KontextualError
 
 Row = tuple[Any, ...]
 Connection = Any  # The driver's own. Only `close` is called on it here.
+READERS_PATIENCE = 10.0  # Seconds for which an erasure waits for reads that began before it.
 IDLE_READERS = 8  # Connections that are kept open for the next read.
 
 
@@ -258,6 +259,12 @@ class Database(ABC):
 
 def not_text(error: UnicodeEncodeError) -> KontextualError:
     return KontextualError("config.invalid", f"{error.object!r} is not text.")
+
+
+def still_read() -> KontextualError:
+    message = "It is erased, but a long read keeps its old rows in the database's files."
+    hint = "Run the command again once that export or backup has ended."
+    return KontextualError("workspace.busy", message, hint, retriable=True)
 
 
 def workspace_full(location: str, cause: object) -> KontextualError:

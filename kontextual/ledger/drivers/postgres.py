@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,10 +15,12 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.sql import SQL, Identifier
 
 from kontextual.ledger.drivers.database import (
+    READERS_PATIENCE,
     ConnectionLost,
     Database,
     Row,
     not_text,
+    still_read,
     workspace_full,
 )
 from kontextual.model.diagnostic import printable
@@ -85,7 +88,7 @@ class Postgres(Database):
             logging.getLogger("kontextual").warning("%s %s", message, hint)
         # Even with IF NOT EXISTS, only a role that may create schemas may ask for one.
         if not self._has_schema("kontextual"):
-            if not self.value("SELECT has_database_privilege(current_database(), 'CREATE')"):
+            if not self._may_create_schemas():
                 message = f"This role may not create the schema kontextual in {self.location}."
                 hint = "Have its owner run: CREATE SCHEMA kontextual AUTHORIZATION your_role."
                 raise KontextualError("workspace.unsuitable", message, hint)
@@ -118,9 +121,19 @@ class Postgres(Database):
     def scrub(self) -> None:
         """The server's own log and backups are out of our reach."""
         tables = self.query("SELECT tablename FROM pg_tables WHERE schemaname = 'kontextual'")
-        with self._write_lock, self._faults():
-            for (table,) in tables:
-                self._writer().execute(SQL("VACUUM (FULL, ANALYZE) {}").format(Identifier(table)))
+        left, deadline = [table for (table,) in tables], time.monotonic() + READERS_PATIENCE
+        # While it waits for a table, all new readers of that table wait behind it.
+        with self._faults(), self._connect("SET lock_timeout = '500ms'") as connection:
+            while left:
+                try:
+                    connection.execute(
+                        SQL("VACUUM (FULL, ANALYZE) {}").format(Identifier(left[-1]))
+                    )
+                    left.pop()
+                except psycopg.errors.LockNotAvailable:
+                    if time.monotonic() > deadline:
+                        raise still_read() from None
+                    time.sleep(0.5)
 
     def dump(self, file: Path) -> None:
         """Without the graphs of vectors, which need pgvector to load and are made again."""
@@ -135,6 +148,11 @@ class Postgres(Database):
     @contextmanager
     def replaced_by(self, file: Path) -> Iterator[None]:
         """Load a dump. The old schema is kept under another name until the block has ended well."""
+        if not self._may_create_schemas():
+            message = f"This role may not create schemas in {self.location}, as a restore must."
+            raise KontextualError(
+                "workspace.unsuitable", message, "Restore as the database's owner."
+            )
         self.undo_restore()
         with self.write():
             self.hold(_RESTORING)
@@ -159,6 +177,9 @@ class Postgres(Database):
             if self._has_schema(_REPLACED):
                 self.query("DROP SCHEMA IF EXISTS kontextual CASCADE")
                 self.query(f"ALTER SCHEMA {_REPLACED} RENAME TO kontextual")
+
+    def _may_create_schemas(self) -> bool:
+        return bool(self.value("SELECT has_database_privilege(current_database(), 'CREATE')"))
 
     def _has_schema(self, name: str) -> bool:
         return bool(self.query("SELECT 1 FROM pg_namespace WHERE nspname = ?", name))

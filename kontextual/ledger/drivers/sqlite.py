@@ -15,9 +15,11 @@ import msgspec
 
 from kontextual import system
 from kontextual.ledger.drivers.database import (
+    READERS_PATIENCE,
     Database,
     Row,
     not_text,
+    still_read,
     workspace_full,
     workspace_missing,
 )
@@ -28,7 +30,6 @@ ROWS_AT_ONCE = 25
 OLDEST = 3, 35  # The first SQLite with RETURNING.
 _NETWORK = ("nfs", "cifs", "smb", "afs", "afpfs", "webdav", "ceph", "9p", "fuse.sshfs", "lustre")
 _DAMAGED = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
-READERS_PATIENCE = 10.0  # Seconds for which an erasure waits for reads that began before it.
 _LOCAL_DISK = "Keep the workspace on a local disk, or in PostgreSQL. Its sources may lie anywhere."
 
 
@@ -132,11 +133,7 @@ class Sqlite(Database):
         with self._write_lock, self._faults():
             while self._query(self._writer(), "PRAGMA wal_checkpoint(TRUNCATE)", ())[0][0]:
                 if time.monotonic() > deadline:
-                    message = (
-                        "It is erased, but a long read keeps the old pages in the ledger's file."
-                    )
-                    hint = "Run the command again once that export or backup has ended."
-                    raise KontextualError("workspace.busy", message, hint, retriable=True)
+                    raise still_read()
 
     def _lock_file(self, lease: int) -> Path:
         return Path(f"{self._path}-lease-{lease}")

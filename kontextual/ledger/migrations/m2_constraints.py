@@ -3,6 +3,7 @@
 SQLite cannot add a constraint to a table, so each table is made anew and filled from the old one.
 """
 
+import hashlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -144,10 +145,11 @@ def apply(db: Database) -> None:
     _fill(db, "assets", with_content, _asset)
     _fill(db, "sources", "old.* FROM old_sources old", _source)
     run(db, _PLAIN_COPIES)
-    _note_requests(db)
+    validators = _note_requests(db)
     for table in _REMADE:
         db.query(f"DROP TABLE old_{table}")
     run(db, _NEW_INDEXES, **_WORDS[db.dialect])
+    _note_validators(db, validators)
     for rows in _pages(db, "seq, copies FROM assets old"):
         copies = [copy["uri"] for _, encoded in rows for copy in json.decode(encoded)]
         # Who may read them is unknown, which is the audience 0, until the next scan.
@@ -197,16 +199,37 @@ def _source(row: Row) -> Row:
     return *row, json.decode(row[6])[0]["code"] if is_bad else None, None, None
 
 
-def _note_requests(db: Database) -> None:
-    """A root's validators are those of the newest request that named it."""
-    validators: dict[str, list[str]] = {}
-    for rows in _pages(db, "seq, kind, input FROM (SELECT * FROM jobs WHERE parent IS NULL) old"):
-        requests: list[tuple[int, str, Any]] = [(*row[:2], json.decode(row[2])) for row in rows]
-        db.insert("job_sources", [(seq, uri) for seq, _, r in requests for uri in r["sources"]])
-        for _, kind, request in requests:
-            plugins = [plugin.partition(" ") for plugin in request.get("plugins", ())]
-            names = [name for what, _, name in plugins if what == "validator"]
-            if kind == "ingest":
-                validators |= dict.fromkeys(request["sources"], names)
-    found = [(json.encode(names), uri) for uri, names in validators.items()]
-    db.each("UPDATE roots SET validators = ? WHERE uri = ?", found)
+def _note_requests(db: Database) -> dict[str, str]:
+    """Fill `job_sources`. Gives each validator that a request names, by its mark in recipes."""
+    names = {}
+    for rows in _pages(db, "seq, input FROM (SELECT * FROM jobs WHERE parent IS NULL) old"):
+        requests: list[tuple[int, Any]] = [(seq, json.decode(given)) for seq, given in rows]
+        db.insert("job_sources", [(seq, uri) for seq, r in requests for uri in r["sources"]])
+        for plugin in (plugin for _, request in requests for plugin in request.get("plugins", ())):
+            if plugin.startswith("validator "):
+                names[_mark(plugin)] = plugin.removeprefix("validator ")
+    return names
+
+
+def _note_validators(db: Database, names: dict[str, str]) -> None:
+    """Requests may have been pruned, but recipes mark each third party's plugin that had a say.
+
+    A validator whose name is lost is remembered by its mark.
+    """
+    for (root,) in db.query("SELECT uri FROM roots"):
+        rows = db.query(
+            """SELECT recipe, summary FROM sources s JOIN extractions e ON e.seq = extraction
+            WHERE s.seq IN (SELECT min(seq) FROM sources WHERE (uri = ? OR uri > ? AND uri < ?)
+            AND deleted IS NULL AND recipe LIKE ? AND verdict <> 'failed'
+            GROUP BY recipe, verdict)""",
+            *(root, root.rstrip("/") + "/", root.rstrip("/") + "0", "% by=%"),
+        )
+        marks = {word for recipe, _ in rows for word in recipe.split("\n")[0].split()}
+        readers = (json.decode(summary).get("extractor", [""])[0] for _, summary in rows)
+        marks -= {_mark(f"extractor {name}") for name in readers}
+        found = sorted(names.get(mark, mark) for mark in marks if mark.startswith("by="))
+        db.query("UPDATE roots SET validators = ? WHERE uri = ?", json.encode(found), root)
+
+
+def _mark(plugin: str) -> str:
+    return "by=" + hashlib.sha256(json.encode([plugin])).hexdigest()[:12]

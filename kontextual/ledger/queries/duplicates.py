@@ -19,15 +19,16 @@ class _Text(Struct):
 def duplicates(db: Database, path: str | None) -> list[Duplicates]:
     """Largest waste first. The members of a container's spare copies are not counted again."""
     where, values = all_of(
-        ("deleted IS NULL AND size > 0", []), within("s.uri", path) if path else None
+        ("s.deleted IS NULL AND size > 0", []), within("s.uri", path) if path else None
     )
     by_bytes: dict[str, list[str]] = defaultdict(list)
     sizes: dict[str, int] = {}
     by_text: dict[bytes, list[str]] = defaultdict(list)
     spare: set[str] = set()
-    for uri, verdict, summary, body in db.stream(
-        f"""SELECT s.uri, verdict, summary, body FROM sources s
-        JOIN extractions e ON e.seq = s.extraction WHERE {where} ORDER BY s.uri""",
+    for uri, verdict, summary, body, has_members in db.stream(
+        f"""SELECT s.uri, verdict, summary, body, EXISTS (SELECT 1 FROM sources m
+            WHERE m.uri > s.uri || '!/' AND m.uri < s.uri || '!0' AND m.deleted IS NULL)
+        FROM sources s JOIN extractions e ON e.seq = s.extraction WHERE {where} ORDER BY s.uri""",
         *values,
     ):
         content = extractions.summary(0, summary)
@@ -39,7 +40,8 @@ def duplicates(db: Database, path: str | None) -> list[Duplicates]:
             spare.add(uri)
             continue
         sizes[content.sha256] = content.size
-        if verdict == "succeeded" and (digest := _text_digest(body)):
+        # Two containers with the same text may well hold different members.
+        if verdict == "succeeded" and not has_members and (digest := _text_digest(body)):
             by_text[digest].append(content.sha256)
     groups = [
         Duplicates("bytes", sizes[sha256] * (len(uris) - 1), tuple(uris))

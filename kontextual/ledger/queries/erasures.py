@@ -33,14 +33,15 @@ _NOTHING = hashlib.sha256().hexdigest()
 class Traces:
     """`files` are the rows that were named, and `inside` those of their members at any time.
 
-    `assets` gives the number and id of each that they ever were, and `copies` the paths of other
-    assets with the same content.
+    `assets` gives the number and id of each that they ever were, `former` the paths at which the
+    deleted ones among those lay, and `copies` the paths of other assets with the same content.
     """
 
     files: list[Record]
     inside: list[Record]
     assets: dict[int, str]
     versions: int
+    former: list[str]
     copies: list[str]
 
 
@@ -59,19 +60,26 @@ def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
     copies = {uri for uris in kept.values() for uri in uris}
     # A file that was renamed has left a deleted asset with its content at the old path.
     own = [record.extraction for record in files + inside if record.extraction]
-    contents: set[int] = set()
+    contents, former = set[int](), set[str]()
     while contents != (grown := _contents(db, own, list(assets))):
         contents = grown
-        sql = "SELECT DISTINCT a.seq, id, uri FROM versions JOIN assets a ON a.seq = asset"
-        for seq, asset_id, uri in db.query(f"{sql} WHERE versions.extraction IN ?", list(contents)):
-            if not uri:
+        for seq, asset_id, uri, last, place in db.query(
+            """SELECT a.seq, id, uri, extraction, c.copies FROM assets a
+            JOIN changes c ON c.seq = a.change
+            WHERE a.seq IN (SELECT asset FROM versions WHERE extraction IN ?)""",
+            list(contents),
+        ):
+            path = catalog.decode_copies(place)[0].uri
+            # One that only began as the same form, and then went its own way, is another file.
+            if seq not in assets and not uri and last in contents:
                 assets[seq] = asset_id
+                former.add(path)
             elif seq not in assets and seq not in kept:
-                copies.add(uri)
+                copies.add(path)
     sql = "SELECT uri FROM sources WHERE extraction IN ? AND deleted IS NULL"
     copies.update(uri for (uri,) in db.query(sql, list(contents)) if uri not in leaving)
     versions = db.value("SELECT count(*) FROM versions WHERE asset IN ?", list(assets))
-    return Traces(files, inside, assets, versions, sorted(copies))
+    return Traces(files, inside, assets, versions, sorted(former), sorted(copies - former))
 
 
 def _contents(db: Database, own: list[int], assets: list[int]) -> set[int]:

@@ -32,6 +32,10 @@ def load(db: Database) -> dict[str, Root]:
     return _select(db, "TRUE")
 
 
+def with_validators(db: Database) -> dict[str, Root]:
+    return _select(db, "length(validators) > 2")  # Longer than `[]`.
+
+
 def get(db: Database, uri: str) -> Root | None:
     return _select(db, "digest = ?", _digest(uri)).get(uri)
 
