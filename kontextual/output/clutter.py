@@ -14,6 +14,7 @@ MAIL_TYPES = ("message/rfc822", "application/vnd.ms-outlook")
 MENU_LINKS = 3  # So many links in a row, with next to no other text, are navigation.
 MENU_SHARE = 0.7  # Of a menu's characters, at least this share lies in links.
 SIGNATURE_LINES = 12  # More than this after a farewell is taken for content.
+LONGEST_SIGNATURE = 2000  # Characters in one block.
 SIGNATURE_WORDS = 9  # In one line. A longer one is a sentence.
 
 _ENVELOPE = {"subject", "from", "sender", "to", "cc", "bcc", "reply_to", "date", "attachments"}
@@ -110,7 +111,8 @@ def _signature(text: str, own: list[Block]) -> int:
     body = [block for block in own if block.kind != "heading"]
     last = body[-SIGNATURE_LINES:]
     for number, block in enumerate(last):
-        for mark in _SIGNATURE.finditer(text, max(block.start, body[0].start + 1), block.end):
+        earliest = max(block.start, body[0].start + 1, block.end - LONGEST_SIGNATURE)
+        for mark in _SIGNATURE.finditer(text, earliest, block.end):
             rest = "\n".join(text[max(b.start, mark.end()) : b.end] for b in last[number:])
             lines = [line.split() for line in rest.splitlines() if line.strip()]
             is_plain = all(b.kind in ("paragraph", "image") for b in last[number:])
