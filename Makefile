@@ -33,6 +33,7 @@ lint: $(VENV)/ready
 bench: $(VENV)/ready .venv-peers/ready
 	$(VENV)/bin/pip install --quiet -e ".[all]"
 	$(VENV)/bin/python3 -m tests.benchmarks --peers .venv-peers/bin/python $(ONLY:%=--only %) $(CORPUS)
+	$(if $(ONLY),,$(VENV)/bin/python3 -m tests.benchmarks.containers)
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

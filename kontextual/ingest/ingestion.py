@@ -126,15 +126,14 @@ class Ingestion:
         job.summary.diagnostics += [gap.diagnostic for gap in survey.gaps if gap.diagnostic]
         self._forget_readers(survey.closed_folders())
         with self._lease.write():
-            known = roots.load(db)
-            old = known.get(survey.root) or Root(survey.root, self._options)
-            for root in known.values() if self._options.drop_validators else ():
+            old = roots.get(db, survey.root) or Root(survey.root, self._options)
+            for root in roots.load(db).values() if self._options.drop_validators else ():
                 if is_within(root.uri, survey.root):
                     kept = validators.still_wanted(root, registry, self._options)
                     roots.save(db, replace(root, validators=tuple(sorted(kept))))
             wanted = validators.still_wanted(old, registry, self._options)
             # Files that arrive now must not make the missing ones look few, even after a kill.
-            before = old.files_before or (scan.known if scan.files else None)
+            before = old.files_before or scan.known or None
             roots.save(
                 db,
                 Root(

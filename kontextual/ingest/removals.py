@@ -32,12 +32,13 @@ def decide(
     db: Database, job: Parent, scans: Sequence[Missing], waiting: Sequence[Reading]
 ) -> Removals:
     """Within the transaction that ends the job. `waiting` is read and not yet published."""
-    removals, known = Removals(), roots.load(db)
+    removals = Removals()
     missing = [uri for scan in scans for uri in scan.files]
     places = _new_places(db, job, missing, waiting) if missing else {}
     lost = _would_be_lost(db, missing, places) if missing else set()
     for scan in scans:
-        root = known[scan.root]
+        root = roots.get(db, scan.root)
+        assert root, "the listing has stored it"
         unmounted = [
             mount
             for mount in root.mounts

@@ -17,6 +17,7 @@ from kontextual.model.options import Options
 from kontextual.model.uri import lies_under, outermost, to_path, to_uri
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import AGAIN, BLOCKED, Router
+from kontextual.rules.deletions import TIDYING
 from kontextual.rules.ignore import IgnoreRules
 
 PAGE = 2000
@@ -104,12 +105,15 @@ class Survey:
             return found
         gaps = {gap.uri for gap in self.gaps}
         for seq, uri, held in sources.files_within(db, self._scopes):
-            if seq not in self._seen and not self._rules.of_uri(uri) and not lies_under(uri, gaps):
+            if seq in self._seen or lies_under(uri, gaps):
+                continue
+            if (held and self._options.allow_deletes) or not self._rules.of_uri(uri):
                 found.files.append(uri)
                 if held:
                     found.held.add(uri)
-        if found.files:  # Counted no further than it takes to tell whether most files are missing.
-            found.known = sources.count_within(db, self.root, 2 * len(found.files))
+        if found.files:
+            if len(found.files) > TIDYING:  # Fewer are never held for their number.
+                found.known = sources.count_within(db, self.root)
             found.root_is_empty = self._root_is_empty()
         return found
 
@@ -137,9 +141,13 @@ class Survey:
                 self.edits += 1
                 difference.changed.append(item)
                 continue
-            readers = item.permissions.readers
-            if audience is not None and audience != audience_of(readers):
-                difference.relabelled[uri] = item.permissions
+            rights = item.permissions
+            if (
+                audience is not None
+                and audience != audience_of(rights.readers)
+                and (verdict == "succeeded" or permissions.narrows(self._db, uri, rights))
+            ):
+                difference.relabelled[uri] = rights
             if verdict == "succeeded":
                 good.append(seq)
             else:

@@ -23,6 +23,11 @@ from kontextual.model.rendition import Rendition
 
 
 class Extractor(Protocol):
+    """One with `open_container(source, stream)` has a large file listed like a folder.
+
+    One with `picture(source, page)` gives a page as PNG, at 2 pixels a point.
+    """
+
     info: ExtractorInfo
 
     def extract(self, source: Source) -> NormalizedDocument | Rendition:

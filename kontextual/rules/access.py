@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from kontextual.model.diagnostic import valid
 from kontextual.model.errors import KontextualError
 from kontextual.rules.identity import Copy
+from kontextual.rules.readers import EVERYONE
 
-EVERYONE = "everyone"
 Caller = frozenset[str] | None  # The principals that they hold; None for no restriction.
 
 

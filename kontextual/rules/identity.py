@@ -16,6 +16,7 @@ from kontextual.model.asset import Operation
 from kontextual.model.extraction import Extraction
 from kontextual.model.item import Permissions
 from kontextual.model.options import Identity
+from kontextual.rules.readers import narrowed
 
 # In a Maildir, a message goes from new/ to cur/ when it is seen, and has its flags in its name.
 _MAILDIR = re.compile(r"(.*/)(?:new|cur)/(\d{9,}\.[^/]+?)(?:%(?:3A|3B|21)2%2C[A-Za-z]*)?")
@@ -224,8 +225,9 @@ class Resolution:
         """A file that turned bad keeps its asset, unless a good copy carries that on."""
         asset = self._left(sighting.uri)
         if asset and not asset.copies:
-            since = self._before[asset.asset_id].copies[sighting.uri].since
-            asset.copies[sighting.uri] = Copy(sighting.uri, sighting.permissions, None, since)
+            old = self._before[asset.asset_id].copies[sighting.uri]
+            permissions = narrowed(sighting.permissions, old.permissions)
+            asset.copies[sighting.uri] = Copy(sighting.uri, permissions, None, old.since)
             asset.stale = True
 
     def _name_parent(self, uri: str, parent_id: str | None) -> None:

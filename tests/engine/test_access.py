@@ -170,6 +170,18 @@ def test_an_asset_with_very_many_copies_is_listed_once_at_the_first_readable(any
     assert anywhere.list_assets(principals=[], limit=3).items == (summary,)
 
 
+def test_a_file_that_is_locked_and_then_opened_does_not_give_away_its_old_text(workspace, share):
+    path = share.write("sub/a.act", "Salaries")
+    path.parent.chmod(0o700), workspace.ingest(share)
+    share.write("sub/a.act", "corrupt"), workspace.ingest(share)
+    path.parent.chmod(0o755), workspace.ingest(share)
+    assert workspace.asset(path).stale and list(workspace.assets(principals=[])) == []
+    cursor = workspace.status().cursor
+    workspace.ingest(share), workspace.ingest(share, force=True)
+    assert list(workspace.assets(principals=[])) == list(workspace.changes(cursor)) == []
+    assert list(workspace.assets(principals=["root"]))
+
+
 def test_a_file_that_is_cleaned_and_then_opened_keeps_its_past_closed(workspace, share):
     path = share.write("a.txt", "With salaries")
     path.chmod(0o600)

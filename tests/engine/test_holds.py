@@ -41,6 +41,14 @@ def test_files_that_return_unchanged_end_their_hold(workspace, share, tmp_path):
     assert workspace.status().held_deletions == 0
 
 
+def test_a_hold_can_be_allowed_after_its_folder_is_excluded(workspace, share):
+    share.fill(30, "old/{}.txt")
+    workspace.ingest(share)
+    replace_all(share)
+    workspace.ingest(share), workspace.ingest(share, exclude="old/")
+    assert workspace.allow_deletions()[0].counts.deleted == 30
+
+
 def test_held_files_that_turn_up_elsewhere_have_only_moved(workspace, share, tmp_path):
     share.fill(30, "old/{}.txt")
     workspace.ingest(share)

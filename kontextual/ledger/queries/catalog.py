@@ -7,7 +7,7 @@ from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
 from kontextual.ledger.queries import extractions
-from kontextual.ledger.queries.access import audience_of, note_audiences
+from kontextual.ledger.queries.access import Readers, audience_of, note_audiences
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.members import LOST
 from kontextual.ledger.queries.sightings import Sightings
@@ -227,9 +227,11 @@ class _Batch:
         inserts: list[Row] = []
         updates: list[Row] = []
         tally: Counter[str] = Counter()
+        lists: set[Readers] = set()
         for sighting in self._sightings:
             uri, found = sighting.uri, sighting.extraction
-            item, is_copy = self._items.get(uri), resolution.asset_at(uri)
+            item, asset = self._items.get(uri), resolution.asset_at(uri)
+            lists.add(readers := asset.copies[uri].permissions.readers if asset else None)
             record = self._records.get(uri)
             kept = record.token if record and found.recipe == LOST else ""
             row = (
@@ -241,7 +243,7 @@ class _Batch:
                 self._asset_rows.get(resolution.owners.get(uri, "")),
                 job_id,
                 found.diagnostics[0].code if found.verdict in ("failed", "quarantined") else None,
-                audience_of(sighting.permissions.readers) if is_copy else None,
+                audience_of(readers) if asset else None,
             )
             if record:
                 updates.append((*row, record.seq))
@@ -250,7 +252,7 @@ class _Batch:
             tally[found.verdict] += not sighting.container
         for uri, record in self._records.items():
             tally[record.verdict] -= record.deleted is None and "!/" not in uri
-        note_audiences(db, (sighting.permissions.readers for sighting in self._sightings))
+        note_audiences(db, lists)
         db.insert(
             """sources (seq, uri, member, token, recipe, verdict, diagnostics, extraction, asset,
             job_id, problem, audience)""",

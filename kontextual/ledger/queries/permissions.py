@@ -13,6 +13,7 @@ from kontextual.ledger.queries.places import within
 from kontextual.model.item import Permissions
 from kontextual.model.uri import MEMBER
 from kontextual.rules.identity import Copy
+from kontextual.rules.readers import narrowed
 
 
 def relabel(db: Database, job: Parent, files: Mapping[str, Permissions]) -> None:
@@ -38,6 +39,13 @@ def follow(db: Database, job: Parent, container: str, rights: Permissions, asset
         copies = (c for encoded in {row[2] for row in rows} for c in catalog.decode_copies(encoded))
         behind = {c.uri: uris[c.uri] for c in copies if c.uri in uris and renew(c) != c}
         _publish(db, job, behind, renew)
+
+
+def narrows(db: Database, uri: str, present: Permissions) -> bool:
+    """Whether a stale asset's readers must change. They can only become fewer."""
+    sql = "SELECT copies FROM sources s JOIN assets a ON a.seq = s.asset WHERE s.uri = ?"
+    held = [c.permissions for c in catalog.decode_copies(db.value(sql, uri)) if c.uri == uri]
+    return any(narrowed(present, old).readers != old.readers for old in held)
 
 
 def has_readers(db: Database, folder: str) -> bool:
@@ -66,27 +74,29 @@ def _publish(
 ) -> None:
     sql = "SELECT seq, version, stale, copies FROM assets WHERE seq IN ? ORDER BY seq"
     rows = db.query(sql, list(set(assets_by_uri.values())))
-    if not rows:
-        return
-    batch = catalog.new_batch(db, job, jobs.new_ids(1)[0], len(assets_by_uri))
     renewed: dict[str, Permissions] = {}
+    changed: list[Row] = []
+    crowded = []
+    for seq, version, stale, encoded in rows:
+        before = catalog.decode_copies(encoded)
+        copies = [renew(copy) if copy.uri in assets_by_uri else copy for copy in before]
+        if stale:
+            pairs = zip(copies, before, strict=True)
+            copies = [
+                replace(c, permissions=narrowed(c.permissions, b.permissions)) for c, b in pairs
+            ]
+        renewed |= {copy.uri: copy.permissions for copy in copies if copy.uri in assets_by_uri}
+        if copies != before:
+            changed.append((seq, version, stale, json.encode(copies)))
+            crowded += [seq] * (len(copies) > catalog.MANY_COPIES)
+    batch = changed and catalog.new_batch(db, job, jobs.new_ids(1)[0], len(changed))
     updates: list[Row] = []
     changes: list[Row] = []
-    crowded = []
-    for cursor, (seq, version, stale, old) in zip(
-        db.numbers("changes", len(rows)), rows, strict=True
+    for cursor, (seq, *state, new) in zip(
+        db.numbers("changes", len(changed)), changed, strict=True
     ):
-        copies = catalog.decode_copies(old)
-        for place, copy in enumerate(copies):
-            if copy.uri in assets_by_uri:
-                copies[place] = renew(copy)
-                renewed[copy.uri] = copies[place].permissions
-        new = json.encode(copies)
         updates.append((new, cursor, seq))
-        changes.append(
-            (cursor, seq, "upsert", "asset.sources.update", version, stale, new, None, batch)
-        )
-        crowded += [seq] * (len(copies) > catalog.MANY_COPIES)
+        changes.append((cursor, seq, "upsert", "asset.sources.update", *state, new, None, batch))
     catalog.drop_outdone(db, crowded, "upsert")
     db.each("UPDATE assets SET copies = ?, change = ? WHERE seq = ?", updates)
     db.insert("changes", changes)

@@ -67,10 +67,9 @@ def files_within(db: Database, scopes: Iterable[str]) -> Iterator[Row]:
             yield from db.stream(sql + "uri >= ? AND uri < ?", *span(as_folder(scope)))
 
 
-def count_within(db: Database, root: str, most: int = 2**62) -> int:
-    sql = f"""SELECT count(*) FROM (SELECT 1 FROM sources
-        WHERE uri >= ? AND uri < ? AND {_LIVE_FILE} LIMIT ?) AS found"""
-    return int(db.value(sql, *span(as_folder(root)), most))
+def count_within(db: Database, root: str) -> int:
+    sql = f"SELECT count(*) FROM sources WHERE uri >= ? AND uri < ? AND {_LIVE_FILE}"
+    return int(db.value(sql, *span(as_folder(root))))
 
 
 def verdicts_within(db: Database, place: str) -> dict[str, int]:
@@ -94,10 +93,9 @@ def records(db: Database, uris: list[str]) -> dict[str, Record]:
     return {record.uri: record for record in select(db, "s.uri IN ? ORDER BY s.seq", uris)}
 
 
-def members_of(db: Database, container: str, deleted_by: str = "") -> list[Record]:
-    """The live members at any depth, and those that the job with this id deleted."""
-    where = "s.uri >= ? AND s.uri < ? AND (deleted IS NULL OR job_id = ?)"
-    return select(db, where, *span(container + MEMBER), deleted_by)
+def members_of(db: Database, container: str) -> list[Record]:
+    """The live members at any depth."""
+    return select(db, "s.uri >= ? AND s.uri < ? AND deleted IS NULL", *span(container + MEMBER))
 
 
 def with_problems(db: Database, uris: list[str]) -> set[str]:
