@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         ValidatorInfo,
     )
     from kontextual.model.progress import Cursor
-    from kontextual.model.publication import Publication, Receipt
+    from kontextual.model.publication import Embedded, Publication, Receipt, Sender
     from kontextual.model.rendition import Rendition
     from kontextual.model.uri import decode_path, encode_path
     from kontextual.output.chunks import to_chunks
@@ -46,6 +46,7 @@ __all__ = [
     "Delta",
     "Diagnostic",
     "DocumentBuilder",
+    "Embedded",
     "EmbedderInfo",
     "ExtractionError",
     "ExtractorInfo",
@@ -67,6 +68,7 @@ __all__ = [
     "Receipt",
     "Rendition",
     "Scan",
+    "Sender",
     "SinkInfo",
     "Source",
     "Span",
@@ -97,7 +99,7 @@ _HOMES = {
     "model.passage": ["Passage"],
     "model.plugin": ["ConnectorInfo", "EmbedderInfo", "ExtractorInfo", "SinkInfo", "ValidatorInfo"],
     "model.progress": ["Cursor"],
-    "model.publication": ["Publication", "Receipt"],
+    "model.publication": ["Embedded", "Publication", "Receipt", "Sender"],
     "model.rendition": ["Rendition"],
     "model.uri": ["decode_path", "encode_path"],
     "output.chunks": ["to_chunks"],

@@ -38,6 +38,7 @@ from kontextual.ledger.queries import (
     sources,
 )
 from kontextual.ledger.queries.index import Scope
+from kontextual.ledger.queries.jobs import Parent
 from kontextual.model.asset import (
     Asset,
     AssetState,
@@ -548,9 +549,11 @@ class Workspace:
         self, path_or_id: Path, *, dry_run: bool = False, actor: str | None = None
     ) -> Erasure:
         """Remove an asset and all its history for good. `dry_run` only says what would go."""
+        from kontextual.flows.erasure import erase_retained
         from kontextual.upkeep import erasing
 
         def forget(erased: dict[int, str]) -> None:
+            erase_retained(self._db, list(erased.values()), actor or self._actor)
             self._index.erase(list(erased))
 
         name = self._uri(path_or_id), os.fspath(path_or_id)
@@ -654,9 +657,14 @@ class Workspace:
                 *(self._db, self._registry, self._pool, actor or self._actor),
                 *(self._settings.lease, events, stop or threading.Event(), self._activity.closing),
             )
-            bodies: dict[Kind, Body] = {"ingest": ingest, "file": help_with, "flow": _run_flow}
+            bodies: dict[Kind, Body] = {"ingest": ingest, "file": help_with, "flow": self._run_flow}
             with closing(Runner(context, bodies)) as runner:
                 yield runner
+
+    def _run_flow(self, runner: Runner, job: Parent, lease: leases.Lease) -> Steps:
+        from kontextual.flows.run import FlowRun
+
+        return FlowRun(runner, job, lease, self._index.vectors).steps()
 
     def _finish(self, runner: Runner, seq: int) -> Job:
         """If the workspace is closed meanwhile, the job is left to a later run."""
@@ -724,9 +732,3 @@ def _location(given: Path | None, config: Config) -> str:
 
 def _caller(principals: Principals) -> Caller:
     return caller_of(principals, system.principals_of)
-
-
-def _run_flow(runner: Runner, job: jobs.Parent, lease: leases.Lease) -> Steps:
-    from kontextual.flows.run import FlowRun
-
-    return FlowRun(runner, job, lease).steps()

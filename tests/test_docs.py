@@ -27,7 +27,8 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    found = [page for page in PAGES if blocks(page, language)]
+    # The recipes of stacks.md need servers, and are run by tests/flows/test_recipes.py.
+    found = [page for page in PAGES if blocks(page, language) and page.name != "stacks.md"]
     return pytest.mark.parametrize("page", found, ids=lambda page: str(page.relative_to(ROOT)))
 
 

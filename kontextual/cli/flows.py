@@ -147,13 +147,17 @@ def diff(name: str, as_json: bool) -> None:
 
 @flow.command()
 @click.argument("name")
-@click.option("--restart", is_flag=True, help="Deliver everything again, as a new sink needs.")
+@click.option("--restart", is_flag=True, help="Make the destination equal to the workspace.")
 @options.reporting
 def migrate(name: str, restart: bool, as_json: bool) -> None:
     """Accept an edited definition, and go on from the same position."""
     changed = open_workspace().flows.migrate(name, restart=restart)
     outcome = "goes on from where it was" if changed else "was not edited"
-    _differences(changed, as_json, f"The flow {name} {'starts over' if restart else outcome}.")
+    if restart:
+        outcome = (
+            "starts over: its next run delivers all again, and deletes what the workspace lacks"
+        )
+    _differences(changed, as_json, f"The flow {name} {outcome}.")
 
 
 @flow.command()

@@ -12,11 +12,11 @@ from kontextual.flows.delivery import deliver
 from kontextual.flows.sources import FileSource, FlowSource, Taken, cursor_of
 from kontextual.ingest.ingestion import ingest
 from kontextual.jobs.runner import Runner
-from kontextual.ledger import schema
 from kontextual.ledger.queries import catalog, deleted, feed, flows, jobs, reports, sources
 from kontextual.ledger.queries.flows import WorkRecord
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.leases import Lease
+from kontextual.model.asset import Change
 from kontextual.model.diagnostic import diagnose
 from kontextual.model.envelope import Signature, damaged, digest
 from kontextual.model.errors import KontextualError
@@ -24,7 +24,7 @@ from kontextual.model.flow import Definition, Role
 from kontextual.model.job import moment
 from kontextual.model.phase import Phase
 from kontextual.model.progress import Acquisition, Advance, Content, Pin, Prepared, WorkRequest
-from kontextual.model.publication import Publication, Receipt
+from kontextual.model.publication import Embed, Publication, Receipt
 from kontextual.model.uri import to_path
 
 TRANSFORMATION = Pin("change-records", 1, digest("JSON lines of changes with their documents"))
@@ -39,23 +39,28 @@ class _FlowBatch:
         lease: Lease,
         definition: Definition,
         source: FlowSource,
+        embed: Embed,
     ) -> None:
+        self._embed = embed
         self._runner = runner
         self._db = runner.context.db
         self._job = job
         self._lease = lease
         self._definition = definition
         self._name = definition.name
-        self._source = source
         self._work = flows.work(self._db, self._name)
         assert self._work.request, "a batch begins with its request"
         self._request: WorkRequest = self._work.request
+        # The batches of a restart take nothing from the flow's source.
+        self._source = FlowSource() if self._request.selection.assets else source
 
     def settle(self) -> None:
         files, summary = self._files(), self._job.summary
         self._source.settle(self._runner.context, self._job.request.options, self._name, files)
         with self._lease.write():
-            if not isinstance(self._source, FileSource):
+            if assets := self._request.selection.assets:
+                summary.unchanged.succeeded += len(assets)
+            elif not isinstance(self._source, FileSource):
                 summary.unchanged.succeeded += sum(1 for _ in feed.changes(self._db, *self._span()))
             for file in files:
                 summary.unchanged.add(file.verdict)
@@ -225,10 +230,11 @@ class DeliveredBatch(_FlowBatch):
         publication = Publication(
             id=self._request.attempt,
             flow=self._name,
-            sequence=(self._request.expected or 0) + 1,
-            origin=schema.workspace_id(self._db),
+            sequence=flows.skipped(self._db, self._name) + (self._request.expected or 0) + 1,
+            origin=flows.origin(self._db, self._name),
             sha256=self._work.prepared.sha256,
             lines=self._lines,
+            embed=self._embed,
         )
         if not (was_sent := self._job.phase.is_in_doubt):
             self._check_prepared()
@@ -249,14 +255,37 @@ class DeliveredBatch(_FlowBatch):
             jobs.enter(self._db, replace(self._job), phase, self._lease.actor)
         self._job.phase = phase  # Only now that it is committed.
 
-    def _parts(self) -> Iterator[bytes]:
+    def _changes(self) -> Iterator[Change]:
+        if assets := self._request.selection.assets:
+            return self._as_they_are(assets)
         if isinstance(self._source, FileSource):
             ids = [asset for file in self._files() for asset in file.assets]
-            changes = feed.latest_changes(self._db, ids)
-        else:
-            changes = feed.changes(self._db, *self._span(), documents=True, raw=True)
+            return feed.latest_changes(self._db, ids)
+        return feed.changes(self._db, *self._span(), documents=True, raw=True)
+
+    def _as_they_are(self, assets: dict[str, str]) -> Iterator[Change]:
+        """Each asset's newest record, or a deletion if the ledger has none."""
+        unknown, head = dict(assets), feed.head(self._db)
+        for change in feed.latest_changes(self._db, list(assets)):
+            del unknown[change.asset_id]
+            yield change
+        for asset_id, uri in unknown.items():
+            yield Change(
+                cursor=head,
+                op="delete",
+                asset_id=asset_id,
+                version=0,
+                uri=uri,
+                previous_uri=None,
+                event="asset.delete",
+                job_id=self._job.job_id,
+                actor=self._job.request.actor,
+                time=self._request.time,
+            )
+
+    def _parts(self) -> Iterator[bytes]:
         part = bytearray()
-        for change in changes:
+        for change in self._changes():
             part += json.encode(change.record()) + b"\n"
             if len(part) >= PART_BYTES:
                 yield bytes(part)

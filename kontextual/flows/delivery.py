@@ -1,8 +1,10 @@
 """Get a sink's receipt for a publication, never guessing what became of it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
+from kontextual.jobs.context import Stopped
 from kontextual.model.diagnostic import printable
 from kontextual.model.envelope import MAX_IDENTITY
 from kontextual.model.errors import KontextualError
@@ -26,17 +28,8 @@ def deliver(
     """
 
     def call(method: Callable[[Publication, Mapping[str, Any]], object]) -> Receipt | None:
-        try:
+        with blamed(sink):
             answer = method(publication, settings)
-        except KontextualError:
-            raise
-        except Exception as error:
-            cause = printable(error if isinstance(error, OSError) else repr(error))
-            message = f"The {sink.info.name} sink failed: {cause}."
-            hint = "Mend the destination, and run the flow again."
-            raise KontextualError(
-                "sink.failed", message, hint, isinstance(error, OSError)
-            ) from None
         return None if answer is None else _verified(answer, publication, sink)
 
     if receipt := call(sink.reconcile):
@@ -54,6 +47,19 @@ def deliver(
         if sink.info.visible_receipts:
             enter(Phase.RUNNING)
         raise
+
+
+@contextmanager
+def blamed(sink: Sink) -> Iterator[None]:
+    try:
+        yield
+    except (KontextualError, Stopped):
+        raise
+    except Exception as error:
+        cause = printable(error if isinstance(error, OSError) else repr(error))
+        message = f"The {sink.info.name} sink failed: {cause}."
+        hint = "Mend the destination, and run the flow again."
+        raise KontextualError("sink.failed", message, hint, isinstance(error, OSError)) from None
 
 
 def _verified(answer: object, publication: Publication, sink: Sink) -> Receipt:

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, suppress
 
 from kontextual.config import Config, anchored
 from kontextual.flows import declaration
+from kontextual.flows.destination import ASKED
 from kontextual.flows.run import IN_DOUBT, ways_out_of_doubt
 from kontextual.flows.sources import cursor_of
 from kontextual.jobs.context import Context, Stopped, log
@@ -139,7 +140,7 @@ class Flows:
                 source = declaration.source_of(design.source)
                 unit = source.unit
                 try:
-                    lag = source.lag(context, self._options(), entry.position)
+                    lag = source.lag(context, self._options(), entry.source_position)
                     unresolved += source.remarks(context, self._options())[: reports.SHOWN]
                 except KontextualError as error:
                     unresolved.append(error.diagnostic)
@@ -150,7 +151,7 @@ class Flows:
             sink=design.sink.type,
             definition_revision=definition.revision,
             revision=entry.revision,
-            position=entry.position,
+            position=entry.source_position,
             lag=lag,
             lag_unit=unit,
             job_id=last.job_id if last else None,
@@ -160,12 +161,16 @@ class Flows:
         )
 
     def migrate(self, flow: Flow | str, *, restart: bool = False) -> list[Difference]:
-        """Accept an edited definition, keeping the position. `restart` delivers all again."""
+        """Accept an edited definition, keeping the position.
+
+        After a `restart`, the next run delivers all again, and deletes what the workspace lacks.
+        """
         db = self._db
         with self._running(None) as runner, db.write():
             new = self._declared(flow, runner.context)
-            self.get(_own(new.name))
-            old = flows.definition(db, new.name) or new
+            if not restart:  # A ledger that was restored may be older than the flow.
+                self.get(new.name)
+            old = flows.definition(db, _own(new.name)) or new
             changed = declaration.differences(old.design, new.design)
             if not changed and not restart:
                 return []
@@ -176,11 +181,15 @@ class Flows:
                 raise KontextualError("flow.changed", message, "Migrate it with --restart.")
             new = Definition(new.name, old.revision + 1, new.provenance, new.design)
             entry = flows.entry(db, old.address)
+            if restart and new.design.profile != "atomic":
+                entry = Entry(new.pin, entry.revision if entry else 0, ASKED)
+                flows.new_origin(db, new.name)
+            elif entry and (restart or (entry.is_restarting and new.design.profile == "atomic")):
+                entry = Entry(new.pin, entry.revision, None)
             flows.define(db, new)
             flows.forget_progress(db, new.name)
             if entry:
-                position = None if restart else entry.position
-                flows.set_entry(db, new.address, Entry(new.pin, entry.revision, position))
+                flows.set_entry(db, new.address, Entry(new.pin, entry.revision, entry.position))
         return changed
 
     def drop(self, name: str) -> None:
@@ -277,7 +286,9 @@ class Flows:
             if not definition:
                 raise KontextualError("flow.not_found", f"The flow {name} was dropped.")
             source = declaration.source_of(definition.design.source)
-            position = flows.position(db, definition.address)
+            if (entry := flows.entry(db, definition.address)) and entry.is_restarting:
+                return 0
+            position = entry.position if entry else None
             try:
                 has_work = source.select(context, self._options(), position)
             except KontextualError as error:

@@ -3,12 +3,13 @@
 from datetime import date, datetime
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from kontextual.model.envelope import check_length, digest
 from kontextual.model.publication import Receipt
 
 MAX_TOKEN = 16_384
+RESTART = "restart"  # The format of a cursor while a restart puts the destination right.
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
@@ -71,11 +72,19 @@ Position = Cursor | DateRange
 
 
 class Entry(Record, frozen=True):
-    """An address's progress. It has no position after a restart."""
+    """An address's progress. It has no position once a restart has reached the source."""
 
     definition: Pin
     revision: int
     position: Position | None
+
+    @property
+    def is_restarting(self) -> bool:
+        return isinstance(self.position, Cursor) and self.position.format == RESTART
+
+    @property
+    def source_position(self) -> Position | None:
+        return None if self.is_restarting else self.position
 
 
 class Advance(Record, frozen=True):
@@ -125,11 +134,16 @@ class Content(Record, frozen=True):
 
 
 class Selection(Record, frozen=True):
-    """The work that a source chose: the `position` that it reaches, and how to find it again."""
+    """The work that a source chose: the `position` that it reaches, and how to find it again.
+
+    Only a restart selects `assets`, by id and with the URI that the destination knows. Unset, it
+    is not stored, so the digests of requests from before it existed still hold.
+    """
 
     position: Position
     since: int = 0
     paths: tuple[str, ...] = ()
+    assets: dict[str, str] | UnsetType = UNSET
 
 
 class WorkRequest(Record, frozen=True):

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from kontextual import Workspace
+from tests.flows.stores import VECTOR_STORES, new_sink, rows, texts
 from tests.flows.support import declare, documents_in, records_in, rows_in
+from tests.questions.support import TOPICAL
 from tests.support import SCRIPTED, background, cli, killed_at, parsed
 
 STEPS = ("acquire", "prepare", "publish", "advance", "settle")
@@ -86,3 +88,35 @@ def test_two_runners_advance_once_and_deliver_nothing_twice(durable, share):
     assert [record["cursor"] for record in records_in("out")] == list(range(1, 41))
     with Workspace(durable) as workspace:
         assert workspace.flows.status("index").revision == 40
+
+
+SINK = "kontextual_plugins.sinks"
+# Only these points differ from sink to sink. Some lie between two writes of one publication.
+IN_STORES = [
+    *(("pgvector", f"{m} {SINK}.sql:PgVector.publish") for m in ("before", "after")),
+    ("pgvector", f"after {SINK}.passage_table:PassageTable.replace"),
+    ("qdrant", f"before {SINK}.qdrant:QdrantClient.upsert"),
+    ("qdrant", f"before {SINK}.qdrant:QdrantClient.delete"),
+    *(("qdrant", f"{m} {SINK}.qdrant:Collection.add_receipt") for m in ("before", "after")),
+    ("lancedb", f"before {SINK}.lance:LanceTable.replace"),
+    *(("lancedb", f"{m} {SINK}.lance:LanceTable.add_receipt") for m in ("before", "after")),
+    *((kind, "after ledger.queries.flows:advance") for kind in VECTOR_STORES),
+]
+
+
+@pytest.mark.parametrize(("kind", "point"), IN_STORES)
+def test_a_kill_leaves_a_vector_store_whole(request, share, kind, point):
+    sink = new_sink(request, kind)
+    declare({"type": "changes"}, sink)
+    with Workspace(config="kontextual.toml", plugins=[TOPICAL], workers=1) as workspace:
+        share.fill(3)
+        workspace.ingest(share)
+        workspace.flows.run("index")
+        share.write("0.txt", "Edited")
+        (share / "1.txt").unlink()
+        workspace.ingest(share)
+        killed_at(point, "flow", "run", "index", "--plugin", TOPICAL)
+        workspace.ingest(share.write("2.txt", "Edited after the kill"))
+        assert workspace.flows.run("index").state == "completed"
+        assert texts(sink) == share.texts(workspace)
+    assert sorted(row["sequence"] for row in rows(sink, "passages_receipts")) == [1, 2, 3]

@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from kontextual import Flow, Receipt, Workspace
-from kontextual.testing import _publications, check_sink
+from kontextual.testing import check_sink
+from kontextual.testing.sinks import sample_publications
 from kontextual_plugins.sinks import JsonLines, Sql
 from tests.flows.support import declare, documents_in, rows_in
 from tests.servers import HOST, Postgres, Relay
@@ -59,7 +60,7 @@ def test_a_database_is_kept_in_step(workspace, share, url):
 
 
 def test_a_late_publication_cannot_overwrite_newer_rows(url):
-    first, second = _publications()
+    first, second = sample_publications()
     for publication in (first, second, replace(first, id="under another id")):
         Sql().publish(publication, {"url": url})
     assert documents_in(url) == {"a.txt": "Quinces"}

@@ -1,14 +1,17 @@
 """Flows' definitions, their progress, and the work that they retain."""
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 
 import zstandard
 from msgspec import json
 
+from kontextual.ledger import schema
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import leases
-from kontextual.ledger.queries.places import span
+from kontextual.ledger.queries.catalog import decode_copies
+from kontextual.ledger.queries.places import span, within
 from kontextual.model.envelope import Envelope, Signature, damaged, digest
 from kontextual.model.errors import KontextualError
 from kontextual.model.flow import Definition, Delivery
@@ -65,7 +68,51 @@ def entry(db: Database, address: Address) -> Entry | None:
 
 def position(db: Database, address: Address) -> Position | None:
     found = entry(db, address)
-    return found.position if found else None
+    return found.source_position if found else None
+
+
+def skipped(db: Database, name: str, more: int = 0) -> int:
+    """How far a flow's sequence runs ahead of its revision, so that no number is used twice."""
+    return db.count(f"flow {name} skipped", more)
+
+
+def last_sequence(db: Database, address: Address) -> int:
+    """The highest number under which this ledger may have sent a publication."""
+    found = entry(db, address)
+    sql = "SELECT 1 FROM flow_work WHERE flow = ? AND kind = 'prepared'"
+    is_open = bool(db.query(sql, address.flow))
+    return skipped(db, address.flow) + (found.revision if found else 0) + is_open
+
+
+def origin(db: Database, name: str) -> str:
+    """A restart gives a new one, since a restored ledger issues its old cursors again."""
+    restarted = db.count(f"flow {name} restarted")
+    return schema.workspace_id(db) + (f"-{restarted}" if restarted else "")
+
+
+def new_origin(db: Database, name: str) -> None:
+    """It is told by the clock, which a restore does not set back."""
+    counter = f"flow {name} restarted"
+    db.count(counter, int(db.now * 1e6) - db.count(counter))
+
+
+def current_assets(db: Database, ids: list[str]) -> set[str]:
+    rows = db.query("SELECT id FROM assets WHERE id IN ? AND uri IS NOT NULL", ids)
+    return {asset_id for (asset_id,) in rows}
+
+
+def last_uris(db: Database, ids: list[str]) -> list[str]:
+    """Where these assets are or, if they are deleted, last were."""
+    sql = "SELECT c.copies FROM assets a JOIN changes c ON c.seq = a.change WHERE a.id IN ?"
+    return [copy.uri for (copies,) in db.query(sql, ids) for copy in decode_copies(copies)]
+
+
+def assets_within(db: Database, root: str) -> dict[str, str]:
+    """The id and a URI of each current asset that has a copy there."""
+    where, values = within("s.uri", root)
+    sql = f"""SELECT a.id, s.uri FROM sources s JOIN assets a ON a.seq = s.asset
+        WHERE {where} AND s.deleted IS NULL AND a.uri IS NOT NULL"""
+    return dict(db.query(sql, *values))
 
 
 def set_entry(db: Database, address: Address, new: Entry) -> None:
@@ -242,6 +289,10 @@ def forget_progress(db: Database, name: str) -> None:
 
 
 def drop(db: Database, name: str) -> None:
+    """A later flow of this name numbers its publications on from this one's."""
+    with suppress(KontextualError):  # Dropping is also the way out of a damaged record.
+        if stored := definition(db, name):
+            skipped(db, name, last_sequence(db, stored.address) - skipped(db, name))
     forget_progress(db, name)
     for table in ("flow_content", "flow_receipts", "flow_definitions"):
         db.query(f"DELETE FROM {table} WHERE flow = ?", name)

@@ -2,9 +2,10 @@
 
 from kontextual import hookimpl
 from kontextual_plugins.sinks.jsonl import JsonLines
-from kontextual_plugins.sinks.sql import Sql
+from kontextual_plugins.sinks.sql import PgVector, Sql
+from kontextual_plugins.sinks.stores import LanceDb, Qdrant
 
 
 @hookimpl
-def kontextual_sinks() -> list[JsonLines | Sql]:
-    return [JsonLines(), Sql()]
+def kontextual_sinks() -> list[JsonLines | Sql | PgVector | Qdrant | LanceDb]:
+    return [JsonLines(), Sql(), PgVector(), Qdrant(), LanceDb()]

@@ -4,11 +4,18 @@ import contextlib
 import hashlib
 import math
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from kontextual import Publication, Receipt, SinkInfo
+import msgspec
+
+from kontextual import Change, Publication, Receipt, Sender, SinkInfo
+
+# The sequence, and the publication's id. That of a file from 0.1.0 has no sender's mark.
+_NAME = re.compile(r"(\d{12,})-(.+)\.jsonl")
+_UNMARKED = re.compile(r"[0-9a-f]{16}")
 
 
 class JsonLines:
@@ -53,6 +60,29 @@ class JsonLines:
                 publication.id, hashlib.file_digest(file, "sha256").hexdigest(), path.name
             )
         return None
+
+    def last_sequence(self, sender: Sender, settings: Mapping[str, Any]) -> int:
+        own = (int(name[1]) for name in _names(settings) if name[2].endswith(sender.mark))
+        return max(own, default=0)
+
+    def holdings(self, sender: Sender, settings: Mapping[str, Any]) -> dict[str, str]:
+        """What a reader holds who has read the files in order. None of them is ever removed."""
+        held: dict[str, str] = {}
+        for name in _names(settings):
+            if name[2].endswith(sender.mark) or _UNMARKED.fullmatch(name[2]):
+                with Path(settings["path"], name[0]).open("rb") as file:
+                    for change in map(msgspec.json.Decoder(Change).decode, file):
+                        held[change.asset_id] = change.uri
+                        if change.op == "delete":
+                            del held[change.asset_id]
+        return held
+
+
+def _names(settings: Mapping[str, Any]) -> list[re.Match[str]]:
+    try:
+        return list(filter(None, map(_NAME.fullmatch, sorted(os.listdir(settings["path"])))))
+    except FileNotFoundError:
+        return []
 
 
 def _path(publication: Publication, settings: Mapping[str, Any]) -> Path:

@@ -1,13 +1,18 @@
-"""Documents and chunks in the user's own database, with the receipt in the same transaction."""
+"""The sinks that commit their rows and the receipt in one transaction of the user's database."""
 
 import math
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
-from kontextual import Publication, Receipt, SinkInfo
+from kontextual import Publication, Receipt, Sender, SinkInfo
+from kontextual_plugins.sinks.vectors import lacking
+
+if TYPE_CHECKING:
+    from kontextual_plugins.sinks.database import Tables
 
 
 class Settings(msgspec.Struct):
@@ -17,7 +22,37 @@ class Settings(msgspec.Struct):
     max_chars: Annotated[int, msgspec.Meta(ge=1)] = 2000
 
 
-class Sql:
+class VectorSettings(msgspec.Struct):
+    url: Annotated[str, msgspec.Meta(pattern=r"^postgres(ql)?(\+\w+)?://")]
+    password_env: str | None = None
+    # PostgreSQL cuts names at 63 bytes, and those of the other tables and indexes are longer.
+    table: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,39}$")] = "passages"
+    model: str | None = None
+
+
+class _InDatabase:
+    def publish(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt:
+        with self._transaction(settings) as tables:
+            return tables.receipt(publication) or tables.apply(publication)
+
+    def reconcile(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt | None:
+        with self._transaction(settings) as tables:
+            return tables.receipt(publication)
+
+    def last_sequence(self, sender: Sender, settings: Mapping[str, Any]) -> int:
+        with self._transaction(settings) as tables:
+            return tables.last_sequence(sender)
+
+    def holdings(self, sender: Sender, settings: Mapping[str, Any]) -> dict[str, str]:
+        with self._transaction(settings) as tables:
+            return tables.holdings(sender)
+
+    def _transaction(self, settings: Mapping[str, Any]) -> "AbstractContextManager[Tables]":
+        """SQLAlchemy is imported only here, since every command loads the sinks."""
+        raise NotImplementedError
+
+
+class Sql(_InDatabase):
     info = SinkInfo(
         name="sql",
         version="1",
@@ -33,14 +68,30 @@ class Sql:
         if not re.match(r"[\w+]+://", checked.url):
             raise ValueError("the sink's `url` must be one such as sqlite:///index.db")
 
-    def publish(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt:
-        from kontextual_plugins.sinks.tables import transaction
+    def _transaction(self, settings: Mapping[str, Any]) -> "AbstractContextManager[Tables]":
+        from kontextual_plugins.sinks.database import transaction
+        from kontextual_plugins.sinks.document_tables import DocumentTables
 
-        with transaction(msgspec.convert(settings, Settings)) as tables:
-            return tables.receipt(publication) or tables.apply(publication)
+        given = msgspec.convert(settings, Settings)
+        tables = DocumentTables(given.prefix, given.max_chars)
+        return transaction(self.info.name, given.url, given.password_env, tables)
 
-    def reconcile(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt | None:
-        from kontextual_plugins.sinks.tables import transaction
 
-        with transaction(msgspec.convert(settings, Settings)) as tables:
-            return tables.receipt(publication)
+class PgVector(_InDatabase):
+    info = msgspec.structs.replace(
+        Sql.info, name="pgvector", optional=("password_env", "table", "model")
+    )
+
+    def unavailable(self) -> str | None:
+        return lacking("psycopg", "pgvector")
+
+    def check(self, settings: Mapping[str, Any]) -> None:
+        msgspec.convert(settings, VectorSettings)
+
+    def _transaction(self, settings: Mapping[str, Any]) -> "AbstractContextManager[Tables]":
+        from kontextual_plugins.sinks.database import transaction
+        from kontextual_plugins.sinks.passage_table import PassageTable
+
+        given = msgspec.convert(settings, VectorSettings)
+        tables = PassageTable(given.table, given.model)
+        return transaction(self.info.name, given.url, given.password_env, tables)

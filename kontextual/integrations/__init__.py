@@ -1,0 +1,1 @@
+"""Loaders and retrievers for frameworks. Each module imports its own, and needs its extra."""
