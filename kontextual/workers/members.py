@@ -44,6 +44,10 @@ class Node(Struct, eq=False):
         return [self, *self.parent.lineage()] if self.parent else [self]
 
 
+def weight(attachments: list[Attachment]) -> int:
+    return sum(len(attachment.data) for attachment in attachments) if attachments else 0
+
+
 def failure(reading: Reading, found: Diagnostic, router: Router) -> Reading:
     """The reading of a file that passed a limit or brought its worker down."""
     extension, reading.listing = extension_of(reading.item.uri), None
@@ -70,7 +74,7 @@ def advance(
         message = f"It holds members more than {limits.max_depth} containers deep (max_depth)."
         failure(reading, diagnose("source.too_large", message), router)
     elif attachments:
-        size = sum(len(attachment.data) for attachment in attachments)
+        size = weight(attachments)
         root.members += len(attachments)
         root.expanded += size
         try:

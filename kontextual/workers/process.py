@@ -15,7 +15,7 @@ from kontextual.model.extraction import Reading
 from kontextual.plugin.registry import Blueprint
 from kontextual.workers.members import Node
 from kontextual.workers.pool import Lane
-from kontextual.workers.wire import HEADER, Done, Parsing, Ready, frame
+from kontextual.workers.wire import HEADER, Done, Later, Parsing, Ready, frame
 
 _HOME = str(Path(kontextual.__file__).parent.parent)
 _PROGRAM = (
@@ -24,7 +24,8 @@ _PROGRAM = (
 )
 # There is a worker for each core, so libraries gain nothing from threads of their own.
 _ONE_THREAD = dict.fromkeys(("OMP_THREAD_LIMIT", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
-_decoder: msgpack.Decoder[Ready | Parsing | Done] = msgpack.Decoder(Ready | Parsing | Done)
+Message = Ready | Parsing | Done | Later
+_decoder: msgpack.Decoder[Message] = msgpack.Decoder(Message)
 
 
 class WorkerProcess(system.Child):
@@ -37,6 +38,7 @@ class WorkerProcess(system.Child):
         self.lane: Lane | None = None
         self.nodes: deque[Node] = deque()
         self.load = 0
+        self.heard = 0  # Bytes of attachments.
         self.ready = False
         self.used = False
         self.parsing: Reading | None = None
@@ -51,7 +53,7 @@ class WorkerProcess(system.Child):
     def send(self, message: object) -> None:
         self.write(frame(message))
 
-    def receive(self) -> Iterator[Ready | Parsing | Done]:
+    def receive(self) -> Iterator[Message]:
         """Every whole message that has arrived."""
         received = self._received
         self.read_into(received)

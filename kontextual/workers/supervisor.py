@@ -16,10 +16,10 @@ from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import AGAIN
 from kontextual.workers import tally
 from kontextual.workers.failures import out_of_memory
-from kontextual.workers.members import Node, advance, failure
+from kontextual.workers.members import Node, advance, failure, weight
 from kontextual.workers.pool import Lane, Pool
-from kontextual.workers.process import WorkerProcess
-from kontextual.workers.wire import Done, Order, Parsing, Ready
+from kontextual.workers.process import Message, WorkerProcess
+from kontextual.workers.wire import Done, Later, Order, Parsing
 
 # A worker is given this much ahead: enough to stay busy while the coordinator commits a batch,
 # and little enough that no long queue, and no other job, waits long behind it.
@@ -135,9 +135,9 @@ class Supervisor(Pool):
                 worker.load += node.task.item.size
                 tasks.append(node.task)
         if tasks:
-            worker.send(Order(lane.number, lane.options, tasks))
+            worker.send(Order(lane.number, lane.options, tasks, worker.heard))
 
-    def _hear(self, worker: WorkerProcess, message: Ready | Parsing | Done, now: float) -> None:
+    def _hear(self, worker: WorkerProcess, message: Message, now: float) -> None:
         if isinstance(message, Parsing):
             worker.parsing = message.reading
             if worker.nodes[0].task.listed:  # To get to it may have taken long.
@@ -145,7 +145,13 @@ class Supervisor(Pool):
             return
         worker.start_clock(now)
         if isinstance(message, Done):
+            worker.heard += weight(message.attachments)
             self._finish(worker, message.reading, message.attachments)
+            return
+        if isinstance(message, Later):
+            assert worker.lane, "a worker with tasks has their lane"
+            worker.load -= worker.nodes[0].task.item.size
+            worker.lane.waiting.append(worker.nodes.popleft())
             return
         worker.ready, self._stillborn = True, 0
         if faults := differences(self.registry.inventory(), message.inventory):

@@ -10,11 +10,15 @@ HEADER = 8
 
 
 class Order(Struct, array_like=True):
-    """Tasks, which the worker does in this order. `lane` is the same for all of one job's."""
+    """Tasks, which the worker does in this order. `lane` is the same for all of one job's.
+
+    `heard` counts the bytes of attachments that have arrived from this worker so far.
+    """
 
     lane: int
     options: Options
     tasks: list[Task]
+    heard: int = 0
 
 
 class Ready(Struct, tag=0, array_like=True):
@@ -33,6 +37,10 @@ class Parsing(Struct, tag=1, array_like=True, gc=False):
 class Done(Struct, tag=2, array_like=True, gc=False):
     reading: Reading
     attachments: list[Attachment]
+
+
+class Later(Struct, tag=3, array_like=True):
+    """The current task was not done: the members of earlier ones should be read first."""
 
 
 _encoder = msgpack.Encoder()

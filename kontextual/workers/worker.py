@@ -14,12 +14,16 @@ from kontextual.model.extraction import Reading, Task
 from kontextual.model.uri import decode_path
 from kontextual.plugin.registry import Blueprint, Registry
 from kontextual.workers import containers, errands
+from kontextual.workers.members import weight
 from kontextual.workers.reader import Fetched, Reader
 from kontextual.workers.shelf import Shelf
 from kontextual.workers.tally import Tally
-from kontextual.workers.wire import HEADER, Done, Order, Parsing, Ready, frame
+from kontextual.workers.wire import HEADER, Done, Later, Order, Parsing, Ready, frame
 
 CONCURRENT_READS = 8
+# Small archives may unpack to a lot, which waits in the coordinator. So once it has been sent this
+# many bytes that it did not know of when it gave an order, the order's other files go back.
+SURPRISE = 4 << 20
 
 
 def serve(arguments: Sequence[str]) -> None:
@@ -32,6 +36,9 @@ def serve(arguments: Sequence[str]) -> None:
             outgoing.write(frame(message))
             outgoing.flush()
 
+        def announce(reading: Reading) -> None:
+            send(Parsing(reading))
+
         messages = _messages(incoming)
         blueprint = msgpack.decode(next(messages), type=Blueprint)
         sys.path += [entry for entry in map(decode_path, blueprint.path) if entry not in sys.path]
@@ -40,7 +47,7 @@ def serve(arguments: Sequence[str]) -> None:
         send(Ready(registry.inventory(), problems))
 
         tally, shelf = Tally(shared) if shared else None, Shelf()
-        reader, lane, decoder = None, 0, msgpack.Decoder(Order)
+        reader, lane, sent, decoder = None, 0, 0, msgpack.Decoder(Order)
         for order in map(decoder.decode, messages):
             if reader is None or lane != order.lane:
                 reader, lane = Reader(registry, order.options, tally), order.lane
@@ -50,22 +57,29 @@ def serve(arguments: Sequence[str]) -> None:
                 send(Done(errands.run(reader, order.tasks[0], errand), []))
                 continue
             with shelf.in_use():
-                for done in _work(reader, shelf, order.tasks, lambda found: send(Parsing(found))):
-                    send(done)
+                room = SURPRISE - (sent - order.heard)
+                for answer in _work(reader, shelf, order.tasks, room, announce):
+                    sent += weight(answer.attachments) if isinstance(answer, Done) else 0
+                    send(answer)
 
 
 def _work(
-    reader: Reader, shelf: Shelf, tasks: list[Task], announce: Callable[[Reading], None]
-) -> Iterator[Done]:
+    reader: Reader, shelf: Shelf, tasks: list[Task], room: int, announce: Callable[[Reading], None]
+) -> Iterator[Done | Later]:
     is_plain = [not (task.listed or containers.may_be_listed(reader, task)) for task in tasks]
     fetched = _fetch(reader, list(compress(tasks, is_plain)))
     for task, plain in zip(tasks, is_plain, strict=True):
-        if plain:
-            yield Done(*reader.prepare(task, next(fetched), announce))
+        if plain and room < 0 and not task.is_member:
+            next(fetched)
+            yield Later()
+        elif plain:
+            reading, attachments = reader.prepare(task, next(fetched), announce)
+            room -= weight(attachments)
+            yield Done(reading, attachments)
         elif task.listed:
             yield Done(*shelf.prepare(reader, task, announce))
-        elif reading := containers.try_to_list(reader, task, announce):
-            yield Done(reading, [])
+        elif listed := containers.try_to_list(reader, task, announce):
+            yield Done(listed, [])
         else:
             yield Done(*reader.prepare(task, reader.fetch(task), announce))
 

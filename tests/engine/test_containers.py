@@ -4,7 +4,9 @@ import io
 import os
 import random
 import tarfile
+import tracemalloc
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -310,3 +312,70 @@ def test_a_message_in_a_maildir_keeps_its_asset(workspace, share, folder, identi
     path.unlink()
     workspace.ingest(share, allow_deletes=True)
     assert list(workspace.assets()) == []
+
+
+def test_small_archives_that_unpack_to_much_do_not_pile_up(share):
+    for number in range(24):
+        with zipfile.ZipFile(share / f"{number}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for member in range(5):
+                archive.writestr(f"{member}.bin", bytes([1, number, member]).ljust(LARGE, b"\0"))
+    with Workspace("ws", workers=1) as workspace:
+        workspace.ingest(share / "0.zip")
+        tracemalloc.start()
+        try:
+            job = workspace.ingest(share)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    assert counts(job) == {"succeeded": 23, "skipped": 1}
+    assert peak < 28 * LARGE
+
+
+FAILING = """
+import io, os
+from kontextual import ConnectorInfo, hookimpl
+from kontextual_plugins.connectors.local import LocalFiles
+
+class Stream(io.FileIO):
+    def read(self, size):
+        # The checksum reads in larger steps, and the directory lies at the end.
+        if os.path.exists("cut") and size < 2**20 and 0 < self.tell() < 2**21:
+            raise ConnectionResetError("The server hung up")
+        return super().read(size)
+
+class Failing(LocalFiles):
+    info = ConnectorInfo(name="failing", version="1", schemes=("file",), capabilities=("selects",))
+
+    def open(self, item):
+        return Stream(item.uri.removeprefix("file://"))
+
+@hookimpl
+def kontextual_connectors():
+    return [Failing()]
+"""
+
+
+def test_a_cut_connection_is_not_taken_for_damage(share):
+    Path("failing.py").write_text(FAILING)
+    Path("cut").touch()
+    share.write("box.zip", zipped({**BALLAST, "a.txt": "One", "more.bin": bytes(2 * LARGE)}))
+    with Workspace("ws", plugins=["failing.py"], workers=1) as workspace:
+        workspace.ingest(share, attempts=1)
+        assert set(workspace.status().causes) == {"source.unavailable"}
+        Path("cut").unlink()
+        workspace.ingest(share)
+        assert share.texts(workspace)["box.zip!/a.txt"] == "One"
+
+
+def test_a_locked_member_is_read_once_its_password_is_given(workspace, share):
+    pyzipper = pytest.importorskip("pyzipper")
+    with pyzipper.AESZipFile(share / "box.zip", "w", encryption=pyzipper.WZ_AES) as archive:
+        archive.setpassword(b"cox")
+        for name, content in {"a.txt": "One", **BALLAST}.items():
+            archive.writestr(name, content)
+    workspace.ingest(share)
+    assert workspace.status().causes == {"extraction.encrypted": 2}
+    assert counts(workspace.ingest(share)) == {"skipped": 1}
+    Path("passwords").write_text("cox\n")
+    workspace.ingest(share, password_file="passwords")
+    assert share.texts(workspace)["box.zip!/a.txt"] == "One"
