@@ -17,7 +17,8 @@ from kontextual.workspace import Workspace
 FIRST_RETRY, LAST_RETRY = 2.0, 120.0  # Seconds until a task that failed runs again. They double.
 RECOVERED = 2.0  # Seconds that it must then last, for its fault to count as over.
 INDEX_TURN, INDEX_PAUSE = 20.0, 0.25  # Seconds of indexing before the next look at the feed; idle.
-BACKLOG = 0.5  # Seconds. An index that has been catching up for longer is not waited for.
+INDEX_WAIT = 5.0  # Seconds that a question waits for the index to take the last few changes.
+BACKLOG = 500  # Changes. An index that has more to take is not waited for.
 Work = Callable[[threading.Event], object]
 
 
@@ -37,7 +38,7 @@ class Service:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._tasks: dict[tuple[str, str], _Task] = {}
-        self._indexing_since = math.inf
+        self.is_indexing = self._has_backlog = False
 
     def __enter__(self) -> Self:
         return self
@@ -57,9 +58,7 @@ class Service:
         self._start("source", root, watch)
 
     def stop_watching(self, root: str) -> None:
-        if task := self._tasks.pop(("source", root), None):
-            task.stop.set()
-            task.thread.join()
+        self._stop("source", root)
 
     def run_queue(self) -> None:
         self._start("queue", "", lambda stop: self._workspace.work(follow=True, stop=stop))
@@ -72,13 +71,19 @@ class Service:
         for name in self._workspace._config.flows:
             self._start("flow", name, self._follower(name))
 
+    def restart_flow(self, name: str) -> None:
+        """Its fault has been seen to, so it need not wait for its next try."""
+        if self._stop("flow", name):
+            self._start("flow", name, self._follower(name))
+
     @property
     def watched(self) -> list[str]:
         return [name for kind, name in list(self._tasks) if kind == "source"]
 
     @property
-    def has_index_backlog(self) -> bool:
-        return time.monotonic() - self._indexing_since > BACKLOG
+    def index_wait(self) -> float:
+        """The `wait` for a question."""
+        return 0 if self._has_backlog else INDEX_WAIT
 
     def faults(self, kind: str) -> dict[str, Diagnostic]:
         """Why each `source` or `flow`, or the `queue` or `index`, waits to be tried again."""
@@ -90,12 +95,16 @@ class Service:
         }
 
     def _follow_index(self, stop: threading.Event) -> None:
+        def note(stage: str, done: int, total: int) -> None:
+            self.is_indexing = True
+            self._has_backlog |= total > BACKLOG and stage != "Embedding"
+
         while not stop.wait(INDEX_PAUSE):
-            self._indexing_since = time.monotonic()
             try:
-                self._workspace._index.update(wait=INDEX_TURN, stop=stop)
+                left = self._workspace._index.update(on_progress=note, wait=INDEX_TURN, stop=stop)
             finally:
-                self._indexing_since = math.inf
+                self.is_indexing = False
+            self._has_backlog = left.lag > BACKLOG
 
     def _follower(self, name: str) -> Work:
         def follow(stop: threading.Event) -> Diagnostic | None:
@@ -109,6 +118,13 @@ class Service:
         self._tasks[kind, name] = task = _Task()
         task.thread = threading.Thread(target=_persist, args=(task, label, work), name=label)
         task.thread.start()
+
+    def _stop(self, kind: str, name: str) -> bool:
+        """False if there was no such task."""
+        if task := self._tasks.pop((kind, name), None):
+            task.stop.set()
+            task.thread.join()
+        return bool(task)
 
 
 def _persist(task: _Task, label: str, work: Work) -> None:

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 TOKEN = "KONTEXTUAL_TOKEN"
 SHORTEST_TOKEN = 16  # Characters. A shorter one may be guessed.
-INDEX_WAIT = 10.0  # Seconds that an agent's question waits for the index.
 
 
 @click.command(short_help="Watch sources, and serve the API, the console and MCP.")
@@ -143,7 +142,7 @@ def mcp(principals: list[str] | None) -> None:
     with contextlib.suppress(KeyboardInterrupt), Service(workspace) as service:
         if not workspace._db.read_only:
             service.keep_index()
-        create_server(workspace, lambda _: principals, lambda: INDEX_WAIT).run()
+        create_server(workspace, lambda _: principals, lambda: service.index_wait).run()
 
 
 @click.group()

@@ -54,7 +54,7 @@ def create_server(
 
     def ranked(items: list[Answer]) -> Answer:
         """An agent takes an empty answer for proof, so it is told when that would be wrong."""
-        if items or not workspace.status().index.lag:
+        if items or index_wait():
             return {"items": items}
         return {"items": [], "note": "Files are still being indexed. Ask again shortly."}
 

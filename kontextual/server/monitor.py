@@ -19,7 +19,7 @@ class Monitor:
         self.progress: dict[str, Progress] = {}
         self._files = Counter[int]()  # By the second in which they were done.
         self._lock = threading.Lock()
-        self._reading_until = 0.0
+        self._heard = 0.0
 
     def __call__(self, event: Event) -> None:
         match event:
@@ -34,7 +34,9 @@ class Monitor:
     @property
     def is_reading(self) -> bool:
         """Whether a long ingestion is under way."""
-        return time.monotonic() < self._reading_until
+        with self._lock:
+            is_long = any(job.total - job.done > FEW_FILES for job in self.progress.values())
+        return is_long and time.monotonic() - self._heard < LULL
 
     def throughput(self) -> list[int]:
         """The files that were done in each of the last minutes, oldest first."""
@@ -46,9 +48,8 @@ class Monitor:
         return minutes
 
     def _note(self, progress: Progress) -> None:
-        is_more = progress.total - progress.done > FEW_FILES
-        self._reading_until = time.monotonic() + LULL * is_more
         with self._lock:
+            self._heard = time.monotonic()
             self.progress.pop(progress.job_id, None)
             self.progress[progress.job_id] = progress
             if len(self.progress) > MOST_JOBS:

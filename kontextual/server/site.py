@@ -30,7 +30,6 @@ from kontextual.server.monitor import Monitor
 from kontextual.service import Service
 from kontextual.workspace import Workspace
 
-INDEX_WAIT = 1.0  # Seconds that a question waits for the index to take the last few changes.
 # The patterns of the watched sources are not meant for a file that someone has sent.
 _SENT = {"include": (), "exclude": ("/" + uploads.DRAFT + "*",), "default_ignores": False}
 _DETOURS = {".", "..", ""}
@@ -40,6 +39,7 @@ class ServerStatus(Status, frozen=True, kw_only=True):
     """As `status`. `service_faults` says why the queue, the index or a flow stands still."""
 
     watched: tuple[str, ...]
+    is_indexing: bool
     service_faults: dict[str, Diagnostic]
 
 
@@ -64,7 +64,7 @@ class Site:
     @property
     def index_wait(self) -> float:
         """Behind a long ingestion a question is answered at once, from what is there so far."""
-        return 0 if self.service.has_index_backlog or self.monitor.is_reading else INDEX_WAIT
+        return 0 if self.monitor.is_reading else self.service.index_wait
 
     def status(self) -> ServerStatus:
         known, faults = self.workspace.status(), self.service.faults
@@ -74,8 +74,12 @@ class Site:
             for kind in ("queue", "index", "flow")
             for name, fault in faults(kind).items()
         }
-        watched = tuple(self.service.watched)
-        return ServerStatus(**asdict(known), watched=watched, service_faults=stopped)
+        return ServerStatus(
+            **asdict(known),
+            watched=tuple(self.service.watched),
+            is_indexing=self.service.is_indexing,
+            service_faults=stopped,
+        )
 
     def flows(self) -> tuple[list[FlowStatus], dict[str, Diagnostic]]:
         """Where each stands, and why the others cannot even be told of."""

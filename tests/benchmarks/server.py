@@ -67,13 +67,26 @@ def routes_of(server):
     }
 
 
+def cost(server, route):
+    """The seconds until the answer, and the CPU-seconds that the server has spent meanwhile."""
+    clock = (~server.process.pid << 3) | 2  # What clock_getcpuclockid gives on Linux.
+    before = time.clock_gettime(clock)
+    return timed(server.admin, route), time.clock_gettime(clock) - before
+
+
 def pages(arguments):
     with served(arguments.assets) as many, served(SMALL) as few:
         theirs = routes_of(few)
         for label, route in routes_of(many).items():
-            turns = [(timed(many.admin, route), timed(few.admin, theirs[label])) for _ in range(21)]
-            label = f"{label} at {arguments.assets:,} assets, against {SMALL}"
-            _compare(label, *map(median, zip(*turns, strict=True)), "2")
+            turns = [(*cost(many, route), *cost(few, theirs[label])) for _ in range(15)]
+            wall, cpu, their_wall, their_cpu = map(median, zip(*turns, strict=True))
+            report(
+                f"{label} at {arguments.assets:,} assets, against {SMALL}",
+                f"{wall * 1000:.1f} ms, CPU {cpu * 1000:.1f}",
+                f"{their_wall * 1000:.1f} ms, CPU {their_cpu * 1000:.1f}",
+                f"{wall / their_wall:.3g}, CPU {cpu / their_cpu:.3g}",
+                "2",
+            )
 
 
 def busy(arguments):
@@ -82,7 +95,8 @@ def busy(arguments):
     with tempfile.TemporaryDirectory(dir=".") as home, serving(folder, home=Path(home)) as server:
         while True:
             status = server.get("/v1/status")
-            if status["assets"] == arguments.assets and not status["index"]["lag"]:
+            is_behind = status["index"]["lag"] or status["is_indexing"]
+            if status["assets"] == arguments.assets and not is_behind:
                 break
             for _ in range(20):
                 seconds = timed(server.admin, question(chance))
@@ -93,7 +107,8 @@ def busy(arguments):
     label = (
         f"`retrieve` p95 of {len(during):,} during an ingest of {arguments.assets:,}, against idle"
     )
-    _compare(label, *(quantiles(side, n=20)[-1] for side in (during, idle)), "3")
+    slow, usual = (1000 * quantiles(side, n=20)[-1] for side in (during, idle))
+    report(label, f"{slow:.1f} ms", f"{usual:.1f} ms", f"{slow / usual:.3g}", "3")
 
 
 def crowd(arguments):
@@ -142,29 +157,25 @@ def soak(arguments):
         report(f"{label}, against early", f"{late:g}", f"{early:g}", f"{late / early:.3g}", "1")
 
 
-def _compare(label, ours, theirs, target):
-    report(
-        label, f"{ours * 1000:.1f} ms", f"{theirs * 1000:.1f} ms", f"{ours / theirs:.3g}", target
-    )
-
-
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (pages, busy, crowd, soak)}
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--only", action="append", choices=BENCHMARKS)
+parser.add_argument("--assets", type=int, default=200_000)
+parser.add_argument("--clients", type=int, default=50)
+parser.add_argument("--requests", type=int, default=100, help="for each client")
+parser.add_argument("--minutes", type=float, default=30)
+parser.add_argument("--scratch", help="a folder in which to keep the inputs for the next run")
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", action="append", choices=BENCHMARKS)
-    parser.add_argument("--assets", type=int, default=200_000)
-    parser.add_argument("--clients", type=int, default=50)
-    parser.add_argument("--requests", type=int, default=100, help="for each client")
-    parser.add_argument("--minutes", type=float, default=30)
-    parser.add_argument("--scratch", help="a folder in which to keep the inputs for the next run")
-    arguments = parser.parse_args()
-    with ExitStack() as stack:
-        os.chdir(arguments.scratch or stack.enter_context(tempfile.TemporaryDirectory()))
-        for name in arguments.only or BENCHMARKS:
-            BENCHMARKS[name](arguments)
+
+def server(arguments=None):
+    arguments = arguments or parser.parse_args([])
+    for name in arguments.only or BENCHMARKS:
+        BENCHMARKS[name](arguments)
 
 
 if __name__ == "__main__":
-    main()
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(given.scratch or scratch)
+        server(given)

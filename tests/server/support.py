@@ -44,7 +44,8 @@ class Server:
         def is_idle():
             status = self.get("/v1/status")
             is_watching = self.log.count("Watching") >= len(status["watched"])
-            return is_watching and not (status["unfinished_jobs"] or status["index"]["lag"])
+            is_behind = status["index"]["lag"] or status["is_indexing"]
+            return is_watching and not (status["unfinished_jobs"] or is_behind)
 
         until(is_idle, 240)
 

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from kontextual import Workspace, to_passages
+from tests.server.support import serving
 from tests.support import SAMPLES
 
 
@@ -65,3 +66,14 @@ def test_every_link_of_the_console_leads_to_a_page(orchard):
             links = re.findall(r'<a [^>]*href="(/(?!v1/)[^"]*)"', page.text)
             waiting += map(html.unescape, links)
     assert len(seen) > 200
+
+
+def test_a_hit_deep_in_a_long_table_opens_its_part_under_the_header(share):
+    rows = "".join(f"{number},name {number}\n" for number in range(7000))
+    share.write("long.csv", f"id,name\n{rows}7000,zebra\n")
+    with serving(share) as server:
+        server.settle()
+        link = re.search(r'href="(/documents/[^"]*)"', server.admin.get("/?q=zebra").text)[1]
+        page = server.admin.get(html.unescape(link)).text
+    assert re.search(r'<tr class="marked">.*>zebra<', page)
+    assert "Part 3 of 3" in page and ">name</th>" in page and ">name 1<" not in page

@@ -31,7 +31,9 @@ def content(
     asset = view.workspace.asset(id, version, principals=view.principals)
     document, marks = asset.document, _marks(asset, passage, words)
     parts = layout.parts_of(document)
-    part = min(part or (layout.part_with(document, marks[0][0]) if marks else 1), parts)
+    # A passage from deep in a table begins with the header, which lies far before the rest.
+    middle = marks[len(marks) // 2][0] if marks else 0
+    part = min(part or layout.part_with(document, middle), parts)
     blocks = list(layout.lay_out(document, part, marks))
     values = {"blocks": blocks, "part": part, "parts": parts, "is_lost": passage and not marks}
     return _render(view, "content", asset, **values)

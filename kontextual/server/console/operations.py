@@ -142,6 +142,7 @@ def confirm_ruling(view: Viewing, name: str) -> Response:
 @router.post("/flows/resolve")
 def resolve(view: Viewing, name: Field, arrived: Annotated[bool, Form()]) -> Response:
     view.workspace.flows.resolve(name, arrived=arrived, actor=view.actor)
+    view.site.service.restart_flow(name)
     return view.redirect("/flows")
 
 
