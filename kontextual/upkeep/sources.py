@@ -3,6 +3,7 @@
 import builtins
 import os
 from collections.abc import Callable
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import catalog, jobs, relocation, retries, roots, sources
 from kontextual.model.diagnostic import diagnose
 from kontextual.model.errors import KontextualError
+from kontextual.model.extraction import Verdict
 from kontextual.model.job import moment
 from kontextual.model.upkeep import SourceChange, SourceStatus
 from kontextual.model.uri import is_within, to_path, to_uri
@@ -31,6 +33,7 @@ class Sources:
 
     def list(self) -> list[SourceStatus]:
         with self._db.read():
+            known = roots.load(self._db)
             return [
                 SourceStatus(
                     uri=root.uri,
@@ -38,10 +41,10 @@ class Sources:
                     validators=root.validators,
                     last_scan=moment(root.scanned) if root.scanned else None,
                     fault=root.fault,
-                    files=sources.verdicts_within(self._db, root.uri),
+                    files=self._files_of(root.uri, is_alone=len(known) == 1),
                     held_deletions=len(sources.held_within(self._db, [root.uri])),
                 )
-                for root in roots.load(self._db).values()
+                for root in known.values()
             ]
 
     def move(
@@ -75,6 +78,13 @@ class Sources:
             roots.forget(db, uri)
             job.summary.deleted = len(files)
         return replace(plan, done=True)
+
+    def _files_of(self, root: str, is_alone: bool) -> dict[str, int]:
+        """The only root has all the files, which the ledger keeps count of."""
+        if not is_alone:
+            return sources.verdicts_within(self._db, root)
+        counts = {verdict: self._db.count(f"{verdict} files") for verdict in get_args(Verdict)}
+        return {verdict: amount for verdict, amount in counts.items() if amount}
 
     def _plan_move(self, old: str, new: str) -> SourceChange:
         if not any(is_within(root, old) for root in roots.load(self._db)):

@@ -19,6 +19,7 @@ from tests import servers
 from tests.benchmarks import inputs
 from tests.benchmarks.questions import embedding, keywords, meaning
 from tests.benchmarks.rivals import files_in
+from tests.benchmarks.server import server
 from tests.benchmarks.sources import sources
 from tests.benchmarks.timing import compare, report, run
 from tests.support import ROOT
@@ -182,7 +183,7 @@ def coordinator():
 
 
 USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch, reads]
-USUAL += [keywords, meaning, embedding]
+USUAL += [keywords, meaning, embedding, server]
 BENCHMARKS = {
     benchmark.__name__: benchmark for benchmark in [*USUAL, impatient, coordinator, sources]
 }
