@@ -193,10 +193,12 @@ def _ruling(ruling: "Ruling") -> str:
 
 
 def _position(position: "Position | None") -> str:
-    from kontextual.model.progress import Cursor
+    from kontextual.model.progress import RESTART, Cursor
 
     if not isinstance(position, Cursor):
         return f"the days before {position.end}" if position else "at the start"
+    if position.format == RESTART:
+        return "restarting"
     if position.token is None:
         return "at the end"
     return f"cursor {position.token[:SHOWN_TOKEN]}{'...' * (len(position.token) > SHOWN_TOKEN)}"

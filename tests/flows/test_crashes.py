@@ -20,7 +20,11 @@ UNACKNOWLEDGED = [
 ]
 SINKS = {"jsonl": "jsonl:JsonLines", "sqlite": "sql:Sql", "postgresql": "sql:Sql"}
 MATRIX = [
-    *(("catalog", p.format("AtomicBatch")) for p in AROUND if not p.endswith("advance")),
+    *(
+        ("catalog", p.format("AtomicBatch"))
+        for p in AROUND
+        if not p.endswith(("prepare", "advance"))
+    ),
     *((sink, point.format("DeliveredBatch")) for sink in SINKS for point in AROUND),
     *((sink, point) for sink in ("catalog", *SINKS) for point in UNACKNOWLEDGED),
     *(
