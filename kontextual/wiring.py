@@ -1,74 +1,34 @@
 """The one place that wires a workspace's parts together, and takes them down again."""
 
-import math
 import os
-import pathlib
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
-from datetime import datetime
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeVar
-
-import msgspec
-from msgspec import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from kontextual import system
-from kontextual.config import Config, Running, Watching, convert, load
-from kontextual.ingest import requests
+from kontextual.config import Config, Running, convert, load
 from kontextual.ingest.dispatch import help_with
 from kontextual.ingest.ingestion import ingest
 from kontextual.jobs.activity import Activity
-from kontextual.jobs.context import Context, Steps, Stopped, log
-from kontextual.jobs.events import Events, Subscriber, Subscription, outcomes_to, progress_to
+from kontextual.jobs.context import Context, Steps, log
+from kontextual.jobs.events import Events, Subscriber
 from kontextual.jobs.runner import Body, Runner
-from kontextual.ledger.drivers.database import ConnectionLost
-from kontextual.ledger.drivers.outage import Outage
 from kontextual.ledger.opening import open_ledger
 from kontextual.ledger.queries import (
-    assets,
-    feed,
-    jobs,
     leases,
-    pages,
-    reports,
-    retries,
-    roots,
-    sources,
 )
-from kontextual.ledger.queries.index import Scope
 from kontextual.ledger.queries.jobs import Parent
-from kontextual.model.asset import (
-    Asset,
-    AssetState,
-    AssetSummary,
-    Change,
-    Chunk,
-    Explanation,
-    Folder,
-    History,
-    Hit,
-)
-from kontextual.model.diagnostic import Diagnostic
-from kontextual.model.document import NormalizedDocument
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
-from kontextual.model.job import Job, Kind, Outcome, Request, State
-from kontextual.model.passage import IndexStatus, Passage
-from kontextual.model.plugin import Plugin
-from kontextual.model.status import Page, Preview, Pruned, Status
-from kontextual.model.upkeep import Backup, Duplicates, Erasure
-from kontextual.model.uri import to_uri
+from kontextual.model.job import Kind
 from kontextual.plugin.registry import Registry
-from kontextual.rules.access import Caller, caller_of
 from kontextual.workers.pool import Pool
 from kontextual.workers.supervisor import Supervisor
 
 if TYPE_CHECKING:
-    from kontextual.flows import Flows
     from kontextual.index.facade import Index
-    from kontextual.tokens import Tokens
-    from kontextual.upkeep.sources import Sources
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
@@ -207,76 +167,3 @@ class Wiring:
 
 def location_of(given: Path | None, config: Config) -> str:
     return os.fspath(given or config.workspace or ".kontextual")
-
-
-def _run_flow(self, runner: Runner, job: Parent, lease: leases.Lease) -> Steps:
-        from kontextual.flows.run import FlowRun
-
-        return FlowRun(runner, job, lease, self._index.vectors).steps()
-
-    def _finish(self, runner: Runner, seq: int) -> Job:
-        """If the workspace is closed meanwhile, the job is left to a later run."""
-        with suppress(Stopped):
-            return runner.finish(seq)
-        return reports.status(self._db, seq)
-
-    def _run_all(self, seqs: list[int], queue: bool) -> list[Job]:
-        queued = list(map(self._announce, seqs))
-        if queue:
-            return queued
-        with self._running() as runner:
-            return list(map(partial(self._finish, runner), seqs))
-
-    def _announce(self, seq: int) -> Job:
-        job = reports.status(self._db, seq)
-        self._events.tell([job])
-        return job
-
-    def _request(
-        self,
-        places: Sequence[Path],
-        actor: str | None,
-        correlation_id: str | None,
-        options: dict[str, Any],
-    ) -> Request:
-        chosen = self._config.job_options(options)
-        who = actor or self._actor
-        return requests.make(self._db, self._registry, places, chosen, who, correlation_id)
-
-    def _fetch(self, asset: Asset, page: int | None) -> bytes:
-        from kontextual.ingest.originals import fetch
-
-        with self._activity.running():
-            return fetch(self._db, self._pool, asset, page)
-
-    def _page(self, query: Callable[..., T], *arguments: object, limit: int) -> T:
-        if limit < 1:
-            raise ValueError("limit must be at least 1")
-        with self._db.read():
-            return query(self._db, *arguments, limit)
-
-    def _remarks(self, job: Job) -> Sequence[Outcome]:
-        """The job's files that have a diagnostic. If it was just pruned, its `failures`."""
-        try:
-            return list(reports.remarks(self._db, jobs.locate(self._db, job.job_id)[0]))
-        except KontextualError as error:
-            if error.diagnostic.code != "job.not_found":
-                raise
-        return job.failures
-
-    def _scope(self, path: Path | None, kind: str | None, principals: Principals) -> Scope:
-        return Scope(_caller(principals), self._uri(path) if path else None, kind)
-
-    def _uri(self, path: Path) -> str:
-        return sources.as_stored(self._db, to_uri(path))
-
-    def _locate(self, path_or_id: Path, caller: Caller = None) -> int:
-        return assets.locate(self._db, self._uri(path_or_id), os.fspath(path_or_id), caller)
-
-
-def location_of(given: Path | None, config: Config) -> str:
-    return os.fspath(given or config.workspace or ".kontextual")
-
-
-def _caller(principals: Principals) -> Caller:
-    return caller_of(principals, system.principals_of)
