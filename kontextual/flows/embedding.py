@@ -9,7 +9,7 @@ from kontextual.model.asset import Asset, SourceReference
 from kontextual.model.passage import Passage, Vectors
 from kontextual.model.publication import Embedded
 from kontextual.output.passages import digest_of, to_passages
-from kontextual.rules.access import EVERYONE
+from kontextual.rules.readers import EVERYONE
 
 VectorsOf = Callable[[Sequence[Passage], str | None], Vectors]
 STEP = 256  # Passages whose vectors are in memory at once.
