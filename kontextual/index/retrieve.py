@@ -107,7 +107,8 @@ def gather(db: Database, scope: Scope, wanted: int, column: str, search: Search)
         if len(distinct) >= wanted or len(scores) < limit:
             return list(distinct.values())[:wanted]
         needed = 2 * limit * wanted // max(len(distinct), 1)
-        if needed > WIDEST_SEARCH and assets is None and not scope.is_everything:
+        lets_little_through = needed > WIDEST_SEARCH or len(distinct) <= 1
+        if lets_little_through and assets is None and not scope.is_everything:
             limit, assets = 2 * wanted, index.assets_in(db, scope)
         else:
             limit = needed
