@@ -51,9 +51,11 @@ def test_a_read_only_workspace_of_an_older_release_is_read_and_left_as_it_is():
 
 
 def test_a_full_folder_for_temporary_files_is_not_called_a_full_workspace(share):
-    for number in range(40):
-        share.write(f"{number}.txt", os.urandom(400_000).hex())
+    share.write("a.txt", "apples")
     cli("ingest", share)
+    ledger = sqlite3.connect(".kontextual/ledger.db")  # It must be too large to compact in memory.
+    ledger.execute("CREATE TABLE ballast AS SELECT zeroblob(100000000)")
+    ledger.close()
     script = 'mount -t tmpfs -o size=64k none "$TMPDIR" && exec "$@"'
     cramped = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh"]
     env = os.environ | {"TMPDIR": str(Folder(Path("scratch").absolute()).path)}
