@@ -17,6 +17,7 @@ from statistics import median, quantiles
 from kontextual import Workspace
 from tests import servers
 from tests.benchmarks import inputs
+from tests.benchmarks.large import csv, large, pdf
 from tests.benchmarks.questions import embedding, keywords, meaning
 from tests.benchmarks.rivals import files_in
 from tests.benchmarks.server import server
@@ -87,26 +88,6 @@ def scale():
     report(
         "The coordinator's memory", f"{more:.0f} MiB", f"{less:.0f} MiB", f"{more / less:.3g}", "2"
     )
-
-
-def large():
-    def whole(path, amount, size):
-        timed = ingest(path)
-        with Workspace("fresh") as workspace:
-            document = workspace.asset(path).document
-        assert not document.unsupported and amount(document) == size, f"{path} was not read whole."
-        return timed
-
-    def rows(document):
-        return document.tables[0].row_count
-
-    for label, make, size, amount in (
-        ("A 100 MB CSV", inputs.csv, 100, lambda document: len(document.text) // 10**6),
-        ("A 500,000-row sheet", inputs.sheet, 500_000, rows),
-        ("A 2,000-page PDF", inputs.pdf, 2000, lambda document: document.blocks[-1].locator.page),
-    ):
-        sides = (partial(whole, make(part), amount, part) for part in (size, size // 10))
-        compare(f"{label}, against a tenth", *sides, "12", 3)
 
 
 def queries():
@@ -183,6 +164,7 @@ def coordinator():
 
 
 USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch, reads]
+USUAL += [csv, pdf]
 USUAL += [keywords, meaning, embedding, server]
 BENCHMARKS = {
     benchmark.__name__: benchmark for benchmark in [*USUAL, impatient, coordinator, sources]
