@@ -29,7 +29,7 @@ class Tokens:
             hint = "Use up to 64 letters, digits, spaces and . @ + - _"
             raise KontextualError("config.invalid", f"A token cannot be named {name!r}.", hint)
         names = [principals] if isinstance(principals, str) else principals
-        caller_of(names, system.principals_of)  # A mistyped user is an error now.
+        caller_of(names, system.accounts.principals_of)  # A mistyped user is an error now.
         token = new_token()
         if not tokens.add(self._db, token[4:16], digest_of(token), name, list(map(valid, names))):
             hint = f"Choose another name, or run `kontextual tokens revoke {name}` first."

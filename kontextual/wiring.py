@@ -98,7 +98,7 @@ class Wiring:
 
     @cached_property
     def _actor(self) -> str:
-        return self._settings.actor or system.user_name()
+        return self._settings.actor or system.accounts.user_name()
 
     def _part(self, name: str, make: Callable[[], T]) -> T:
         """Made on first use, and only once, however many threads ask."""

@@ -52,7 +52,6 @@ from kontextual.model.passage import IndexStatus, Passage
 from kontextual.model.plugin import Plugin
 from kontextual.model.status import Page, Preview, Pruned, Status
 from kontextual.model.upkeep import Backup, Duplicates, Erasure
-from kontextual.model.uri import to_uri
 from kontextual.rules.access import Caller, caller_of
 from kontextual.wiring import Wiring, location_of
 
@@ -584,11 +583,11 @@ class Workspace(Wiring):
         return Scope(_caller(principals), self._uri(path) if path else None, kind)
 
     def _uri(self, path: Path) -> str:
-        return sources.as_stored(self._db, to_uri(path))
+        return sources.uri_of(self._db, path)
 
     def _locate(self, path_or_id: Path, caller: Caller = None) -> int:
         return assets.locate(self._db, self._uri(path_or_id), os.fspath(path_or_id), caller)
 
 
 def _caller(principals: Principals) -> Caller:
-    return caller_of(principals, system.principals_of)
+    return caller_of(principals, system.accounts.principals_of)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from kontextual import __version__
+from kontextual import __version__, system
 from kontextual.cli import (
     assets,
     flows,
@@ -36,15 +36,15 @@ class _Commands(click.Group):
                 return super().invoke(ctx)
             finally:
                 sys.stdout.flush()
-        except BrokenPipeError:  # The reader has all that it wanted, as `head` does.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(0)
         except KeyboardInterrupt:
             note("Stopped. Nothing is lost: the next run goes on from here.")
             ctx.exit(130)
         except KontextualError as error:
             found = error.diagnostic
         except OSError as error:
+            if system.console.is_broken_pipe(error):  # The reader has had enough, as `head` does.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                ctx.exit(0)
             message = f"{error.filename or 'The output'} cannot be used: {error.strerror}."
             found = KontextualError("io.failed", message).diagnostic
         if ctx.meta.get(WANTS_JSON):
@@ -92,11 +92,11 @@ def main() -> None:
     log.addHandler(_Notes())
     log.setLevel(logging.INFO)
     log.propagate = False
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in system.console.STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    system.console.prepare_streams()
     try:
-        cli(prog_name="kontextual")
+        # On Windows, click would put the files of the current folder in place of `--exclude *.log`.
+        cli(prog_name="kontextual", windows_expand_args=False)
     finally:
         gc.freeze()  # Or the interpreter would look through every object on its way out.

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kontextual import system
 from kontextual.ledger.drivers.database import Database, workspace_full
 from kontextual.ledger.queries import vectors
 from kontextual.ledger.queries.vectors import Model
@@ -120,7 +121,7 @@ class GraphFiles:
             return
         partial = Path(self._path(f"{name}.{os.urandom(4).hex()}"))
         try:
-            self._folder.parent.mkdir(0o700, exist_ok=True)
+            system.files.make_private_folder(self._folder.parent)
             self._folder.mkdir(exist_ok=True)
             graph.save(str(partial))
             with partial.open("r+b") as file:

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 import tantivy
 from tantivy import Document, Occur, Query
 
+from kontextual import system
 from kontextual.ledger.drivers.database import Database, workspace_full
 from kontextual.ledger.queries import index
 from kontextual.ledger.queries.keywords import TAKEN, Batch
@@ -193,7 +194,7 @@ class KeywordFiles:
             return tantivy.Index(_SCHEMA)
         if self._db.read_only:
             return self._open_linked(self._folder)
-        self._folder.parent.mkdir(0o700, exist_ok=True)
+        system.files.make_private_folder(self._folder.parent)
         self._folder.mkdir(exist_ok=True)
         try:
             return tantivy.Index(_SCHEMA, str(self._folder))

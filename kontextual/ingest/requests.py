@@ -16,7 +16,7 @@ from kontextual.model.errors import KontextualError
 from kontextual.model.job import Request
 from kontextual.model.options import Identity, Options
 from kontextual.model.status import Preview
-from kontextual.model.uri import is_within, lies_under, to_path, to_uri
+from kontextual.model.uri import is_within, lies_under, to_openable, to_path, to_uri
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import Router
 
@@ -92,7 +92,7 @@ def require_present(root: str) -> None:
     """A mistyped local path is an error before any job or workspace is made."""
     if root.startswith("file://"):
         try:
-            os.stat(to_path(root))
+            os.stat(to_openable(root))
         except OSError as error:
             raise listing_error(root, "local", error) from error
 
@@ -110,10 +110,10 @@ def preview(db: Database, registry: Registry, request: Request) -> Preview:
 
 
 def _as_known(db: Database, uri: str) -> str:
-    """Where two spellings lead to one folder, as on macOS, it must not become a second source."""
+    """Where two spellings lead to one folder, it must not become a second source."""
     stored = sources.as_stored(db, uri)
     with suppress(OSError):
-        if stored != uri and os.path.samefile(to_path(stored), to_path(uri)):
+        if stored != uri and os.path.samefile(to_openable(stored), to_openable(uri)):
             return stored
     return uri
 

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Set
 from urllib.parse import quote, unquote_to_bytes, urljoin, urlsplit
 
 from kontextual.model.errors import KontextualError
+from kontextual.system import paths
 
+FILE = "file://"
 MEMBER = "!/"  # Joins a container to its member. A `!` in a name is always encoded.
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _NUMERIC_HOST = re.compile(r"([^/:]*@)?(\d+(\.\d+){3}|localhost|\[[\da-fA-F:.]+\])(:\d+)?(/|$)")
@@ -16,39 +18,54 @@ _is_plain = re.compile(r"[A-Za-z0-9_.~/-]*").fullmatch
 
 def encode_path(path: str) -> str:
     """A path or name as it stands in a URI. Bytes that are not UTF-8 survive."""
-    return path if _is_plain(path) else quote(os.fsencode(path))
+    return path if _is_plain(path) else quote(paths.name_to_bytes(path))
 
 
 def decode_path(text: str) -> str:
     """The path or name that part of a URI stands for."""
-    return os.fsdecode(unquote_to_bytes(text)) if "%" in text else text
+    return paths.name_from_bytes(unquote_to_bytes(text)) if "%" in text else text
 
 
-def to_uri(source: str | os.PathLike[str]) -> str:
-    """The URI of a path or URL as a user types it."""
+def to_uri(source: str | os.PathLike[str], look: bool = True) -> str:
+    """The URI of a path or URL as a user types it. With `look`, the disk says how it is spelled."""
     text = os.fspath(source)
     if not text:
         raise KontextualError("source.not_found", "The path is empty.", "Name a file or folder.")
     if not _SCHEME.match(text):
-        path = _as_on_disk(os.path.abspath(text))
-        if MEMBER in path and not os.path.lexists(path):
-            container, *names = path.split(MEMBER)
-            if not os.path.isdir(container + "!"):
-                return MEMBER.join([to_uri(container), *map(encode_path, names)])
-        # A link to a file keeps its own name, as it does when its folder is scanned.
-        folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
-        return "file://" + encode_path(
-            os.path.normpath(os.path.join(os.path.realpath(folder), name))
-        )
+        return _of_path(paths.absolute(text)) if look else _file_uri(paths.absolute(text))
     scheme, rest = text.split("://", 1)
     host, slash, path = rest.partition("/")
     if _may_hold_password(scheme, rest) or re.search(r"\?.*=", path):
         message = "A source's URL is stored, so it cannot hold a password or a signed query."
         hint = "Put them in the environment. If an @ is part of a file's name, write it as %40."
         raise KontextualError("source.credentials", message, hint)
+    if scheme.lower() == "file":
+        container, joint, members = rest.rstrip("/").partition(MEMBER)
+        local = to_path(FILE + container + "/" * (not container))
+        return _file_uri(paths.as_spelled(local) if look else local) + joint + members
     if MEMBER not in path:
         path = encode_path(decode_path(path))
     return f"{scheme.lower()}://{host}{(slash + path).rstrip('/')}"
+
+
+def _of_path(path: str) -> str:
+    path = _as_on_disk(path)
+    container, *names = path.split("!" + os.sep)
+    if names and not _exists(path) and not os.path.isdir(paths.unlimited(container + "!")):
+        members = (encode_path(name.replace(os.sep, "/")) for name in names)
+        return MEMBER.join([_of_path(container), *members])
+    # A link to a file keeps its own name, as it does when its folder is scanned.
+    folder, name = (path, "") if os.path.isdir(paths.unlimited(path)) else os.path.split(path)
+    return _file_uri(paths.resolved(folder, name))
+
+
+def _file_uri(path: str) -> str:
+    drive, rest = paths.split_for_uri(path)
+    return FILE + drive + encode_path(rest)
+
+
+def _exists(path: str) -> bool:
+    return os.path.lexists(paths.unlimited(path))
 
 
 def _may_hold_password(scheme: str, rest: str) -> bool:
@@ -62,7 +79,15 @@ def _may_hold_password(scheme: str, rest: str) -> bool:
 
 def to_path(uri: str) -> str:
     """A local URI's path; any other URI with its names decoded."""
-    return decode_path(uri.removeprefix("file://"))
+    if not uri.startswith(FILE):
+        return decode_path(uri)
+    container, joint, members = uri[len(FILE) :].partition(MEMBER)
+    return paths.path_from_uri(decode_path(container)) + joint + decode_path(members)
+
+
+def to_openable(uri: str) -> str:
+    """A local URI's path as the system takes it, however long. Users are shown `to_path`."""
+    return paths.unlimited(to_path(uri))
 
 
 def as_folder(uri: str) -> str:
@@ -85,12 +110,12 @@ def spellings(name: str) -> list[str]:
 
 
 def _as_on_disk(path: str) -> str:
-    if path.isascii() or os.path.lexists(path):
+    if path.isascii() or _exists(path):
         return path
     folder, name = os.path.split(path)
     folder = _as_on_disk(folder) if name else folder
     found = (os.path.join(folder, spelling) for spelling in spellings(name))
-    return next(filter(os.path.lexists, found), os.path.join(folder, name))
+    return next(filter(_exists, found), os.path.join(folder, name))
 
 
 def extension_of(uri: str) -> str:
@@ -134,6 +159,10 @@ def resolve_link(base: str, target: str) -> str | None:
     except ValueError:
         return None
     path = encode_path(decode_path(parts.path))
+    if parts.scheme == "file" and target[4:].startswith("://"):
+        return _file_uri(to_path(FILE + parts.netloc + path))
+    if parts.scheme and os.path.isabs(target):  # What looks like a scheme is a drive.
+        return _file_uri(to_path(f"{FILE}/{parts.scheme}:{path}"))
     if parts.scheme and target[len(parts.scheme) :].startswith("://"):
         return f"{parts.scheme}://{parts.netloc}{path}"
     scheme, rest = base.split("://", 1)

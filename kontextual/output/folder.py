@@ -1,12 +1,12 @@
 """Write assets as Markdown files, laid out as their sources are."""
 
-import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, takewhile
 from typing import TextIO
 
+from kontextual import system
 from kontextual.model.asset import Asset
 from kontextual.model.uri import as_folder, decode_path
 from kontextual.output.markdown import to_markdown
@@ -46,31 +46,21 @@ def _common_folder(roots: Sequence[str]) -> str:
 
 
 def _safe(name: str) -> str:
-    return _UNSAFE.sub("_", name).encode()[:LONGEST_NAME].decode(errors="ignore") or "_"
+    name = _UNSAFE.sub("_", name).encode()[:LONGEST_NAME].decode(errors="ignore")
+    return system.paths.allowed_name(name) or "_"
 
 
 def _create(
     output: str, folders: list[str], names: Iterator[str], written: set[tuple[int, int]]
 ) -> TextIO:
-    """Open the first name that is not a file which was `written`, by device and inode.
-
-    It descends by descriptor and follows no link, so that nothing leads outside the output.
-    """
-    with contextlib.ExitStack() as opened:
-        place = os.open(output, os.O_DIRECTORY)
-        opened.callback(os.close, place)
-        for folder in folders:
-            folder += "_" * folder.rstrip("_").endswith(".md")  # Never the name of a file here.
-            with contextlib.suppress(FileExistsError):
-                os.mkdir(folder, dir_fd=place)
-            place = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=place)
-            opened.callback(os.close, place)
-        while True:
-            flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
-            descriptor = os.open(next(names), flags, 0o666, dir_fd=place)
-            status = os.fstat(descriptor)
-            if (status.st_dev, status.st_ino) not in written:
-                written.add((status.st_dev, status.st_ino))
-                os.ftruncate(descriptor, 0)
-                return open(descriptor, "w", encoding="utf-8")
-            os.close(descriptor)
+    """Open the first name that is not a file which was `written`, by device and inode."""
+    # A folder never has the name of a file here.
+    folders = [folder + "_" * folder.rstrip("_").endswith(".md") for folder in folders]
+    while True:
+        descriptor = system.files.open_below(output, folders, next(names))
+        status = os.fstat(descriptor)
+        if (status.st_dev, status.st_ino) not in written:
+            written.add((status.st_dev, status.st_ino))
+            os.ftruncate(descriptor, 0)
+            return open(descriptor, "w", encoding="utf-8", newline="\n")
+        os.close(descriptor)

@@ -16,6 +16,7 @@ from typing import BinaryIO
 from starlette.datastructures import UploadFile
 from starlette.requests import Request
 
+from kontextual import system
 from kontextual.server.errors import INVALID, Refusal
 
 FRAMING = 16_384  # Bytes that a form may hold beside its file.
@@ -52,6 +53,7 @@ async def received(request: Request, max_size: int) -> AsyncIterator[tuple[str, 
 def safe_name(given: str) -> str:
     """Its last part, not hidden, and no longer than a file system takes. The extension stays."""
     name = _UNSAFE.sub("_", re.split(r"[/\\]", given)[-1]).strip(". ") or "upload"
+    name = system.paths.allowed_name(name)
     stem, suffix = os.path.splitext(name)
     if len(suffix.encode()) > LONGEST_SUFFIX:
         stem, suffix = name, ""
@@ -62,12 +64,13 @@ def keep(folder: Path, name: str, content: BinaryIO) -> Path:
     """Durably, in a folder for the day. Nothing is overwritten, and a repeat is kept once."""
     day, draft = folder / date.today().isoformat(), folder / (DRAFT + secrets.token_hex(8))
     try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)  # Its rights say who may read uploads.
+        system.files.make_private_folder(folder)  # Its rights say who may read uploads.
         day.mkdir(exist_ok=True)
         try:
             with draft.open("xb") as file:
                 shutil.copyfileobj(content, file)
-            _sync(draft)
+                file.flush()
+                os.fsync(file.fileno())
             with _naming:
                 path = _place_for(draft, day / name)
                 if not path.exists():
@@ -75,7 +78,7 @@ def keep(folder: Path, name: str, content: BinaryIO) -> Path:
         finally:
             draft.unlink(missing_ok=True)
         for changed in (day, folder, folder.parent):
-            _sync(changed)
+            system.files.sync_folder(changed)
     except OSError as error:
         raise _not_kept(error) from error
     return path
@@ -90,14 +93,6 @@ def drop_drafts(folder: Path) -> None:
 def _place_for(draft: Path, wanted: Path) -> Path:
     numbered = (wanted.with_stem(f"{wanted.stem} ({n})") if n > 1 else wanted for n in count(1))
     return next(p for p in numbered if not p.exists() or filecmp.cmp(p, draft, shallow=False))
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _not_kept(error: OSError) -> Refusal:

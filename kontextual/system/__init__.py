@@ -1,35 +1,16 @@
-"""The one interface to the operating system: child processes, limits, locks and accounts."""
+"""The one interface to the operating system: processes, limits, locks, accounts and paths.
 
-from kontextual.system.machine import cores, file_system_of, resident_memory
-from kontextual.system.posix import (
-    UNLOCKED_SQLITE,
-    Child,
-    FileLock,
-    SharedMemory,
-    become_child,
-    die_with_parent,
-    is_locked,
-    limit_memory,
-    make_private,
-    principals_of,
-    user_name,
-    wait_for,
-)
+`posix/` and `windows/` have the same modules with the same names in them. mypy checks every caller
+against both.
+"""
 
-__all__ = [
-    "UNLOCKED_SQLITE",
-    "Child",
-    "FileLock",
-    "SharedMemory",
-    "become_child",
-    "cores",
-    "die_with_parent",
-    "file_system_of",
-    "is_locked",
-    "limit_memory",
-    "make_private",
-    "principals_of",
-    "resident_memory",
-    "user_name",
-    "wait_for",
-]
+import sys
+
+from kontextual.system.machine import cores
+
+if sys.platform == "win32":
+    from kontextual.system.windows import accounts, children, console, files, paths
+else:
+    from kontextual.system.posix import accounts, children, console, files, paths
+
+__all__ = ["accounts", "children", "console", "cores", "files", "paths"]

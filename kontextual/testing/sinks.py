@@ -81,7 +81,7 @@ def sample_publications() -> list[Publication]:
         for texts in ({"a.txt": "Apples", "b.txt": "Pears"}, {"a.txt": "Quinces"}):
             Path(folder, "b.txt").unlink(missing_ok=True)
             for name, text in texts.items():
-                Path(folder, name).write_text(text)
+                Path(folder, name).write_text(text, "utf-8")
             workspace.ingest(folder)
             changes = list(workspace.changes(cursor, documents=True))
             batches.append([json.encode(change.record()) + b"\n" for change in changes])

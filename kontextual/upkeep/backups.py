@@ -32,7 +32,7 @@ def backup(db: Database, file: Path, replace: bool) -> Backup:
     with _scratch(file.parent) as folder:
         draft = folder / FILE
         draft.touch()
-        system.make_private(draft)
+        system.files.make_private(draft)
         db.dump(draft)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
@@ -62,7 +62,7 @@ def _into_folder(file: Path, location: str, replace: bool) -> tuple[int, str]:
     target.parent.mkdir(parents=True, exist_ok=True)
     with _scratch(target if target.is_dir() else target.parent) as folder:
         shutil.copyfile(file, folder / FILE)
-        system.make_private(folder / FILE)
+        system.files.make_private(folder / FILE)
         with closing(_opened(Sqlite(str(folder)), file)) as draft:
             assets = draft.count("current assets")
         with closing(Sqlite(str(target))) as db:

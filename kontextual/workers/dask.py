@@ -34,7 +34,7 @@ RECOUNT = 10.0
 LONGEST_WAIT = 0.1  # Seconds. Another thread may have taken the news that was meant for us.
 _LOOPBACK = "127.0.0.1"
 _WORKER = (
-    "from kontextual.system import die_with_parent; die_with_parent(0); "
+    "from kontextual.system import children; children.die_with_parent(0); "
     "from distributed.cli.dask_worker import main; main()"
 )
 

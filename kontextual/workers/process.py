@@ -10,9 +10,10 @@ from pathlib import Path
 from msgspec import msgpack
 
 import kontextual
-from kontextual import system
+from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Reading
 from kontextual.plugin.registry import Blueprint
+from kontextual.system import children
 from kontextual.workers.members import Node
 from kontextual.workers.pool import Lane
 from kontextual.workers.wire import HEADER, Done, Later, Parsing, Ready, frame
@@ -28,13 +29,16 @@ Message = Ready | Parsing | Done | Later
 _decoder: msgpack.Decoder[Message] = msgpack.Decoder(Message)
 
 
-class WorkerProcess(system.Child):
+class WorkerProcess(children.Child):
     """It does its `nodes` in order. They are all of one `lane`, and their files weigh `load`."""
 
-    def __init__(self, blueprint: Blueprint, tally: system.SharedMemory, heard: bool) -> None:
+    def __init__(self, blueprint: Blueprint, tally: children.SharedMemory, heard: bool) -> None:
         # -P keeps the current folder off the import path, so a stray json.py stays a text file.
         command = [sys.executable, "-P", "-c", _PROGRAM, _HOME]
-        super().__init__(command, _ONE_THREAD | dict(os.environ), tally, heard)
+        try:
+            super().__init__(command, _ONE_THREAD | dict(os.environ), tally, heard)
+        except OSError as error:
+            raise _cannot_start(error) from error
         self.lane: Lane | None = None
         self.nodes: deque[Node] = deque()
         self.load = 0
@@ -64,3 +68,12 @@ class WorkerProcess(system.Child):
             message = _decoder.decode(received[HEADER:end])
             del received[:end]
             yield message
+
+
+def _cannot_start(error: OSError) -> KontextualError:
+    message = f"A worker process cannot be started with {sys.executable!r}: {error.strerror}."
+    if isinstance(error, FileNotFoundError | PermissionError):
+        hint = "That Python has gone or may not be run. Install kontextual again, and restart it."
+    else:
+        hint = "The machine may be short of memory, processes or open files: try fewer --workers."
+    return KontextualError("worker.failed", message, hint)

@@ -185,6 +185,12 @@ class Reader:
             if found.retriable or isinstance(error, AdapterUnavailableError):
                 result.recipe = AGAIN if found.retriable else BLOCKED
             return result
+        except ImportError as error:  # No fault of the file's, so every scan tries it again.
+            message = f"The {name} extractor needs a library that does not load: {printable(error)}"
+            hint = "Install that library again. Other formats do not depend on it."
+            result = _refusal("failed", source, diagnose("adapter.unavailable", message, hint))
+            result.recipe = BLOCKED
+            return result
         except (ConnectionError, TimeoutError) as error:
             message = f"The {name} extractor met a passing fault: {printable(repr(error))}."
             found = diagnose("extraction.interrupted", message, retriable=True)

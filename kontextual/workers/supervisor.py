@@ -44,7 +44,7 @@ class Supervisor(Pool):
     ) -> None:
         """It is `alone` if no other supervisor gets tasks of the same job."""
         super().__init__(registry)
-        self._tally = system.SharedMemory(tally.SIZE)
+        self._tally = system.children.SharedMemory(tally.SIZE)
         if not alone:
             self._tally.close()
         self.shares_digests = self._tally.exists
@@ -72,7 +72,7 @@ class Supervisor(Pool):
         workers = list(self._workers)
         if min((len(worker.nodes) for worker in workers), default=0) > BUSY:
             time.sleep(min(NAP, seconds))
-        system.wait_for(workers, min(seconds, PATROL))
+        system.children.wait_for(workers, min(seconds, PATROL))
 
     def dispatch(self) -> None:
         self.expect(sum(len(lane.waiting) for lane in self._lanes))
@@ -185,7 +185,7 @@ class Supervisor(Pool):
             message = f"Reading it took longer than {seconds:g} seconds."
             self._blame(worker, diagnose("extraction.timeout", message))
             self._retire(worker)
-        elif system.resident_memory(worker.pid) > (size := worker.lane.limits.max_memory):
+        elif worker.resident_memory() > (size := worker.lane.limits.max_memory):
             if worker.nodes and not worker.used:  # Else earlier files may be what filled it.
                 self._blame(worker, out_of_memory(size))
             self._retire(worker)

@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 from msgspec import msgpack
 
-from kontextual import system
 from kontextual.model.diagnostic import printable
 from kontextual.model.extraction import Reading, Task
 from kontextual.model.uri import decode_path
 from kontextual.plugin.registry import Blueprint, Registry
+from kontextual.system import children
 from kontextual.workers import containers, errands
 from kontextual.workers.members import weight
 from kontextual.workers.reader import Fetched, Reader
@@ -27,7 +27,7 @@ SURPRISE = 4 << 20
 
 
 def serve(arguments: Sequence[str]) -> None:
-    incoming, outgoing, shared = system.become_child(arguments)
+    incoming, outgoing, shared = children.become_child(arguments)
     # Parsers make millions of objects and few cycles; the default pace would rescan them all.
     gc.set_threshold(200_000, 20, 100)
     with incoming, outgoing:
@@ -52,7 +52,7 @@ def serve(arguments: Sequence[str]) -> None:
             if reader is None or lane != order.lane:
                 reader, lane = Reader(registry, order.options, tally), order.lane
                 # A backstop: the supervisor enforces the limit itself, but only looks now and then.
-                system.limit_memory(2 * order.options.max_memory + 2**30)
+                children.limit_memory(2 * order.options.max_memory + 2**30)
             if errand := order.tasks[0].errand:  # It has a lane to itself.
                 send(Done(errands.run(reader, order.tasks[0], errand), []))
                 continue

@@ -269,3 +269,13 @@ def test_a_job_for_one_file_does_not_cancel_an_interrupted_one_for_its_folder(sh
     killed_at("after ingest.ingestion:Ingestion.acquire", "ingest", share)
     cli("ingest", share / "0.txt"), cli("work")
     assert len(lines("export")) == 5
+
+
+def test_a_worker_that_cannot_start_is_a_clear_error(workspace, share, monkeypatch):
+    share.fill(1)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", str(share / "removed" / "python"))
+        [found] = workspace.ingest(share).diagnostics
+    assert found.code == "worker.failed" and "removed" in found.message
+    workspace.ingest(share)
+    assert list(share.texts(workspace)) == ["0.txt"]

@@ -70,8 +70,8 @@ def test_an_old_sqlite_is_named(monkeypatch):
 
 
 def test_a_network_file_system_is_warned_of(monkeypatch, caplog):
-    assert system.file_system_of("/proc/self") == "proc"
-    monkeypatch.setattr(system, "file_system_of", lambda _: "nfs4")
+    assert system.files.file_system_of("/proc/self") == "proc"
+    monkeypatch.setattr(system.files, "file_system_of", lambda _: "nfs4")
     Workspace().close()
     assert "network file system (nfs4)" in caplog.text and "local disk" in caplog.text
 

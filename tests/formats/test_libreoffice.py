@@ -6,6 +6,7 @@ import tempfile
 import threading
 import zipfile
 from contextlib import suppress
+from glob import glob
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -150,12 +151,12 @@ def test_a_kill_leaves_no_process_and_no_file(share, temporary):
     share.write("long.wpd", LETTER + b"\nApples and pears." * 500_000)
     with background("ingest", share, "--libreoffice") as process:
         [folder] = until(lambda: list(temporary.glob("kontextual-*")))
-        until(conversion._sockets(folder)[0].exists)
+        until(lambda: glob(str(conversion._sockets(folder)[0])))
         running = converting(temporary)
         process.kill()
     assert running
     until(lambda: not any(map(is_running, running)))
-    until(lambda: not folder.exists() and not conversion._sockets(folder)[0].exists())
+    until(lambda: not folder.exists() and not glob(str(conversion._sockets(folder)[0])))
 
 
 def test_the_limits_hold_for_libreoffice(share, workspace, temporary):

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import msgspec
 
-from kontextual import system
 from kontextual.ledger.drivers.database import (
     READERS_PATIENCE,
     Database,
@@ -24,6 +23,8 @@ from kontextual.ledger.drivers.database import (
     workspace_missing,
 )
 from kontextual.model.errors import KontextualError
+from kontextual.model.uri import encode_path
+from kontextual.system import files
 
 FILE = "ledger.db"
 ROWS_AT_ONCE = 25
@@ -43,7 +44,8 @@ class Sqlite(Database):
         self.folder = folder and os.path.realpath(folder)
         self.location = self.folder or "in memory"
         self._path = Path(self.folder or "", FILE)
-        self._locks: dict[int, system.FileLock | None] = {}
+        self._uri = "file:" + encode_path(str(self._path))  # SQLite takes no host, as in `as_uri`.
+        self._locks: dict[int, files.FileLock | None] = {}
         self._connection: sqlite3.Connection | None = None
         with self._faults():
             if self.folder and not os.path.exists(self._path):
@@ -102,7 +104,7 @@ class Sqlite(Database):
 
     def hold(self, lease: int) -> None:
         with self._faults():
-            self._locks[lease] = system.FileLock(self._lock_file(lease)) if self.folder else None
+            self._locks[lease] = files.FileLock(self._lock_file(lease)) if self.folder else None
 
     def release(self, lease: int) -> None:
         if lock := self._locks.pop(lease, None):
@@ -115,7 +117,7 @@ class Sqlite(Database):
         return lease in self._locks
 
     def is_held(self, lease: int) -> bool:
-        return self.holds(lease) or bool(self.folder and system.is_locked(self._lock_file(lease)))
+        return self.holds(lease) or bool(self.folder and files.is_locked(self._lock_file(lease)))
 
     def damage(self) -> list[str]:
         found = [line for (line,) in self.query("PRAGMA integrity_check") if line != "ok"]
@@ -141,7 +143,7 @@ class Sqlite(Database):
     def _writer(self) -> sqlite3.Connection:
         """It is opened for the first write, as a newer release's file must stay untouched."""
         if self._connection is None:
-            connection = _connect(self._path.as_uri() if self.folder else ":memory:")
+            connection = _connect(self._uri if self.folder else ":memory:")
             for setting in (
                 "page_size = 16384",
                 "synchronous = FULL",
@@ -160,7 +162,10 @@ class Sqlite(Database):
         if self._query(connection, "PRAGMA journal_mode = WAL", ()) != [("wal",)]:
             message = f"The file system of {self.location} cannot hold SQLite's write-ahead log."
             raise KontextualError("workspace.unsuitable", message, _LOCAL_DISK)
-        if (kind := system.file_system_of(self.location)).startswith(_NETWORK):
+        self._query(connection, "PRAGMA schema_version", ())  # The first read makes the log.
+        companions = [Path(f"{self._path}-{end}") for end in ("wal", "shm")]
+        files.guard_companions(self._path, companions)
+        if (kind := files.file_system_of(self.location)).startswith(_NETWORK):
             logging.getLogger("kontextual").warning(
                 "The workspace %s lies on a network file system (%s). A second machine, or a lost "
                 "connection, can damage it there. %s",
@@ -185,11 +190,11 @@ class Sqlite(Database):
         if self.read_only:  # SQLite cannot make the log's companion files here.
             has_log, has_index = (os.path.exists(f"{self._path}-{end}") for end in ("wal", "shm"))
             if has_log and not has_index:
-                connection = _connect(f"{self._path.as_uri()}?mode=ro&vfs={system.UNLOCKED_SQLITE}")
+                connection = _connect(f"{self._uri}?mode=ro&vfs={files.UNLOCKED_SQLITE}")
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # Index the log in memory.
                 return connection
             mode = "mode=ro" if has_log else "immutable=1"
-        connection = _connect(f"{self._path.as_uri()}?{mode}")
+        connection = _connect(f"{self._uri}?{mode}")
         connection.execute("PRAGMA query_only = ON")
         return connection
 
@@ -285,6 +290,6 @@ def _create_private(path: Path) -> None:
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     if not any(path.parent.iterdir()):  # A folder with other things in it is not ours to change.
         with suppress(PermissionError):
-            system.make_private(path.parent)
+            files.make_private(path.parent)
     path.touch(0o600)
-    system.make_private(path)
+    files.make_private(path)

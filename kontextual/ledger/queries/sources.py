@@ -1,16 +1,30 @@
 """What the ledger knows of each path, and of what a scan found unchanged."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from os.path import normcase
 
 import zstandard
 from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
+from kontextual.ledger.queries import roots
 from kontextual.ledger.queries.places import span, within
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.extraction import Verdict
-from kontextual.model.uri import MEMBER, as_folder, decode_path, encode_path, is_within, spellings
+from kontextual.model.uri import (
+    FILE,
+    MEMBER,
+    as_folder,
+    decode_path,
+    encode_path,
+    is_within,
+    spellings,
+    to_path,
+    to_uri,
+)
+from kontextual.system import paths
 
 _LIVE_FILE = "deleted IS NULL AND member = 0"
 _diagnostics = json.Decoder(tuple[Diagnostic, ...])
@@ -120,8 +134,21 @@ def set_held(db: Database, uris: list[str], since: float | None) -> None:
         db.query("UPDATE sources SET held = ? WHERE uri IN ?", since, uris)
 
 
+def uri_of(db: Database, typed: str | os.PathLike[str]) -> str:
+    """The URI to look a typed path up by.
+
+    Anyone who may ask can type `\\\\host\\share`, and Windows would sign in there to see how it is
+    spelled. So only the machines of sources are looked at.
+    """
+    uri = to_uri(typed, look=False)
+    host = uri.partition("://")[2].partition("/")[0]
+    is_stranger = host and uri.startswith(FILE) and not any_within(db, FILE + host)
+    return as_stored(db, uri if is_stranger else to_uri(typed))
+
+
 def as_stored(db: Database, uri: str) -> str:
     """A typed URI, with each name spelled as the ledger has it, if it has it under another."""
+    uri = _under_known_root(db, uri)
     if "%" not in uri:
         return uri
     site, slash, path = uri.partition("://")[2].partition("/")
@@ -132,6 +159,16 @@ def as_stored(db: Database, uri: str) -> str:
         known = (n for n in (name, *others) if others and _is_known(db, f"{stored}/{n}"))
         stored += "/" + next(known, name)
     return stored
+
+
+def _under_known_root(db: Database, uri: str) -> str:
+    """Where letter case does not count, a root that was renamed in case alone keeps its URI."""
+    names = uri.split("/")
+    for root in sorted(roots.load(db)) if paths.IGNORES_CASE and uri.startswith(FILE) else ():
+        depth = root.count("/") + 1
+        if normcase(to_path(root)) == normcase(to_path("/".join(names[:depth]))):
+            return "/".join([root, *names[depth:]])
+    return uri
 
 
 def _is_known(db: Database, uri: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from kontextual import (
     AdapterUnavailableError,
@@ -195,7 +195,7 @@ def _downloaded(system: Any, path: str) -> BinaryIO:
     with as_os_errors(), _sequential(system, path) as file:
         shutil.copyfileobj(file, copy)
     copy.seek(0)
-    return copy
+    return cast(BinaryIO, copy)
 
 
 def _sequential(system: Any, path: str) -> Any:

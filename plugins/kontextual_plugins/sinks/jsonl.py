@@ -90,7 +90,10 @@ def _path(publication: Publication, settings: Mapping[str, Any]) -> Path:
 
 
 def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_DIRECTORY)
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except PermissionError:  # Windows opens no folder, and has a journal for the names in it.
+        return
     try:
         os.fsync(descriptor)
     finally:

@@ -13,6 +13,8 @@ from kontextual import AdapterUnavailableError, ExtractionError, Source
 from kontextual_plugins.reading.package import open_package
 from kontextual_plugins.reading.scratch import scratch_folder
 
+_SHELL = "/bin/sh"
+_ON_WINDOWS = r"C:\Program Files\LibreOffice\program\soffice.exe"
 _ON_MACOS = "/Applications/LibreOffice.app/Contents/MacOS/soffice"
 # No macro runs, and nothing that a document links to is loaded, from the network or from a file.
 SETTINGS = {
@@ -35,15 +37,17 @@ def convert(source: Source, filter_name: str, target: str) -> bytes | None:
         _write_profile(folder / "profile")
         (folder / "file").write_bytes(source.read())
         # The supervisor watches only the worker's own memory.
-        limited = f'ulimit -d {source.limits.max_memory // 1024}; exec "$@"'
+        limit = f'ulimit -d {source.limits.max_memory // 1024}; exec "$@"'
+        limited = [_SHELL, "-c", limit, "sh"] if os.path.exists(_SHELL) else []
         command = [program, f"-env:UserInstallation={_profile_url(folder)}", "--headless"]
         # Left to choose a filter, it would read any damaged file as plain text.
         command += ["--norestore", f"--infilter={filter_name}", "--convert-to", target, "file"]
         run = subprocess.run(
-            ["sh", "-c", limited, "sh", *command],
+            [*limited, *command],
             cwd=folder,
-            env={"PATH": os.environ.get("PATH", os.defpath), "LANG": "C.UTF-8", "TZ": "UTC"}
-            | dict.fromkeys(("HOME", "TMPDIR"), str(folder)),
+            env={"PATH": os.defpath, "LANG": "C.UTF-8", "TZ": "UTC"}
+            | {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+            | dict.fromkeys(("HOME", "TMPDIR", "TMP"), str(folder)),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -60,7 +64,7 @@ def convert(source: Source, filter_name: str, target: str) -> bytes | None:
 
 
 def _program() -> str:
-    for name in ("soffice", "libreoffice", _ON_MACOS):
+    for name in ("soffice", "libreoffice", _ON_MACOS, _ON_WINDOWS):
         if found := shutil.which(name):
             return os.path.abspath(found)
     raise AdapterUnavailableError(
@@ -79,7 +83,8 @@ def _write_profile(profile: Path) -> None:
     ]
     (profile / "user").mkdir(parents=True)
     (profile / "user/registrymodifications.xcu").write_text(
-        f'<oor:items xmlns:oor="http://openoffice.org/2001/registry">{"".join(items)}</oor:items>'
+        f'<oor:items xmlns:oor="http://openoffice.org/2001/registry">{"".join(items)}</oor:items>',
+        "utf-8",
     )
 
 
@@ -90,5 +95,5 @@ def _profile_url(folder: Path) -> str:
 def _sockets(folder: Path) -> list[Path]:
     """LibreOffice listens on a socket that it names after its profile, whatever TMPDIR says."""
     digest = hashlib.md5(_profile_url(folder).encode("utf-16-le"), usedforsecurity=False).digest()
-    name = f"OSL_PIPE_{os.getuid()}_SingleOfficeIPC_{''.join(f'{byte:x}' for byte in digest)}"
+    name = f"OSL_PIPE_*_SingleOfficeIPC_{''.join(f'{byte:x}' for byte in digest)}"
     return [Path("/tmp", name), Path("/var/tmp", name)]

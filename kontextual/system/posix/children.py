@@ -1,22 +1,22 @@
-"""Linux, macOS and their kin."""
+"""Child processes. Each leads a process group, which the kernel kills when its parent dies."""
 
 import fcntl
-import getpass
-import grp
 import mmap
 import os
-import pwd
 import resource
 import select
 import signal
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
+from kontextual.system.machine import resident_memory
+
+assert sys.platform != "win32"
+
 PIPE_SIZE = 1 << 20  # Bytes: room for a child to go on working while its parent is busy.
-UNLOCKED_SQLITE = "unix-none"  # Its way to open a file on which no lock can be taken.
 
 
 class SharedMemory:
@@ -50,11 +50,11 @@ class Child:
         self, command: Sequence[str], env: Mapping[str, str], shared: SharedMemory, heard: bool
     ) -> None:
         """If it is `heard`, what it prints goes to our standard error."""
-        its_input, self.input = os.pipe()
-        self.output, its_output = os.pipe()
-        lifeline, self._lifeline = os.pipe()
-        theirs = its_input, its_output, lifeline
-        try:
+        with ExitStack() as its_ends, ExitStack() as our_ends:
+            its_input, self.input = _pipe(its_ends, our_ends)
+            self.output, its_output = _pipe(our_ends, its_ends)
+            lifeline, _ = _pipe(its_ends, our_ends)
+            theirs = its_input, its_output, lifeline
             self._process = subprocess.Popen(
                 [*command, *map(str, (*theirs, shared.descriptor))],
                 stdin=subprocess.DEVNULL,
@@ -64,12 +64,7 @@ class Child:
                 env=env,
                 start_new_session=True,
             )
-        except OSError:
-            self._close_pipes()
-            raise
-        finally:
-            for descriptor in theirs:
-                os.close(descriptor)
+            self._pipes = our_ends.pop_all()
         for descriptor in (self.input, self.output):
             os.set_blocking(descriptor, False)
             with suppress(AttributeError, OSError):
@@ -99,6 +94,10 @@ class Child:
     def has_exited(self) -> bool:
         return self._process.poll() is not None
 
+    def resident_memory(self) -> int:
+        """In bytes."""
+        return resident_memory(self.pid)
+
     def stop(self) -> tuple[str, bool]:
         """Kill it and all that it started. Gives how it ended, and whether someone killed it."""
         if self.ended:  # It closed its pipe on the way out; let it show how it ends.
@@ -106,14 +105,18 @@ class Child:
                 self._process.wait(1)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, signal.SIGKILL)
-        self._close_pipes()
+        self._pipes.close()
         status = self._process.wait()
         how = signal.strsignal(-status) if status < 0 else None
         return how or f"exit status {status}", -status in (signal.SIGKILL, signal.SIGTERM)
 
-    def _close_pipes(self) -> None:
-        for descriptor in (self.input, self.output, self._lifeline):
-            os.close(descriptor)
+
+def _pipe(reader: ExitStack, writer: ExitStack) -> tuple[int, int]:
+    """Each end is closed with its stack."""
+    ends = os.pipe()
+    for stack, end in zip((reader, writer), ends, strict=True):
+        stack.callback(os.close, end)
+    return ends
 
 
 def wait_for(children: Iterable[Child], seconds: float) -> None:
@@ -163,52 +166,3 @@ def limit_memory(size: int) -> None:
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         soft = min(size, 2**62 if hard == resource.RLIM_INFINITY else hard)
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
-
-
-class FileLock:
-    """A lock that the system frees the moment this process dies."""
-
-    def __init__(self, path: Path) -> None:
-        self._descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-        fcntl.flock(self._descriptor, fcntl.LOCK_EX)
-
-    def release(self) -> None:
-        os.close(self._descriptor)
-
-
-def is_locked(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        pass
-    return False
-
-
-def make_private(path: Path) -> None:
-    """Let only its owner read a file or folder."""
-    path.chmod(0o700 if path.is_dir() else 0o600)
-
-
-def user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run as a user that has no name.
-        return f"uid {os.getuid()}"
-
-
-def principals_of(user: str) -> list[str] | None:
-    """A local user and their groups; None if there is no such user."""
-    try:
-        account = pwd.getpwnam(user)
-    except (KeyError, ValueError):
-        return None
-    found = [f"user:{account.pw_name}"]
-    for gid in os.getgrouplist(account.pw_name, account.pw_gid):
-        try:
-            found.append(f"group:{grp.getgrgid(gid).gr_name}")
-        except KeyError:
-            found.append(f"group:{gid}")
-    return found

@@ -1,0 +1,18 @@
+"""Ctrl-C and the standard streams."""
+
+import io
+import signal
+import sys
+
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+
+def prepare_streams() -> None:
+    """What the locale's encoding lacks is escaped."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def is_broken_pipe(error: OSError) -> bool:
+    return isinstance(error, BrokenPipeError)
