@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kontextual.extraction.builder import DocumentBuilder
+    from kontextual.extraction.rows import Rows
     from kontextual.extraction.source import Source
     from kontextual.model.asset import Asset, Change, Chunk
     from kontextual.model.delta import Delta
@@ -67,6 +68,7 @@ __all__ = [
     "Publication",
     "Receipt",
     "Rendition",
+    "Rows",
     "Scan",
     "Sender",
     "SinkInfo",
@@ -85,6 +87,7 @@ __all__ = [
 # Names load on first use, so that `--help` and worker processes import only what they need.
 _HOMES = {
     "extraction.builder": ["DocumentBuilder"],
+    "extraction.rows": ["Rows"],
     "extraction.source": ["Source"],
     "plugin.hookspecs": ["hookimpl"],
     "model.asset": ["Asset", "Change", "Chunk"],

@@ -1,10 +1,12 @@
 """Assemble a document block by block, so that no extractor has to count characters."""
 
-from collections.abc import Iterable, Sequence
-from operator import itemgetter
-from typing import Any
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, cast
 
-from kontextual.extraction.columns import column_type
+from kontextual.extraction.columns import ColumnGuess
+from kontextual.extraction.rows import FEW, Row, Rows, batches, widths_of
 from kontextual.extraction.source import Attachment, Source
 from kontextual.extraction.totals import total_rows
 from kontextual.model.diagnostic import diagnose
@@ -92,32 +94,38 @@ class DocumentBuilder:
         """Add a table. Short rows are padded; the first `header_rows` continue the header.
 
         `shown` is the header and the rows for the text, where cells show other than they hold.
+        For a table that may be very long, pass `Rows`.
         """
-        grid = [*rows] if header is None else [list(header), *rows]
-        lines = map("\t".join, grid if shown is None else shown)
-        index = self._add("table", "\n".join([line.rstrip("\t") for line in lines]), locator)
+        grid = rows if isinstance(rows, Rows) and len(rows) >= FEW else [*rows]
+        widths = widths_of(grid)
+        width = max([len(header or ()), *widths])
+        if widths - {width}:
+            grid = type(grid)(_padded(row, width) for row in grid)
+        names = _padded(list(header or ()), width)
+        totals = total_rows(grid, header_rows)
+        guesses = [ColumnGuess(position) for position in range(width)]
+        # One pass gives both the types and the text, as packed rows are unpacked for it.
+        passing = _guessing(guesses, grid, no_data={*range(header_rows), *totals})
+        if shown is None:
+            text = _text(passing if header is None else chain([[names]], passing))
+        else:
+            deque(passing, maxlen=0)
+            text = _text([shown])
+        index = self._add("table", text, locator)
         if index is None:
             return None
-        width = max(map(len, grid))
-        if min(map(len, grid)) < width:
-            grid = [row if len(row) == width else row + [""] * (width - len(row)) for row in grid]
-        names = [""] * width if header is None else grid.pop(0)
-        data = grid[header_rows:]
-        totals = total_rows(data)
-        for position in reversed(totals):
-            del data[position]
-        columns = [Column(n, column_type(map(itemgetter(i), data))) for i, n in enumerate(names)]
+        columns = [Column(name, guess.type) for name, guess in zip(names, guesses, strict=True)]
         self._tables.append(
             Table(
                 block=index,
                 name=name,
                 header=None if header is None else names,
                 header_rows=header_rows,
-                rows=grid,
+                rows=cast("list[Row]", grid),  # `Rows` become a list on their way through JSON.
                 columns=tuple(columns),
                 row_count=len(grid),
                 spans=tuple(spans),
-                total_rows=tuple(header_rows + position for position in totals),
+                total_rows=tuple(totals),
                 hidden_rows=tuple(hidden_rows),
                 hidden_columns=tuple(hidden_columns),
             )
@@ -217,3 +225,30 @@ class DocumentBuilder:
         if level:
             peers.append((level, index))
         return parent
+
+
+def _padded(row: Row, width: int) -> Row:
+    return row if len(row) == width else row + [""] * (width - len(row))
+
+
+def _guessing(
+    guesses: list[ColumnGuess], grid: list[Row] | Rows, no_data: set[int]
+) -> Iterator[list[Row]]:
+    """The rows in batches. The guesses see each on its way, but for the rows that are no data."""
+    start = 0
+    for batch in batches(grid):
+        data = [row for place, row in enumerate(batch, start) if place not in no_data]
+        for guess in guesses:
+            guess.add(data)
+        start += len(batch)
+        yield batch
+
+
+def _text(parts: Iterable[Iterable[Row]]) -> str:
+    # Unlike a list of small texts, one buffer gives its memory back to the system.
+    buffer = bytearray()
+    for rows in parts:
+        lines = "\n".join([line.rstrip("\t") for line in map("\t".join, rows)])
+        buffer += f"{lines}\n".encode(errors="surrogatepass")
+    del buffer[-1:]
+    return buffer.decode(errors="surrogatepass")

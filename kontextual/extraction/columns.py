@@ -1,9 +1,8 @@
 """Infer a table column's type. Cells themselves always stay as they were typed."""
 
 import re
-from collections.abc import Iterable
 from functools import cache
-from itertools import islice
+from operator import itemgetter
 
 from kontextual.model.document import ColumnType
 
@@ -46,30 +45,41 @@ _PATTERNS: dict[ColumnType, str] = {
     "datetime": rf"{_DATE}(?:(?:T|,? ){_TIME})?",
 }
 _WIDER: dict[ColumnType, ColumnType] = {"integer": "number", "date": "datetime"}
-_FIRST_BATCH, _BATCH = 16, 4096
+_FIRST_ROWS = 16  # They are looked at on their own, so that a column of text is given up early.
+_MOST_REMEMBERED = 20_000  # Values of one column that are known to fit: the days of 50 years.
 _ONES = str.maketrans("23456789", "11111111")
 
 
-def column_type(cells: Iterable[str]) -> ColumnType:
-    """The narrowest type that every filled cell fits, markers of a missing value aside."""
-    kinds, filled, typed = list(_PATTERNS), False, False
-    remaining, size = iter(cells), _FIRST_BATCH
-    # In batches, so that a column of text is given up early.
-    while batch := list(islice(remaining, size)):
-        size = _BATCH
-        if kinds[0] in ("integer", "number"):
+class ColumnGuess:
+    """`type` is the narrowest that every filled cell so far fits, markers of no value aside."""
+
+    def __init__(self, position: int) -> None:
+        self.type: ColumnType = "empty"
+        self._cell_of = itemgetter(position)
+        self._kinds = list(_PATTERNS)
+        self._fitting: set[str] = set()
+
+    def add(self, rows: list[list[str]]) -> None:
+        if not self._fitting and len(rows) > _FIRST_ROWS:
+            self._add(rows[:_FIRST_ROWS])
+            rows = rows[_FIRST_ROWS:]
+        self._add(rows)
+
+    def _add(self, rows: list[list[str]]) -> None:
+        if not self._kinds:
+            return
+        cells = list(map(self._cell_of, rows))
+        if self._kinds[0] in ("integer", "number"):
             # To a number's pattern all digits but zero are alike, so many cells have few shapes.
-            batch = "\0".join(batch).translate(_ONES).split("\0")
-        values = set(map(str.strip, set(batch))) - {""}
-        filled = filled or bool(values)
+            cells = "\0".join(cells).translate(_ONES).split("\0")
+        values = set(map(str.strip, set(cells) - self._fitting)) - {""}
+        if values and self.type == "empty":
+            self.type = "text"
         if values := values - _MISSING:
-            typed = True
-            kinds = _narrow(kinds, values)
-            if not kinds:
-                return "text"
-    if typed:
-        return kinds[0]
-    return "text" if filled else "empty"
+            self._kinds = _narrow(self._kinds, values)
+            self.type = self._kinds[0] if self._kinds else "text"
+            if len(self._fitting) < _MOST_REMEMBERED:
+                self._fitting |= values
 
 
 def _narrow(kinds: list[ColumnType], values: set[str]) -> list[ColumnType]:

@@ -18,21 +18,21 @@ _ROWS_AT_THE_END = 3
 _MOST_COLUMNS_ADDED = 5
 
 
-def total_rows(rows: Sequence[list[str]]) -> list[int]:
-    """The positions of the totals among a table's rows of data.
+def total_rows(rows: Sequence[list[str]], top: int = 0) -> list[int]:
+    """The positions of the totals among a table's rows, whose data begins at `top`.
 
     `Total` alone proves one at the table's end. Elsewhere, or among other words as in `Total
     Recall`, it takes an amount that is the sum of the rows above.
     """
     words = re.compile(_LABEL)  # Here, so that a command that builds no table does not wait for it.
     end = len(rows) - _ROWS_AT_THE_END
-    first = end if len(rows) > _MOST_ROWS_SEARCHED else 1
+    first = end if len(rows) - top > _MOST_ROWS_SEARCHED else top + 1
     labels = [row[0] or next(filter(None, row), "") for row in rows[first:]]
     # Most tables repeat their labels or have numbers for them, and the pattern is slow.
     named = {label for label in set(labels) if len(label) <= _LONGEST_LABEL and not label.isdigit()}
     named = set(filter(words.search, named))
     found: list[int] = []
-    start = 0  # of the rows that the next subtotal would cover
+    start = top  # of the rows that the next subtotal would cover
     for index, label in enumerate(labels if named else (), first):
         if label not in named:
             continue
@@ -40,13 +40,12 @@ def total_rows(rows: Sequence[list[str]]) -> list[int]:
         amounts = (c for c, cell in enumerate(row) if cell != label and _AMOUNT.fullmatch(cell))
         columns = list(islice(amounts, _MOST_COLUMNS_ADDED))
         is_plain = bool(columns and words.fullmatch(label.strip(" :.*")))
-        parts = [rows[start:index]]
+        parts: list[Sequence[int]] = [range(start, index)]
         if index >= end and found:  # a grand total, of the subtotals or of the rows between them
             totals = set(found)
-            parts += [[r for i, r in enumerate(rows[:index]) if i not in totals]]
-            parts += [[rows[i] for i in found]]
+            parts += [[i for i in range(top, index) if i not in totals], found]
         if (is_plain and index >= end and (found or index == len(rows) - 1)) or any(
-            _is_sum(row[column], [line[column] for line in part], is_plain)
+            _is_sum(row[column], [rows[i][column] for i in part], is_plain)
             for part in parts
             for column in columns
         ):

@@ -6,6 +6,7 @@ from codecs import BOM_UTF8
 import msgspec
 from msgspec import json
 
+from kontextual.extraction.encoded import Encoded
 from kontextual.extraction.source import Source
 from kontextual.ingest.publisher import Publisher
 from kontextual.ingest.validators import MissingValidators
@@ -64,6 +65,6 @@ def _judge(reader: Reader, uri: str, encoded: bytes) -> tuple[Item, Extraction]:
         raise KontextualError("source.too_large", message)
     with contextlib.suppress(msgspec.DecodeError, RecursionError, UnicodeError):  # Judged below.
         encoded = json.encode(json.decode(encoded, type=NormalizedDocument))
-    result = reader.accept(encoded, Source(data, "", uri=uri))
+    result = reader.accept(Encoded(encoded), Source(data, "", uri=uri))
     result.recipe = FINAL
     return item, result

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from kontextual.extraction.encoded import Encoded
+from kontextual.extraction.rows import widths_of
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.document import NormalizedDocument, Table
 
@@ -13,11 +15,11 @@ _decoder = msgspec.json.Decoder(NormalizedDocument)
 
 
 def judge(
-    encoded: bytes, sha256: str, size: int, has_members: bool = False
+    encoded: Encoded, sha256: str, size: int, has_members: bool = False
 ) -> tuple[NormalizedDocument | None, list[Diagnostic]]:
     """Decode a document's JSON, and list every reason to refuse it as the reading of a source."""
     try:
-        document = _decoder.decode(encoded)
+        document = encoded.filled(_decoder.decode(encoded.outline))
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         return None, [schema_fault(str(error))]
     problems = []
@@ -69,7 +71,7 @@ def _misshapen(table: Table) -> str | None:
     width, height = len(table.columns), len(table.rows) + (table.header is not None)
     if table.header and len(table.header) != width:
         return f"has {width} columns, and {len(table.header)} cells in its header"
-    if set(map(len, table.rows)) - {width}:
+    if widths_of(table.rows) - {width}:
         place, row = next((i, row) for i, row in enumerate(table.rows) if len(row) != width)
         return f"has {width} columns, and {len(row)} cells in rows[{place}], {str(row)[:80]}"
     if table.row_count != len(table.rows) or table.header_rows > table.row_count:

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import json
 
 from kontextual.extraction import media
+from kontextual.extraction.encoded import encode
 from kontextual.extraction.source import Source
 from kontextual.ledger.queries.extractions import unpack
 from kontextual.model.diagnostic import valid
@@ -88,7 +89,7 @@ def _in_process(route: Route, data: bytes) -> tuple[NormalizedDocument | None, l
         output = route.extractor.extract(source)
         if isinstance(output, Rendition):  # Only a worker can hand it on.
             return None, []
-        encoded = json.encode(output)
+        encoded = encode(output).whole()
     except ExtractionError:
         return None, []
     except Exception as error:

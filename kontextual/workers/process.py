@@ -65,7 +65,8 @@ class WorkerProcess(children.Child):
             end = HEADER + int.from_bytes(received[:HEADER])
             if len(received) < end:
                 break
-            message = _decoder.decode(received[HEADER:end])
+            with memoryview(received)[HEADER:end] as view:  # A slice would copy a large document.
+                message = _decoder.decode(view)
             del received[:end]
             yield message
 

@@ -1,6 +1,5 @@
 """Prepare one file: read it, hash it, extract it and judge the result. Runs in a worker."""
 
-import hashlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ import msgspec
 import zstandard
 
 from kontextual.extraction import media
+from kontextual.extraction.encoded import Encoded, encode
 from kontextual.extraction.media_types import MAIL
 from kontextual.extraction.passwords import read_passwords
 from kontextual.extraction.source import Attachment, Source
@@ -129,16 +129,18 @@ class Reader:
             libreoffice=self.options.libreoffice,
         )
 
-    def accept(self, encoded: bytes, source: Source) -> Extraction:
+    def accept(self, encoded: Encoded, source: Source) -> Extraction:
         """Judge a document's JSON as the reading of `source`. The caller adds the recipe."""
         findings = source._findings
+        if self._validators:  # They are promised rows that are lists.
+            encoded = encoded.whole()
         document, problems = judge(encoded, source.sha256, source.size, bool(findings.attachments))
         if document and not problems:
             problems = self._validate(document)
         diagnostics = (*problems, *dict.fromkeys(findings.warnings))
         if not document or any(problem.severity == "error" for problem in problems):
             refused = _refusal("quarantined", source, *diagnostics)
-            refused.body = self._compressor.compress(encoded)  # Kept for inspection.
+            refused.body = encoded.compressed(self._compressor)  # Kept for inspection.
             return refused
         said = {found.code for found in diagnostics}
         return Extraction(
@@ -148,8 +150,8 @@ class Reader:
             source.size,
             document.media_type,
             (*diagnostics, *(found for found in _unread(document) if found.code not in said)),
-            hashlib.sha256(encoded).hexdigest()[:32],
-            self._compressor.compress(encoded),
+            encoded.sha256()[:32],
+            encoded.compressed(self._compressor),
             tuple({link.target: 0 for link in document.links if may_name_a_file(link.target)}),
             _storable(findings.provenance) if findings.provenance else None,
             extractor=(document.extractor.name, document.extractor.version),
@@ -206,7 +208,7 @@ class Reader:
             cause = f"the {name} extractor returned a {type(output).__name__}, not a document"
             return _refusal("quarantined", source, schema_fault(cause))
         try:
-            encoded = msgspec.json.encode(output)
+            encoded = encode(output)
         except (TypeError, ValueError, OverflowError, RecursionError) as error:
             return _refusal("quarantined", source, schema_fault(printable(error)))
         del output  # A large document should not be in memory twice.

@@ -4,9 +4,8 @@ import io
 import zipfile
 from dataclasses import dataclass
 
-import msgspec
-
 from kontextual import NormalizedDocument, Source
+from kontextual.extraction.encoded import encode
 from kontextual.rules.validation import judge
 
 
@@ -24,7 +23,7 @@ def extract(extractor, data, media_type=None, **settings):
     """`settings` are those of `Source`: options, limits and ocr."""
     data = data.encode() if isinstance(data, str) else data
     source = Source(data, media_type or extractor.info.media_types[0], **settings)
-    encoded = msgspec.json.encode(extractor.extract(source))
+    encoded = encode(extractor.extract(source)).whole()
     findings = source._findings
     document, problems = judge(encoded, source.sha256, source.size, bool(findings.attachments))
     assert [problem for problem in problems if problem.code != "extraction.empty"] == []

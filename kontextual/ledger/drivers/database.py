@@ -117,6 +117,10 @@ class Database(ABC):
         if rows:
             self.each(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
+    def write_large(self, table: str, column: str, seq: int, value: bytes) -> None:
+        """Set one row's value to so many bytes that a driver should avoid copying them."""
+        self.each(f"UPDATE {table} SET {column} = ? WHERE seq = ?", [(value, seq)])
+
     def count(self, name: str, amount: int = 0) -> int:
         """Add to a counter, and give its value."""
         if not amount:

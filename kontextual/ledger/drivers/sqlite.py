@@ -65,6 +65,12 @@ class Sqlite(Database):
             self.each(f"INSERT INTO {table} VALUES {marks}", flat)
         super().insert(table, rows[whole:])
 
+    def write_large(self, table: str, column: str, seq: int, value: bytes) -> None:
+        """SQLite would copy a parameter twice."""
+        self.each(f"UPDATE {table} SET {column} = zeroblob(?) WHERE seq = ?", [(len(value), seq)])
+        with self._faults(), self._writer().blobopen(table, column, seq) as blob:
+            blob.write(value)
+
     def listed(self, kind: str) -> str:
         return "json_each(?)"
 

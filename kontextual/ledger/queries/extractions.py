@@ -11,6 +11,7 @@ from kontextual.ledger.drivers.database import Database, Row
 from kontextual.model.errors import KontextualError
 from kontextual.model.extraction import Extraction
 
+LARGE = 8 << 20  # Bytes of a compressed document.
 _summaries = json.Decoder(Extraction)
 
 
@@ -78,9 +79,12 @@ def store(
             member.seq, member.body = twin.seq, None
     members = [member for member in members if member.seq is None]
     rows: list[Row] = []
+    large: dict[int, bytes] = {}
     numbers = db.numbers("extractions", len(members) + len(fresh))
     for index, (seq, extraction) in enumerate(zip(numbers, members + fresh, strict=True)):
         body, extraction.body = extraction.body, None
+        if body and len(body) > LARGE:
+            large[seq], body = body, None
         # Provenance belongs to the path that was read, not to whatever reuses the result.
         kept = replace(extraction, provenance=None) if extraction.provenance else extraction
         # A member may have been read under its container's word on type and charset.
@@ -90,6 +94,8 @@ def store(
         )
         extraction.seq = seq
     db.insert("extractions", rows)
+    for seq, body in large.items():
+        db.write_large("extractions", "body", seq, body)
 
 
 def _unstored(extractions: Iterable[Extraction]) -> list[Extraction]:

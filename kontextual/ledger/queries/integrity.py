@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from kontextual.extraction.encoded import Encoded
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import erasures, extractions, flows
 from kontextual.ledger.queries.catalog import decode_copies
@@ -73,5 +74,5 @@ def _is_sound(summary: bytes, body: bytes) -> bool:
         made, encoded = extractions.summary(0, summary), extractions.unpack(body)
     except (KontextualError, msgspec.DecodeError):
         return False
-    _, problems = judge(encoded, made.sha256, made.size, has_members=True)
+    _, problems = judge(Encoded(encoded), made.sha256, made.size, has_members=True)
     return not problems and hashlib.sha256(encoded).hexdigest().startswith(made.document_hash)

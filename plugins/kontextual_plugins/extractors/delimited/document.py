@@ -11,6 +11,7 @@ from kontextual import (
     ExtractorInfo,
     Locator,
     NormalizedDocument,
+    Rows,
     Source,
 )
 from kontextual_plugins.extractors.delimited.dialect import ONE_COLUMN, Dialect, find_dialect
@@ -21,7 +22,6 @@ from kontextual_plugins.reading.grid.cells import (
     CONTROL_CHARACTERS,
     CONTROLS,
     Padding,
-    Row,
     are_labels,
     is_lone,
 )
@@ -101,7 +101,7 @@ def _find_parts(records: Records) -> list[Part]:
         return [Part("table", 0, 1, header_lines=1)]
     first = next((index for index, row in enumerate(rows) if not is_lone(row)), len(rows))
     # Many lone cells above a few fuller rows are a sparse table, not the notes above one.
-    if first > len(rows) - first and len({len(row) for row in rows[: first + 1]}) == 1:
+    if first > len(rows) - first and len(rows.part(0, first + 1).widths()) == 1:
         first = len(rows) if first not in records.gaps else first
     if first == len(rows):
         return _one_column(records)
@@ -139,22 +139,22 @@ def _add_parts(
     padding, title, counts = Padding(), None, []
     main = max(parts, key=lambda part: (part.kind == "table", part.stop - part.start), default=None)
     for part in parts:
-        rows = records.rows[part.start : part.stop]
+        rows = records.rows.part(part.start, part.stop)
         lines = records.first_lines[part.start], records.last_lines[part.stop - 1]
         locator = Locator(lines=lines)
         if part.kind == "table":
             count = part.header_lines if header is None or part is not main else int(header)
-            padding.fill(rows)
+            padding.fill(rows.widths())
             rows = _trim(rows)
             block = document.table(
-                rows[1:] if count else rows,
+                rows.part(1, len(rows)) if count else rows,
                 [name.strip() for name in rows[0]] if count else None,
                 name=title,
                 header_rows=max(count - 1, 0),
                 locator=locator,
             )
             if part is main:
-                counts = [len(rows) - count, max(map(len, rows))]
+                counts = [len(rows) - count, max(rows.widths())]
         elif part.kind == "title":
             title = "".join(rows[0]).strip()
             document.title = document.title or title
@@ -167,14 +167,12 @@ def _add_parts(
     document.fields.update(zip(("row_count", "column_count"), counts, strict=False))
 
 
-def _trim(rows: list[Row]) -> list[Row]:
+def _trim(rows: Rows) -> Rows:
     """Drop the empty columns that trailing delimiters leave."""
-    width, longest = 0, max(map(len, rows))
+    width, longest = 0, max(rows.widths())
     for row in rows:
         if len(row) > width and any(map(str.strip, row[width:])):
             width = max(index for index, cell in enumerate(row) if cell.strip()) + 1
             if width == longest:
                 return rows
-    for row in rows:
-        del row[width:]
-    return rows
+    return Rows(row[:width] for row in rows)

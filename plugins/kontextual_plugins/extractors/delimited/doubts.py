@@ -61,12 +61,12 @@ def _overlong(records: Records, table: Part) -> list[int]:
         return []
     rows, body = records.rows, table.start + table.header_lines
     width = max(map(len, rows[table.start : body]))
-    if max(map(len, rows[table.start : table.stop])) <= width:
+    if max(rows.part(table.start, table.stop).widths()) <= width:
         return []
     return [
         records.first_lines[index]
-        for index in range(body, table.stop)
-        if len(rows[index]) > width and any(map(str.strip, rows[index][width:]))
+        for index, row in enumerate(rows.part(body, table.stop), body)
+        if len(row) > width and any(map(str.strip, row[width:]))
     ]
 
 

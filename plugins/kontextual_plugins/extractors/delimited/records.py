@@ -3,9 +3,11 @@
 import csv
 import re
 from array import array
+from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass, field
 
+from kontextual import Rows
 from kontextual_plugins.extractors.delimited.dialect import MARKS, Dialect
 from kontextual_plugins.reading.grid.cells import Row
 
@@ -13,35 +15,62 @@ from kontextual_plugins.reading.grid.cells import Row
 _MOST_OPEN_QUOTES = 100
 _LONGEST_PREAMBLE = 200
 _LONGEST_NOTE = 10
-_STRIDE = 1000  # lines that are split in one go, if none needs a closer look
+_STRIDE = 50_000  # characters that are split in one go, if no line needs a closer look
 
 
 @dataclass
 class Records:
     """The rows that hold something, and the first and last line of each, counted from 1."""
 
-    rows: list[Row] = field(default_factory=list)
-    first_lines: "array[int]" = field(default_factory=lambda: array("L"))
-    last_lines: "array[int]" = field(default_factory=lambda: array("L"))
+    rows: Rows = field(default_factory=Rows)
+    first_lines: "array[int]" = field(default_factory=lambda: array("I"))
+    last_lines: "array[int]" = field(default_factory=lambda: array("I"))
     gaps: list[int] = field(default_factory=list)  # the rows that follow an empty one
     misquoted: list[int] = field(default_factory=list)  # line numbers
 
 
 class _Lines:
-    """A file's lines, from a position that can be set back."""
+    """A file's lines, from a position that can be set back. Only one stride is split at a time."""
 
     def __init__(self, text: str) -> None:
-        self.all = text.removesuffix("\n").split("\n")
-        self.position = 0
+        self.position = self.count = 0
+        self._text = text
+        self._strides: list[slice] = []
+        self._firsts: list[int] = []  # the first line of each stride
+        self._split: tuple[int, list[str]] = 0, []
+        start, end = 0, len(text) - text.endswith("\n")
+        while start <= end:
+            stop = text.find("\n", start + _STRIDE, end)
+            stop = end if stop < 0 else stop
+            self._strides.append(slice(start, stop))
+            self._firsts.append(self.count)
+            self.count += text.count("\n", start, stop) + 1
+            start = stop + 1
+
+    def ahead(self) -> list[str]:
+        """From the position to the end of its stride."""
+        first, lines = self._stride_of(self.position)
+        return lines[self.position - first :]
+
+    def __getitem__(self, index: int) -> str:
+        first, lines = self._stride_of(index)
+        return lines[index - first]
 
     def __iter__(self) -> "_Lines":
         return self
 
     def __next__(self) -> str:
-        if self.position == len(self.all):
+        if self.position == self.count:
             raise StopIteration
         self.position += 1
-        return self.all[self.position - 1] + "\n"
+        return self[self.position - 1] + "\n"
+
+    def _stride_of(self, index: int) -> tuple[int, list[str]]:
+        first, lines = self._split
+        if not first <= index < first + len(lines):
+            number = bisect(self._firsts, index) - 1
+            self._split = self._firsts[number], self._text[self._strides[number]].split("\n")
+        return self._split
 
 
 def read_records(text: str, dialect: Dialect) -> Records:
@@ -49,9 +78,10 @@ def read_records(text: str, dialect: Dialect) -> Records:
     records, lines = Records(), _Lines(text)
     reader = dialect.reader(lines, strict=True)
     open_quotes = 0
-    while lines.position < len(lines.all):
-        stop = min(lines.position + _STRIDE, len(lines.all))
-        if _add_regular(records, lines, stop, dialect):
+    while lines.position < lines.count:
+        ahead = lines.ahead()
+        stop = lines.position + len(ahead)
+        if _add_regular(records, ahead, lines.position, dialect):
             lines.position = stop
         while (start := lines.position) < stop:
             try:
@@ -66,26 +96,26 @@ def read_records(text: str, dialect: Dialect) -> Records:
             records.rows.append(row)
             records.first_lines.append(start + 1)
             records.last_lines.append(lines.position)
-    _rejoin_prose(records, lines.all, dialect)
+    _rejoin_prose(records, lines, dialect)
     return records
 
 
-def _add_regular(records: Records, lines: _Lines, stop: int, dialect: Dialect) -> bool:
-    """Add the lines up to `stop` at once, if each is a sound row that holds something."""
-    start = lines.position
+def _add_regular(records: Records, lines: list[str], start: int, dialect: Dialect) -> bool:
+    """Add the lines from `start` on at once, if each is a sound row that holds something."""
+    stop = start + len(lines)
     try:
-        rows = list(dialect.reader(lines.all[start:stop], strict=True))
+        rows = dialect.split(lines)
     except csv.Error:
         return False
-    if len(rows) < stop - start or not all(map(str.strip, map("".join, rows))):
+    if len(rows) < len(lines) or not all(map(str.strip, map("".join, rows))):
         return False
-    records.rows += rows
+    records.rows.extend(rows)
     records.first_lines.extend(range(start + 1, stop + 1))
     records.last_lines.extend(range(start + 1, stop + 1))
     return True
 
 
-def _rejoin_prose(records: Records, lines: list[str], dialect: Dialect) -> None:
+def _rejoin_prose(records: Records, lines: _Lines, dialect: Dialect) -> None:
     """A title above the table, or a note apart below it, may hold the delimiter as punctuation."""
     numbers = records.first_lines[:_LONGEST_PREAMBLE]
     texts = [lines[number - 1].rstrip(dialect.delimiter) for number in numbers]
@@ -105,7 +135,8 @@ def _rejoin_prose(records: Records, lines: list[str], dialect: Dialect) -> None:
     start = next((gap for gap in reversed(records.gaps) if 1 < gap < count), count)
     notes = [lines[number - 1] for number in records.first_lines[start : start + _LONGEST_NOTE]]
     if start + len(notes) == count and all(_is_prose(note, dialect) for note in notes):
-        records.rows[start:] = [[note] for note in notes]
+        for index, note in enumerate(notes, start):
+            records.rows[index] = [note]
 
 
 def _is_prose(line: str, dialect: Dialect) -> bool:
@@ -118,7 +149,7 @@ def _reread(lines: _Lines, dialect: Dialect, records: Records, give_up: bool) ->
     """Read the record at the current line, which breaks the rules of quoting."""
     start = lines.position
     row = next(dialect.reader(lines))
-    taken = lines.all[start : lines.position]
+    taken = [lines[index] for index in range(start, lines.position)[:2]]
     bare = taken[0].rstrip(MARKS.replace(dialect.delimiter, ""))
     if len(taken) == 1 and bare != taken[0] and bare.endswith(dialect.quote):
         return row  # Some programs end each line with a mark that is not their delimiter.

@@ -1,6 +1,7 @@
 """Small questions about cells and rows, and the bound on a grid's size."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 
 from kontextual import ExtractionError
@@ -65,6 +66,7 @@ class Padding:
                 "Delete the stray cells, or split the file.",
             )
 
-    def fill(self, rows: list[Row]) -> None:
-        """Count what it takes to bring the rows to one length."""
-        self.add(max(map(len, rows)) * len(rows) - sum(map(len, rows)))
+    def fill(self, widths: Counter[int]) -> None:
+        """Count what it takes to bring rows to one length, given how many there are of each."""
+        longest = max(widths)
+        self.add(sum((longest - width) * count for width, count in widths.items()))

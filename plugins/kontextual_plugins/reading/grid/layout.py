@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from kontextual import Rows
 from kontextual_plugins.reading.grid.cells import Row, are_labels, filled, is_lone, is_value
 from kontextual_plugins.reading.grid.header import SAMPLE, contrast, header_lines, is_header
 
@@ -25,7 +26,7 @@ class Part(NamedTuple):
     header_lines: int = 0
 
 
-def find_sections(rows: list[Row], gaps: list[int]) -> Iterator[range]:
+def find_sections(rows: list[Row] | Rows, gaps: list[int]) -> Iterator[range]:
     """Stretches of rows: a table with the lines above it, or the lines below the last table.
 
     An empty row alone does not end a table; what follows it must look like a new one.
@@ -46,7 +47,7 @@ def find_sections(rows: list[Row], gaps: list[int]) -> Iterator[range]:
     yield from filter(None, (range(start, stop), range(stop, len(rows))))
 
 
-def find_parts(rows: list[Row], section: range) -> Iterator[Part]:
+def find_parts(rows: list[Row] | Rows, section: range) -> Iterator[Part]:
     """The title, notes and one main table of a section, from the top."""
     first = next((i for i in section if not is_lone(rows[i])), None)
     if first is None:
@@ -59,7 +60,7 @@ def find_parts(rows: list[Row], section: range) -> Iterator[Part]:
     yield from (Part("note", i, i + 1) for i in range(bottom, section.stop))
 
 
-def whole_table(rows: list[Row], section: range) -> Part:
+def whole_table(rows: list[Row] | Rows, section: range) -> Part:
     """A section as one table."""
     sample = rows[section.start : min(section.stop, section.start + SAMPLE)]
     return Part("table", section.start, section.stop, header_lines(sample))
@@ -87,7 +88,7 @@ def _extent(rows: list[Row]) -> tuple[int, int]:
     return min(found[0] for found in places), max(found[-1] for found in places)
 
 
-def _table_top(rows: list[Row], section: range, first: int) -> int:
+def _table_top(rows: list[Row] | Rows, section: range, first: int) -> int:
     """Where the table starts, given the first row with several cells."""
     window = rows[first : min(section.stop, first + _LONGEST_PREAMBLE)]
     left, right = _extent(window)
@@ -103,7 +104,7 @@ def _table_top(rows: list[Row], section: range, first: int) -> int:
     return first
 
 
-def _table_bottom(rows: list[Row], table: range) -> int:
+def _table_bottom(rows: list[Row] | Rows, table: range) -> int:
     """Where the table ends: above a remark such as `(2 rows)`, under a column of values."""
     last = next(index for index in reversed(table) if not is_lone(rows[index]))
     keys = [rows[index][0] for index in range(table.start + 1, last + 1)[-SAMPLE:]]
@@ -131,7 +132,7 @@ def _is_own_header(rows: list[Row]) -> bool:
     return len(rows) > 2 and contrast(rows[0], rows[1:]) > 1
 
 
-def _preamble(rows: list[Row], lines: range) -> Iterator[Part]:
+def _preamble(rows: list[Row] | Rows, lines: range) -> Iterator[Part]:
     """The lines above a table. Runs of labels with values become small tables of their own."""
     start = lines.start
     for index in lines:
