@@ -82,12 +82,14 @@ def restore(file: str, yes: bool, as_json: bool) -> None:
 def erase(path_or_id: str, yes: bool, actor: str | None, as_json: bool) -> None:
     """Remove every trace of a file that should never have been taken.
 
-    The file itself is not touched, and is not taken again until its content changes.
+    The file is not taken again until its content changes. It is deleted only if it was uploaded
+    to the server.
     """
     workspace = open_workspace()
     plan = workspace.erase(path_or_id, dry_run=True)
     amount = f"{counted(plan.assets, 'asset')} with {counted(plan.versions, 'version')}"
     copies = [f"  {shown(uri)} (an earlier path)" for uri in plan.former]
+    copies += [f"The upload {shown(uri)} is deleted." for uri in plan.uploads]
     copies += [f"The same content stays in {shown(uri)}" for uri in plan.copies]
     _confirm(
         [f"This erases for good {amount}:", *(f"  {shown(u)}" for u in plan.uris), *copies], yes

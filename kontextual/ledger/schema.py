@@ -8,7 +8,7 @@ from kontextual.ledger.drivers.database import Database, workspace_missing
 from kontextual.model.errors import KontextualError
 
 # Modules of `migrations`, each with a function `apply(db)`. They are imported only when needed.
-MIGRATIONS = ["m1_first", "m2_constraints", "m3_index", "m4_tokens"]
+MIGRATIONS = ["m1_first", "m2_constraints", "m3_index", "m4_tokens", "m5_tallies"]
 
 
 def migrate(db: Database, create: bool = True, migrations: Sequence[str] = MIGRATIONS) -> None:

@@ -22,7 +22,8 @@ class Erasure(Struct, frozen=True, kw_only=True):
     """What `erase` removes: the files at `uris`, with so many `assets` and `versions` in all.
 
     `former` names earlier paths, whose deleted assets go too. `copies` names other files that hold
-    or held the same content, and stay. `done` is false in a preview.
+    or held the same content, and stay. `uploads` names those of the files that were sent to the
+    server, and are deleted. `done` is false in a preview.
     """
 
     uris: tuple[str, ...]
@@ -30,6 +31,7 @@ class Erasure(Struct, frozen=True, kw_only=True):
     versions: int
     former: tuple[str, ...]
     copies: tuple[str, ...]
+    uploads: tuple[str, ...]
     done: bool = False
 
 

@@ -118,6 +118,7 @@ class Site:
 
     def upload(self, name: str, content: BinaryIO, actor: str) -> Job:
         path = uploads.keep(self.uploads, name, content)
+        self.workspace.sources._note_upload(path)
         options = self._options_with(**_SENT, actor=actor)
         return self.workspace.ingest(self.uploads, only=[path], queue=True, **options)
 

@@ -1,13 +1,16 @@
 """Erase a file that should never have been taken."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import assets, erasures, sources
 from kontextual.ledger.queries.erasures import UNSCRUBBED, Traces
+from kontextual.model.errors import KontextualError
 from kontextual.model.upkeep import Erasure
+from kontextual.model.uri import to_path
 from kontextual.upkeep.exclusive import exclusively
 
 
@@ -24,7 +27,11 @@ def erase(
         traces = _trace(db, uri, id_prefix)
         erasures.erase(db, job, traces)
         forget(traces.assets)
-    scrub(db)
+    try:
+        for upload in traces.uploads:
+            _delete(Path(to_path(upload)))
+    finally:
+        scrub(db)
     return replace(_report(traces), done=True)
 
 
@@ -39,6 +46,14 @@ def scrub(db: Database) -> None:
     db.scrub()
     with db.write():
         db.count(UNSCRUBBED, -min(owed, db.count(UNSCRUBBED)))
+
+
+def _delete(upload: Path) -> None:
+    try:
+        upload.unlink(missing_ok=True)
+    except OSError as error:
+        message = f"It is erased, but the upload {upload} cannot be deleted: {error.strerror}."
+        raise KontextualError("io.failed", message, "Delete that file yourself.") from error
 
 
 def _trace(db: Database, uri: str, id_prefix: str) -> Traces:
@@ -61,4 +76,5 @@ def _report(traces: Traces) -> Erasure:
         versions=traces.versions,
         former=tuple(traces.former),
         copies=tuple(traces.copies),
+        uploads=tuple(traces.uploads),
     )

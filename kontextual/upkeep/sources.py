@@ -3,16 +3,23 @@
 import builtins
 import os
 from collections.abc import Callable
-from typing import get_args
 
 from msgspec.structs import replace
 
 from kontextual.ingest.requests import require_present
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import catalog, jobs, relocation, retries, roots, sources
+from kontextual.ledger.queries import (
+    catalog,
+    jobs,
+    relocation,
+    retries,
+    roots,
+    sources,
+    tallies,
+    uploads,
+)
 from kontextual.model.diagnostic import diagnose
 from kontextual.model.errors import KontextualError
-from kontextual.model.extraction import Verdict
 from kontextual.model.job import moment
 from kontextual.model.upkeep import SourceChange, SourceStatus
 from kontextual.model.uri import is_within, to_path, to_uri
@@ -33,7 +40,6 @@ class Sources:
 
     def list(self) -> list[SourceStatus]:
         with self._db.read():
-            known = roots.load(self._db)
             return [
                 SourceStatus(
                     uri=root.uri,
@@ -41,10 +47,10 @@ class Sources:
                     validators=root.validators,
                     last_scan=moment(root.scanned) if root.scanned else None,
                     fault=root.fault,
-                    files=self._files_of(root.uri, is_alone=len(known) == 1),
+                    files=tallies.within(self._db, root.uri),
                     held_deletions=len(sources.held_within(self._db, [root.uri])),
                 )
-                for root in known.values()
+                for root in roots.load(self._db).values()
             ]
 
     def move(
@@ -79,12 +85,8 @@ class Sources:
             job.summary.deleted = len(files)
         return replace(plan, done=True)
 
-    def _files_of(self, root: str, is_alone: bool) -> dict[str, int]:
-        """The only root has all the files, which the ledger keeps count of."""
-        if not is_alone:
-            return sources.verdicts_within(self._db, root)
-        counts = {verdict: self._db.count(f"{verdict} files") for verdict in get_args(Verdict)}
-        return {verdict: amount for verdict, amount in counts.items() if amount}
+    def _note_upload(self, path: Path) -> None:
+        uploads.note(self._db, to_uri(path))
 
     def _plan_move(self, old: str, new: str) -> SourceChange:
         if not any(is_within(root, old) for root in roots.load(self._db)):
@@ -97,7 +99,7 @@ class Sources:
             message = f"{to_path(taken)} has been ingested at the new place already."
             hint = f"Run `kontextual sources remove {to_path(new)}` first."
             raise KontextualError("source.overlaps", message, hint)
-        files = sum(sources.verdicts_within(self._db, old).values())
+        files = sum(tallies.within(self._db, old).values())
         assets = relocation.count_assets(self._db, old)
         return SourceChange(uri=old, new_uri=new, files=files, assets=assets)
 

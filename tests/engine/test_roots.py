@@ -64,6 +64,23 @@ def test_a_second_set_of_assets_is_removed_before_the_move(anywhere, share):
     assert replay(fed(anywhere)) == exported(anywhere) and anywhere.verify() == []
 
 
+def test_each_root_counts_its_own_files(anywhere, share):
+    def counted():
+        return [root.files for root in anywhere.sources.list()]
+
+    share.write("a.txt", "Apples"), share.write("in/box.zip", zipped({"in.txt": "In"}))
+    bad, good = share.write("in/deep/b.act", "corrupt"), share.write("inner/c.txt", "Cider")
+    for root in (share, share / "in", good):
+        anywhere.ingest(root)
+    one = {"succeeded": 1}
+    assert counted() == [{"succeeded": 3, "failed": 1}, one | {"failed": 1}, one]
+    bad.write_text("Mended"), (share / "a.txt").unlink()
+    anywhere.ingest(share), anywhere.erase(good)
+    assert counted() == [{"succeeded": 2, "skipped": 1}, {"succeeded": 2}, {"skipped": 1}]
+    anywhere.sources.move(share / "in", shutil.move(share / "in", share.path.with_name("zone")))
+    assert counted() == [{"skipped": 1}, {"skipped": 1}, {"succeeded": 2}]
+
+
 def test_removing_a_root_spares_what_another_holds(workspace, share):
     share.fill(2), share.write("inner/a.txt", "Apples")
     workspace.ingest(share), workspace.ingest(share / "inner")

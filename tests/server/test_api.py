@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from kontextual import Workspace
 from tests.server.support import TOKEN, error_of, serving
 from tests.support import SAMPLES, lines, until, zipped
 
@@ -117,6 +118,20 @@ def test_uploads_are_kept_under_names_of_our_own_and_outlive_a_kill(durable, tmp
         assert sum(status["files"].values()) == 5 and len(status["sources"]) == 1
         assert len(server.get("/v1/search", q="text")["items"]) >= 4
         assert server.new_reader("anna").get("/v1/assets").json()["items"] == []
+
+
+def test_erasing_an_upload_deletes_its_file_and_no_other(durable, tmp_path):
+    folder = tmp_path / ".kontextual-uploads"
+    with serving() as server:
+        server.finished(server.admin.post("/v1/files", files={"file": ("a.txt", "Pay")}).json())
+    [sent] = folder.glob("*/*")
+    (placed := sent.with_name("b.txt")).write_text("Put here by hand")
+    with Workspace(durable, workers=1) as workspace:
+        workspace.ingest(folder)
+        assert workspace.erase(sent, dry_run=True).uploads == (sent.as_uri(),) and sent.exists()
+        workspace.erase(sent), workspace.erase(placed)
+        assert list(folder.glob("*/*")) == [placed] and workspace.verify() == []
+        assert workspace.sources.list()[0].files == {"skipped": 1}
 
 
 def test_bodies_are_refused_at_their_limit(tmp_path):

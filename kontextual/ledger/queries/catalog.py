@@ -1,12 +1,11 @@
 """Publish readings and deletions: source references, versions, links and change records."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import extractions
+from kontextual.ledger.queries import extractions, tallies
 from kontextual.ledger.queries.access import Readers, audience_of, note_audiences
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.members import LOST
@@ -226,7 +225,6 @@ class _Batch:
         )
         inserts: list[Row] = []
         updates: list[Row] = []
-        tally: Counter[str] = Counter()
         lists: set[Readers] = set()
         for sighting in self._sightings:
             uri, found = sighting.uri, sighting.extraction
@@ -249,9 +247,6 @@ class _Batch:
                 updates.append((*row, record.seq))
             else:
                 inserts.append((next(numbers), uri, int(bool(sighting.container)), *row))
-            tally[found.verdict] += not sighting.container
-        for uri, record in self._records.items():
-            tally[record.verdict] -= record.deleted is None and "!/" not in uri
         note_audiences(db, lists)
         db.insert(
             """sources (seq, uri, member, token, recipe, verdict, diagnostics, extraction, asset,
@@ -270,8 +265,12 @@ class _Batch:
             held = NULL WHERE seq = ?""",
             [(db.now, moved[uri], job_id, self._records[uri].seq) for uri in self._gone],
         )
-        for verdict, amount in tally.items():
-            db.count(f"{verdict} files", amount)
+        live = (record for record in self._records.values() if record.deleted is None)
+        tallies.change(
+            db,
+            added=((s.uri, s.extraction.verdict) for s in self._sightings if not s.container),
+            removed=((record.uri, record.verdict) for record in live if MEMBER not in record.uri),
+        )
 
     def _effect(self, uri: str, resolution: Resolution, changed: Mapping[str, Revision]) -> Effect:
         asset, previous = resolution.asset_at(uri), self._records.get(uri)

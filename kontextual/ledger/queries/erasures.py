@@ -13,7 +13,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import catalog, extractions, jobs, pruning, sources
+from kontextual.ledger.queries import catalog, extractions, jobs, pruning, sources, tallies, uploads
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.places import span
 from kontextual.ledger.queries.sources import Record
@@ -35,6 +35,7 @@ class Traces:
 
     `assets` gives the number and id of each that they ever were, `former` the paths at which the
     deleted ones among those lay, and `copies` the paths of other assets with the same content.
+    `uploads` are those of the files that were sent to the server, and go too.
     """
 
     files: list[Record]
@@ -43,6 +44,7 @@ class Traces:
     versions: int
     former: list[str]
     copies: list[str]
+    uploads: list[str]
 
 
 def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
@@ -79,7 +81,8 @@ def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
     sql = "SELECT uri FROM sources WHERE extraction IN ? AND deleted IS NULL"
     copies.update(uri for (uri,) in db.query(sql, list(contents)) if uri not in leaving)
     versions = db.value("SELECT count(*) FROM versions WHERE asset IN ?", list(assets))
-    return Traces(files, inside, assets, versions, sorted(former), sorted(copies - former))
+    sent = uploads.among(db, uris)
+    return Traces(files, inside, assets, versions, sorted(former), sorted(copies - former), sent)
 
 
 def _contents(db: Database, own: list[int], assets: list[int]) -> set[int]:
@@ -104,15 +107,14 @@ def erase(db: Database, job: Parent, traces: Traces) -> None:
     catalog.publish(db, job, job.job_id, [], {file.uri: None for file in live}, str)
     _leave_tombstones(db, job, traces)
     db.query("DELETE FROM sources WHERE seq IN ?", [member.seq for member in traces.inside])
-    db.each(
+    db.query(
         """UPDATE sources SET verdict = 'skipped', problem = NULL, diagnostics = ?,
-        recipe = 'final', extraction = NULL, deleted = ?, job_id = ? WHERE seq = ?""",
-        [
-            (json.encode([reason(actor, db.now)]), f.deleted, job.job_id, f.seq)
-            for f in traces.files
-        ],
+        recipe = 'final', extraction = NULL, job_id = ? WHERE seq IN ?""",
+        *(json.encode([reason(actor, db.now)]), job.job_id, [file.seq for file in traces.files]),
     )
-    db.count("skipped files", sum(MEMBER not in file.uri for file in live))
+    staying = [file.uri for file in live if file.uri not in traces.uploads]
+    db.query("UPDATE sources SET deleted = NULL WHERE uri IN ?", staying)
+    tallies.change(db, [(uri, "skipped") for uri in staying if MEMBER not in uri])
     uris = [file.uri for file in traces.files]
     _clear_containers(db, uris)
     # A listed member's job names it, and may quote it.

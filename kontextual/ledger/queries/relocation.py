@@ -6,7 +6,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import catalog, jobs, roots
+from kontextual.ledger.queries import catalog, jobs, roots, tallies
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.places import within
 from kontextual.model.uri import MEMBER, lies_in
@@ -55,11 +55,13 @@ def move(db: Database, job: Parent, old: str, new: str) -> None:
             SELECT 1 FROM sources other WHERE other.uri = ? || substr(sources.uri, ?))""",
             *(*values, kept, len(gone) + 1),
         )
-    columns = ("sources", "uri"), ("sources", "moved_to"), ("links", "target"), ("erasures", "uri")
+    columns = [("sources", "uri"), ("sources", "moved_to"), ("links", "target")]
+    columns += [("erasures", "uri"), ("uploads", "uri")]
     for table, column in columns:
         where, values = within(column, old)
         sql = f"UPDATE {table} SET {column} = ? || substr({column}, ?) WHERE {where}"
         db.query(sql, new, len(old) + 1, *values)
+    tallies.recount(db)
     for root in roots.load(db).values():
         if lies_in(root.uri, old):
             mounts = tuple(moved(mount) for mount in root.mounts if mount != root.uri)

@@ -10,7 +10,7 @@ from msgspec import Struct, json
 
 from kontextual.ledger.drivers.database import Database, Row
 from kontextual.ledger.queries import roots
-from kontextual.ledger.queries.places import span, within
+from kontextual.ledger.queries.places import span
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.extraction import Verdict
 from kontextual.model.uri import (
@@ -84,12 +84,6 @@ def files_within(db: Database, scopes: Iterable[str]) -> Iterator[Row]:
 def count_within(db: Database, root: str) -> int:
     sql = f"SELECT count(*) FROM sources WHERE uri >= ? AND uri < ? AND {_LIVE_FILE}"
     return int(db.value(sql, *span(as_folder(root))))
-
-
-def verdicts_within(db: Database, place: str) -> dict[str, int]:
-    where, values = within("uri", place)
-    sql = f"SELECT verdict, count(*) FROM sources WHERE {where} AND {_LIVE_FILE} GROUP BY 1"
-    return dict(db.query(f"{sql} ORDER BY 2 DESC", *values))
 
 
 def paths_of(db: Database, asset: int) -> list[str]:
