@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from kontextual import system
 from kontextual.jobs.context import log
 from kontextual.model.diagnostic import Diagnostic, printable
 from kontextual.model.errors import KontextualError
@@ -41,6 +42,7 @@ class Service:
         self.is_indexing = self._has_backlog = False
 
     def __enter__(self) -> Self:
+        system.share_heap()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -105,8 +105,11 @@ def search(
 @options.reporting
 def index(embed: bool | None, model: str | None, as_json: bool) -> None:
     """Bring the index of `search` and `retrieve` up to date. The options are remembered."""
+    from kontextual import system
+
     if embed is False and model:
         raise click.UsageError("--model cannot go with --no-embed.")
+    system.share_heap()
     with _stages() as show:
         state = open_workspace().index(embed, model, on_progress=show)
     return emit(state) if as_json else say(f"The index holds {described(state)}.")

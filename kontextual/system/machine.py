@@ -1,6 +1,10 @@
 """What every system can say of itself."""
 
 import os
+import sys
+from contextlib import suppress
+
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
 
 
 def cores() -> int:
@@ -15,3 +19,16 @@ def resident_memory(pid: int) -> int:
         return int(psutil.Process(pid).memory_info().rss)
     except psutil.Error:
         return 0
+
+
+def share_heap() -> None:
+    """Have all threads allocate from two heaps. Call it before they are started.
+
+    glibc keeps up to eight heaps for each core, and each stays nearly as large as it ever was.
+    Tantivy starts new threads for every commit, and so in time it fills all of them.
+    """
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):  # Other C libraries have no such setting.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
