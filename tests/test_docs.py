@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ import pytest
 from kontextual import NormalizedDocument, Workspace
 from kontextual.cli import cli
 from kontextual.rules.transitions import TRANSITIONS
-from tests.support import ROOT, SAMPLES, plain
+from tests.support import ROOT, SAMPLES, plain, require
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
@@ -35,6 +36,8 @@ def pages_with(language):
 @pages_with("python")
 def test_the_code_runs(page):
     """A block that begins with a file's name is saved so. The others are one script."""
+    if page.name == "embedder.md":
+        require(find_spec("usearch"), "The embed extra is not installed.")
     shutil.copytree(SAMPLES, SAMPLES.name)
     for block in blocks(page, "python"):
         named = re.match(r"# (\w+\.py)\n", block)
