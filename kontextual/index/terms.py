@@ -14,7 +14,7 @@ from itertools import pairwise
 
 import Stemmer
 
-from kontextual.index.words import MARKS, UNSPACED, words
+from kontextual.index.words import MARKS, UNSPACED, parted, words
 
 STEM, PREFIX, ENDING, LANGUAGE = "~", "*", "-", "@"  # What such a term begins with. No word does.
 PREFIX_LETTERS = ENDING_LETTERS = 5
@@ -53,7 +53,7 @@ def tokens(text: str) -> list[str]:
     """Words in lower case, still with the accents that stemmers need, and unspaced runs."""
     if text.isascii():
         return words(text)
-    return _TOKEN.findall(_UNSEEN.sub("", unicodedata.normalize("NFKC", text).casefold()))
+    return _TOKEN.findall(_UNSEEN.sub("", unicodedata.normalize("NFKC", parted(text)).casefold()))
 
 
 def language_of(found: list[str]) -> str:

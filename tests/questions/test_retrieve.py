@@ -40,6 +40,18 @@ def test_compounds_match_their_parts_both_ways(workspace, share):
     assert asked(workspace, "Obstanbau") == ["b.txt"]
 
 
+def test_raised_and_lowered_text_is_found_as_it_is_typed(workspace, share):
+    typed = {"CO₂": "CO2", "40 m²": "m2", "Yield¹": "yield", "Öl³": "öl", "2019²": "2019"}
+    typed |= {"Acme™": "acme", "Frostᵃ": "frost", "⁴Source": "source", "21ˢᵗ": "21st", "¹⁴C": "14C"}
+    for number, written in enumerate(typed):
+        share.write(f"{'x' * (number + 1)}.txt", f"See {written} here.")
+    workspace.ingest(share, encoding="utf-8")
+    for written, question in typed.items():
+        assert [p.text for p in workspace.retrieve(question)] == [f"See {written} here."]
+        for query in (question, written):
+            assert [hit.snippet for hit in workspace.search(query)] == [f"See {written} here."]
+
+
 def test_a_plain_question_gets_exported_passages_within_its_budget(anywhere):
     anywhere.ingest(SAMPLES)
     found = anywhere.retrieve("Why did the press stand still in October?", budget=900)
