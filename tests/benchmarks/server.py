@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import shutil
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,13 +22,17 @@ from tests.server.support import TOKEN, serving
 SMALL = 200  # Assets.
 
 
+def home_of(files):
+    return Path(f"served-{files}").resolve()
+
+
 @contextmanager
 def served(files, *sources):
-    """A server on a workspace that has read and indexed so many files."""
-    folder, home = inputs.texts(files).resolve(), Path(f"served-{files}").resolve()
+    """A server on a workspace that has read and indexed so many files, and a second source."""
+    folder, home = inputs.texts(files).resolve(), home_of(files)
     home.mkdir(exist_ok=True)
     with Workspace(home / ".kontextual") as workspace:
-        workspace.ingest(folder, index=True)
+        workspace.ingest(folder, inputs.texts(2).resolve(), index=True)
     with serving(*sources, home=home) as server:
         server.folder = folder
         yield server
@@ -90,9 +95,11 @@ def pages(arguments):
 
 
 def busy(arguments):
-    """The idle time is taken afterwards, on the index that the ingest has filled."""
+    """The idle time is taken afterwards. The workspace is left for the other benchmarks."""
     folder, chance, during = inputs.texts(arguments.assets).resolve(), random.Random(0), []
-    with tempfile.TemporaryDirectory(dir=".") as home, serving(folder, home=Path(home)) as server:
+    shutil.rmtree(home := home_of(arguments.assets), ignore_errors=True)
+    home.mkdir()
+    with serving(folder, home=home) as server:
         while True:
             status = server.get("/v1/status")
             is_behind = status["index"]["lag"] or status["is_indexing"]
@@ -157,7 +164,7 @@ def soak(arguments):
         report(f"{label}, against early", f"{late:g}", f"{early:g}", f"{late / early:.3g}", "1")
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (pages, busy, crowd, soak)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (busy, pages, crowd, soak)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", action="append", choices=BENCHMARKS)
