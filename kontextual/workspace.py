@@ -434,8 +434,9 @@ class Workspace(Wiring):
         for name in lags:
             with suppress(KontextualError):
                 lags[name] = self.flows.status(name).lag
+        index = self._index.status()
         with self._db.read():
-            return msgspec.structs.replace(reports.overview(self._db), flow_lags=lags)
+            return msgspec.structs.replace(reports.overview(self._db, index), flow_lags=lags)
 
     def plugins(self) -> list[Plugin]:
         return list(self._registry.plugins)

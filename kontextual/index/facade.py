@@ -5,9 +5,11 @@ import math
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from kontextual.index import indexer, search
 from kontextual.ledger.drivers.database import Database
@@ -71,7 +73,17 @@ class Index:
             report("Embedding", done := min(done + passages, total), total)
 
         limit.run(self._embedding.follow(), advance)
-        return index.status(self._db)
+        return self.status()
+
+    def status(self) -> IndexStatus:
+        """A change counts as lag until the keywords have it too, which follow the tables."""
+        taken = 0
+        if self._db.count(index.REVISIONS):
+            with suppress(KontextualError):  # Files that cannot be used hold nothing.
+                taken = self._keywords.revision()
+        with self._db.read():
+            known = index.status(self._db)
+            return replace(known, lag=known.lag + index.revised_since(self._db, taken))
 
     def update_or_warn(
         self, wait: float | None = None, stop: threading.Event | None = None

@@ -7,6 +7,8 @@ from typing import Protocol
 
 import numpy
 from numpy.typing import NDArray
+from usearch.compiled import MetricKind
+from usearch.index import search
 
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import index, vectors
@@ -14,8 +16,9 @@ from kontextual.ledger.queries.vectors import Model
 
 Matrix = NDArray[numpy.float32]
 Page = tuple[list[str], Matrix]  # The digests of some passages, and their vectors.
-KEPT_SUBSETS, LARGEST_SUBSET = 4, 10_000_000  # How many are kept, and the numbers in each: 40 MB.
-SURPLUS = 2  # A graph ranks by rougher numbers, so it is asked for so many times what is needed.
+Rough = NDArray[numpy.int8]
+KEPT_SUBSETS, LARGEST_SUBSET = 4, 40_000_000  # How many are kept, and the numbers in each: 40 MB.
+SURPLUS = 2  # Where rough numbers rank, so many times what is needed is taken and compared anew.
 
 
 class Graph(Protocol):
@@ -50,6 +53,13 @@ def as_stored(given: Sequence[Sequence[float]], count: int, dimension: int | Non
     return [row.tobytes() for row in (matrix / numpy.where(lengths, lengths, 1)).astype("<f2")]
 
 
+def as_rough(matrix: Matrix) -> Rough:
+    """A byte for each number, which is compared many times as fast. Directions stay."""
+    largest = numpy.abs(matrix).max(axis=-1, keepdims=True, initial=1e-9)
+    rough: Rough = numpy.rint(matrix * (127 / largest)).astype("i1")
+    return rough
+
+
 class Space:
     """One model's vectors, to search in."""
 
@@ -59,11 +69,15 @@ class Space:
         self.graph = graph
         self._subset = lru_cache(KEPT_SUBSETS)(self._load_subset)
 
-    def pages_of(self, assets: list[int]) -> Iterable[Page]:
+    def pages_of(self, assets: list[int], vector: Matrix, limit: int) -> Iterable[Page]:
         """A reader who may see little asks about the same few again, so they are kept in memory."""
         state = self.db.count(index.REVISIONS), vectors.last(self.db, self.model)
-        kept = self._subset(tuple(assets), state)
-        return self._pages(vectors.digests_of(self.db, assets)) if kept is None else kept
+        if not (kept := self._subset(tuple(assets), state)):
+            return self._pages(vectors.digests_of(self.db, assets))
+        digests, rough = kept
+        wanted = min(SURPLUS * limit, len(digests))
+        near = search(rough, as_rough(vector), wanted, MetricKind.Cos, exact=True, threads=1)
+        return self._pages([digests[place] for place in near.keys])
 
     def page(self, digests: list[str]) -> Page:
         return self._as_page(vectors.by_digest(self.db, self.model, digests))
@@ -74,10 +88,16 @@ class Space:
         near = vectors.by_row(self.db, self.graph.search(vector.tolist(), SURPLUS * limit))
         return (self._as_page(dict(row[1:] for row in rows)) for rows in chain([near], *unlinked))
 
-    def _load_subset(self, assets: tuple[int, ...], state: object) -> list[Page] | None:
+    def _load_subset(
+        self, assets: tuple[int, ...], state: object
+    ) -> tuple[list[str], Rough] | None:
+        """None if there are too many vectors to keep, or none."""
         digests = vectors.digests_of(self.db, assets)
-        is_small = len(digests) * self.model.dimension <= LARGEST_SUBSET
-        return list(self._pages(digests)) if is_small else None
+        if len(digests) * self.model.dimension > LARGEST_SUBSET:
+            return None
+        pages = [(found, as_rough(matrix)) for found, matrix in self._pages(digests)]
+        embedded = [digest for found, _ in pages for digest in found]
+        return (embedded, numpy.concatenate([rough for _, rough in pages])) if embedded else None
 
     def _pages(self, digests: list[str]) -> Iterator[Page]:
         return (
@@ -95,8 +115,8 @@ class QuestionVector:
         self._vector = as_matrix([vector])[0]
 
     def nearest(self, limit: int, assets: list[int] | None) -> list[tuple[str, float]]:
-        space = self._space
-        pages = space.pages_near(self._vector, limit) if assets is None else space.pages_of(assets)
+        space, asked = self._space, (self._vector, limit)
+        pages = space.pages_near(*asked) if assets is None else space.pages_of(assets, *asked)
         best: dict[str, float] = {}
         for digests, matrix in pages:
             cosines = self._cosines(matrix)

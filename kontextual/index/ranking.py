@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
@@ -39,6 +38,7 @@ _JOINED = re.compile(r"[A-Za-z0-9]+(?:[-/._@][A-Za-z0-9]+)*")
 _AMOUNT = re.compile(r"\d+(?:\.\d+)?(?:st|nd|rd|th|s|er)?(?:-[a-z]+)*")
 
 Phrase = tuple[str, ...]
+Neighbours = dict[int, dict[int, float]]  # For each row, those beside it and how much they count.
 Frequencies = Callable[[Sequence[str]], Mapping[str, int]]
 
 
@@ -79,7 +79,7 @@ class Question:
             for language, own in shares.items()
         }
         self._telling = {term for own in telling.values() for term in own} & rarity.keys()
-        self._wanted = rarity.keys()
+        self._wanted = set(rarity)
         # A word that is spelled alike has the same prefix, so that need not be looked up too.
         sought = {t: s for own in telling.values() for t, s in own.items() if s != SAME_FORM}
         rarest = sorted(sought.keys() & rarity.keys(), key=lambda term: (counts[term], term))
@@ -87,41 +87,42 @@ class Question:
 
     def scores(self, candidates: Sequence[Candidate]) -> dict[int, float]:
         """By row. A passage that has nothing of the question, nor a likeness to it, is left out."""
-        counts: dict[int, Counter[str]] = {}
+        held: dict[int, list[str]] = {}
         languages: dict[int, str] = {}
         exact: dict[int, float] = {}
         for passage in candidates:
             found = terms.tokens(passage.text)
             language = languages[passage.row] = terms.language_of(found)
             plain, derived = terms.analyse(found, language)
-            held = f"{plain} {derived}".split()
-            counts[passage.row] = Counter(filter(self._wanted.__contains__, held))
+            held[passage.row] = [*filter(self._wanted.__contains__, f"{plain} {derived}".split())]
             exact[passage.row] = self._exactness(plain)
-        sections = {passage.row: passage.section for passage in candidates}
-
-        def beside(passage: Candidate) -> dict[int, float]:
-            near = {passage.row + step: share for step, share in NEIGHBOURS.items()}
-            return {r: share for r, share in near.items() if sections.get(r) == passage.section}
-
+        beside = _neighbours(candidates)
         keywords = {}
         for passage in candidates:
-            around = [(counts[passage.row], 1.0)]
-            around += [(counts[row], share) for row, share in beside(passage).items()]
-            weights = self._weights.get(languages[passage.row], {})
-            keywords[passage.row] = _bm25(weights, around, size_of(passage.text))
+            row = passage.row
+            around = [(held[row], 1.0), *((held[r], share) for r, share in beside[row].items())]
+            weights = self._weights.get(languages[row], {})
+            keywords[row] = _bm25(weights, around, size_of(passage.text))
         best = max(keywords.values(), default=0) or 1
         meanings = _meanings(candidates, beside)
         own = {row: keywords[row] / best + MEANING * meanings.get(row, 0) for row in keywords}
         scores = {}
-        for passage in candidates:
-            row = passage.row
-            if exact[row] or row in meanings or not self._telling.isdisjoint(counts[row]):
-                lifts = (LIFT[abs(r - row)] * (own[r] - own[row]) for r in beside(passage))
+        for row in own:
+            if exact[row] or row in meanings or not self._telling.isdisjoint(held[row]):
+                lifts = [LIFT[abs(r - row)] * (own[r] - own[row]) for r in beside[row]]
                 scores[row] = own[row] + max([0, *lifts]) + exact[row]
         return scores
 
     def _exactness(self, plain: str) -> float:
         return sum(bonus for p, bonus in self.phrases.items() if f" {' '.join(p)} " in f" {plain} ")
+
+
+def _neighbours(candidates: Sequence[Candidate]) -> Neighbours:
+    sections = {passage.row: passage.section for passage in candidates}
+    return {
+        row: {row + n: share for n, share in NEIGHBOURS.items() if sections.get(row + n) == section}
+        for row, section in sections.items()
+    }
 
 
 def _phrases(text: str) -> dict[Phrase, float]:
@@ -155,18 +156,16 @@ def _parts(found: list[str], language: str, frequencies: Frequencies) -> dict[st
     return {stem: PART for stems in choices for stem in [s for s in stems if s in known][:1]}
 
 
-def _bm25(weights: dict[str, float], around: list[tuple[Counter[str], float]], size: int) -> float:
+def _bm25(weights: dict[str, float], around: list[tuple[list[str], float]], size: int) -> float:
     counts: dict[str, float] = {}
     for found, share in around:
-        for term, count in found.items():
-            counts[term] = counts.get(term, 0) + share * count
+        for term in found:
+            counts[term] = counts.get(term, 0) + share
     damping = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * size / TYPICAL_SIZE)
     return sum(weights.get(term, 0) * count / (count + damping) for term, count in counts.items())
 
 
-def _meanings(
-    candidates: Sequence[Candidate], beside: Callable[[Candidate], dict[int, float]]
-) -> dict[int, float]:
+def _meanings(candidates: Sequence[Candidate], beside: Neighbours) -> dict[int, float]:
     """Likeness from 0, for the least alike, as some models find any two texts much alike.
 
     It is not stretched any further. A model that does not know the language finds all passages
@@ -176,7 +175,7 @@ def _meanings(
     floor = min([*known.values(), 0.9])
     meanings = {}
     for passage in (passage for passage in candidates if passage.row in known):
-        shares = {row: share for row, share in beside(passage).items() if row in known}
+        shares = {row: share for row, share in beside[passage.row].items() if row in known}
         shares[passage.row] = 1
         mean = sum(known[row] * share for row, share in shares.items()) / sum(shares.values())
         meanings[passage.row] = (mean - floor) / (1 - floor)

@@ -1,6 +1,6 @@
 """Find the passages that answer a question: gather candidates, rank them, and fill the budget."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -15,7 +15,7 @@ from kontextual.ledger.queries import index
 from kontextual.ledger.queries.index import Scope
 from kontextual.model.passage import Passage
 from kontextual.output.joining import SMALL, cut_prose, size_of
-from kontextual.output.passages import decode_draft, placed
+from kontextual.output.passages import Draft, decode_draft, placed
 
 # A store is asked for one candidate for each so many characters of the budget, within bounds.
 CANDIDATE_CHARACTERS = 150
@@ -23,6 +23,8 @@ FEWEST_CANDIDATES, MOST_CANDIDATES = 20, 5000
 LEADING = 2  # The neighbours of the better half are scored too.
 # A filter that lets so little through that more hits than this would be needed is applied first.
 WIDEST_SEARCH = 1000
+# So is one that is seen at a glance to pass at most so many files, and this share of all.
+FEW_FILES, SMALL_SHARE = 500, 0.05
 
 Search = Callable[[int, list[int] | None], Sequence[tuple[int | str, float]]]
 
@@ -84,19 +86,23 @@ def retrieve(
         ]
     )
 
-    def ranked() -> Iterator[Passage]:
-        for row in sorted(scores, key=lambda row: (-round(scores[row], 6), cited[row][1].uri, row)):
-            found, copy = cited[row]
-            asset_id, version, media_type, _ = holders[found.asset]
-            passage = placed(drafts[row], asset_id, version, media_type, copy.uri, copy.permissions)
-            yield replace(passage, score=round(scores[row], 6))
+    def passage(row: int, text: str) -> Passage:
+        found, copy = cited[row]
+        asset_id, version, media_type, _ = holders[found.asset]
+        whole = placed(drafts[row], asset_id, version, media_type, copy.uri, copy.permissions)
+        return replace(whole, text=text, score=round(scores[row], 6))
 
-    return _fill(ranked(), budget, question)
+    ranked = sorted(scores, key=lambda row: (-round(scores[row], 6), cited[row][1].uri, row))
+    chosen = _fill({row: drafts[row] for row in ranked}, budget, question)
+    return [passage(row, text) for row, text in chosen.items()]
 
 
 def gather(db: Database, scope: Scope, wanted: int, column: str, search: Search) -> list[Found]:
     """A store's best passages within the scope, each text once. The ledger judges every hit."""
-    limit, assets = wanted if scope.is_everything else 2 * wanted, None
+    limit, assets = wanted, None
+    if not scope.is_everything:
+        few = min(int(SMALL_SHARE * db.count("current assets")), FEW_FILES)
+        limit, assets = 2 * wanted, index.assets_in(db, scope, few)
     while True:
         scores = dict(search(limit, assets))
         rows = _visible(db, scope, column, list(scores))
@@ -118,19 +124,20 @@ def _visible(db: Database, scope: Scope, column: str, keys: Sequence[int | str])
     return [Found(*row) for row in index.visible(db, scope, column, keys)]
 
 
-def _fill(ranked: Iterator[Passage], budget: int, question: Question) -> list[Passage]:
-    """Whole passages as far as they fit. Only the best is ever cut, if it alone is too long."""
-    chosen: list[Passage] = []
+def _fill(ranked: dict[int, Draft], budget: int, question: Question) -> dict[int, str]:
+    """Whole texts as far as they fit. Only the best is ever cut, if it alone is too long."""
+    chosen: dict[int, str] = {}
     seen: set[str] = set()
-    for passage in ranked:
-        # A short text, such as "Approved", means something else under each heading.
-        key = passage.text + passage.context * (size_of(passage.text) < SMALL)
-        if not chosen and len(passage.text) > budget:
-            return [replace(passage, text=_best_of(passage.text, budget, question))]
-        if key not in seen and len(passage.text) <= budget:
-            chosen.append(passage)
-            budget -= len(passage.text)
-        seen.add(key)
+    for row, draft in ranked.items():
+        if len(draft.text) <= budget:
+            # A short text, such as "Approved", means something else under each heading.
+            key = draft.text + draft.context * (size_of(draft.text) < SMALL)
+            if key not in seen:
+                seen.add(key)
+                chosen[row] = draft.text
+                budget -= len(draft.text)
+        elif not chosen:
+            return {row: _best_of(draft.text, budget, question)}
     return chosen
 
 

@@ -68,7 +68,7 @@ def test_a_question_may_skip_or_bound_the_catching_up(anywhere, share, monkeypat
     write_notes(share, 9)
     anywhere.ingest(share)
     assert asked(anywhere, "note0", wait=0) == [] and anywhere.status().index.lag == 9
-    for stage, lag in (("Splitting", 7), ("Indexing", 0)):
+    for stage, lag in (("Splitting", 9), ("Indexing", 8)):
         stop = threading.Event()
         anywhere._index.update(
             stop=stop, on_progress=lambda now, *_, end=stop, at=stage: now == at and end.set()
@@ -106,6 +106,7 @@ def test_its_files_are_made_again_from_the_ledger(share, harm):
         shutil.copy("earlier.db", ".kontextual/ledger.db")
         write_notes(share, 9, 60)
     with Workspace(workers=1) as workspace:
+        assert workspace.status().index.lag == 5
         workspace.ingest(share)
         assert_equals_a_rebuilt_one(workspace, share)
 

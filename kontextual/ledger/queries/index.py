@@ -68,8 +68,12 @@ class Scope(Struct, frozen=True):
 
 
 def lag(db: Database) -> int:
-    """Changes of the feed that the index has yet to take."""
+    """Changes of the feed that the tables have yet to take."""
     return feed.count_changes(db, db.count(CURSOR))
+
+
+def revised_since(db: Database, revision: int) -> int:
+    return int(db.value("SELECT count(*) FROM indexed WHERE revision > ?", revision))
 
 
 def changes_between(db: Database, since: int, until: int) -> int:
@@ -167,11 +171,13 @@ def passages_of(db: Database, assets: list[int]) -> list[Row]:
     return db.query("SELECT seq, asset, content FROM passages WHERE asset IN ? ORDER BY 1", assets)
 
 
-def assets_in(db: Database, scope: Scope) -> list[int]:
+def assets_in(db: Database, scope: Scope, most: int | None = None) -> list[int] | None:
+    """None if they have more than `most` copies there."""
     where, values = scope.copies()
     join = "JOIN assets a ON a.seq = s.asset" if scope.kind else ""
-    sql = f"SELECT DISTINCT s.asset FROM sources s {join} WHERE {where} ORDER BY 1"
-    return [asset for (asset,) in db.query(sql, *values)]
+    limit = "" if most is None else f"LIMIT {most + 1}"
+    rows = db.query(f"SELECT s.asset FROM sources s {join} WHERE {where} {limit}", *values)
+    return sorted({asset for (asset,) in rows}) if most is None or len(rows) <= most else None
 
 
 def visible(db: Database, scope: Scope, column: str, keys: Sequence[int | str]) -> list[Row]:

@@ -7,12 +7,13 @@ from msgspec import json
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database, Row
-from kontextual.ledger.queries import children, index, jobs, roots, sources
+from kontextual.ledger.queries import children, jobs, roots, sources
 from kontextual.ledger.queries.children import IS_MEMBER, Detail
 from kontextual.ledger.queries.jobs import Parent
 from kontextual.ledger.queries.sources import Record
 from kontextual.model.diagnostic import diagnose, valid
 from kontextual.model.job import Counts, Event, Job, Outcome, Retry, State, moment
+from kontextual.model.passage import IndexStatus
 from kontextual.model.phase import Phase
 from kontextual.model.status import Status
 from kontextual.rules.transitions import RETRYABLE, UNFINISHED
@@ -159,7 +160,7 @@ def outcome_of(record: Record, whole: bool = True) -> Outcome:
     return Outcome(record.uri, record.verdict, tuple(found), asset_id=asset_id, job_id=job_id)
 
 
-def overview(db: Database) -> Status:
+def overview(db: Database, index: IndexStatus) -> Status:
     verdicts = ("succeeded", "skipped", "failed", "quarantined")
     counters: dict[str, int] = dict(db.query("SELECT name, value FROM counters ORDER BY name"))
     unfinished, bad = jobs.unfinished(db), "problem IS NOT NULL AND deleted IS NULL"
@@ -173,7 +174,7 @@ def overview(db: Database) -> Status:
         stale=counters.get("stale assets", 0),
         files={verdict: counters.get(f"{verdict} files", 0) for verdict in verdicts},
         cursor=counters.get("changes", 0),
-        index=index.status(db),
+        index=index,
         unfinished_jobs=len(unfinished),
         last_job=last and status(db, last),
         problems=tuple(
