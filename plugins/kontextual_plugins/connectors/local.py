@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from kontextual_plugins.connectors.events import FolderEvents
 
 Listed = Iterator[Item | Gap | Mount]
+Entries = list[os.DirEntry[str]]
 SCHEME = "file://"
 READS = 3
 FRESH = 1.0  # Seconds for which a reader trusts what it has learnt of folders and accounts.
@@ -189,23 +190,35 @@ class _Walk:
                 if not isinstance(error, FileNotFoundError):
                     yield self._gap(folder[:-1], error)
                 return
-            ignored, prefix = self._scan.ignored, self._uri + encode_path(folder)
-            names = encode_path("/".join([entry.name for entry in entries])).split("/")
-            depth, place = len(self._folders), self._base + folder
-            way, of_file = self._access.way_into(place[:-1] or "/"), self._access.of_file
-            is_plain = not maildir.part(place[:-1])
-            for entry, encoded in zip(entries, names, strict=False):
-                try:  # Plain files are nearly all there is, so they take the short way.
-                    if is_plain and entry.is_file(follow_symlinks=False):
-                        if not ignored(folder + entry.name, False):
-                            status = entry.stat()
-                            rights = of_file(way, place + entry.name, status)
-                            yield _item(prefix + encoded, status, rights)
-                        continue
-                except OSError:
-                    pass
-                yield from self._entry(folder, entry.name)
+            try:
+                items, others = self._plain_files(folder, entries)
+            except OSError:  # One of them has just gone, or is closed to us.
+                items, others = [], entries
+        yield from items
+        depth = len(self._folders)
+        for entry in others:
+            yield from self._entry(folder, entry.name)
         self._folders[depth:] = self._folders[depth:][::-1]
+
+    def _plain_files(self, folder: str, entries: Entries) -> tuple[list[Item], Entries]:
+        """The short way for what is nearly all there is. Gives the other entries too.
+
+        Each step is taken for all files before the next, which is faster than file by file.
+        """
+        place, ignored = self._base + folder, self._scan.ignored
+        if maildir.part(place[:-1]):
+            return [], entries
+        files, others = Entries(), Entries()
+        for entry in entries:
+            if not entry.is_file(follow_symlinks=False):
+                others.append(entry)
+            elif not ignored(folder + entry.name, False):
+                files.append(entry)
+        names, statuses = [file.name for file in files], [file.stat() for file in files]
+        rights = self._access.of_files(place, names, statuses)
+        prefix = self._uri + encode_path(folder)
+        uris = [prefix + name for name in encode_path("/".join(names)).split("/")]
+        return list(map(_item, uris, statuses, rights)), others
 
     def _entry(self, folder: str, name: str) -> Listed:
         path = folder + name

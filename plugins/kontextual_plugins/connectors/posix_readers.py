@@ -57,6 +57,18 @@ class Access:
         mode = status.st_mode
         return self._permissions(way, status.st_uid, status.st_gid, mode, _acl(file, mode))
 
+    def of_files(
+        self, folder: str, names: list[str], statuses: list[os.stat_result]
+    ) -> list[Permissions]:
+        """Of plain files in one folder, whose path ends in a slash."""
+        way, paths = self.way_into(folder[:-1] or "/"), [folder + name for name in names]
+        with suppress(AttributeError, OSError):
+            if not any(map(os.listxattr, paths)):  # As in most folders, no file has an ACL.
+                return [
+                    self._permissions(way, s.st_uid, s.st_gid, s.st_mode, b"") for s in statuses
+                ]
+        return [self.of_file(way, *file) for file in zip(paths, statuses, strict=True)]
+
     def way_to(self, path: str, links: int = 0) -> Way:
         """All that lies before a file, also behind the links that lead to it."""
         folder = os.path.dirname(path)
