@@ -31,7 +31,7 @@ class Anchor(Struct):
     areas: list[Box]
 
     def words(self, page: Page) -> list[Piece]:
-        return [word for area in self.areas for word in filter(area.holds, page.words)]
+        return [word for area in self.areas for word in area.held(page.words)]
 
 
 class Annotations(Struct):
@@ -105,7 +105,7 @@ def fill_in(page: Page, fields: list[Field], frame: Matrix) -> None:
     size = middle(word.size for word in page.words) or 10
     for field in fields:
         box = frame.box(*field.place)
-        drawn = [word for word in page.words if box.holds(word)]
+        drawn = box.held(page.words)
         if _squeezed(field.text) in _squeezed("".join(word.text for word in drawn)):
             continue
         if field.is_box and drawn:  # The page may draw an empty box under the field's own.

@@ -74,13 +74,13 @@ class File:
             return None
 
     def _content(self, number: int, page: Any, text: Any) -> Content:
-        glyphs = Glyphs(pdfium.address(text.raw), text.count_chars())
+        glyphs = Glyphs(pdfium.pointer_to(text.raw), text.count_chars())
         rotation = page.get_rotation() // 90
         turn = glyphs.main_turn(default=-rotation % 4)
         frame, box = pdfium.frame_of(page.get_bbox(), turn)
         tags = Tags(page, self._bookmarks) if self._tagged else None
         count = raw.FPDFPage_CountObjects(page)
-        shapes = Shapes(pdfium.address(page.raw), count, frame, box, self._tagged)
+        shapes = Shapes(pdfium.pointer_to(page.raw), count, frame, box, self._tagged)
         words = glyphs.words(frame, turn, box, tags.of if tags else None)
         found = Page(number, box, words, shapes.drawing, (turn + rotation) % 4)
         if tags:

@@ -3,16 +3,17 @@
 import ctypes
 import math
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import repeat
+from typing import Any
 
 from msgspec import Struct, structs
 
 from kontextual_plugins.extractors.pdf import pdfium
 from kontextual_plugins.extractors.pdf.fonts import face_of, reads_as_text
-from kontextual_plugins.extractors.pdf.pdfium import Matrix
+from kontextual_plugins.extractors.pdf.pdfium import Matrix, Pointer
 from kontextual_plugins.extractors.pdf.spelling import respell
 from kontextual_plugins.reading.layout.geometry import (
     ASCENT,
@@ -66,9 +67,10 @@ class Glyphs:
     """The text of one page. `lost` counts the glyphs whose font does not say what they are, and
     `guessed` those that were taken for ASCII without the font saying so."""
 
-    def __init__(self, text_page: int, count: int) -> None:
+    def __init__(self, text_page: Pointer, count: int) -> None:
         self._page = text_page
         self._numbers, self._places = pdfium.slots(ctypes.c_float, 6)
+        self._floats: Any = memoryview(self._numbers).cast("B").cast("f")  # Quicker to index.
         self._origin, self._origin_places = pdfium.slots(ctypes.c_double, 2)
         self._text = _characters(text_page, count)
         self._chars = list(self._text)
@@ -79,7 +81,7 @@ class Glyphs:
 
     def main_turn(self, default: int) -> int:
         """The quarter turns anticlockwise that set most of the text upright."""
-        letters: Counter[int] = Counter()
+        letters: dict[int, int] = defaultdict(int)
         for run in self._runs:
             letters[0 if run.angle % 90 else run.angle // 90] += run.end - run.start
         return max(letters, key=letters.__getitem__, default=default)
@@ -111,19 +113,20 @@ class Glyphs:
         return words
 
     def _find_runs(self) -> Iterator[_Run]:
-        page, text, matrix, place = self._page, self._text, self._numbers, self._places[0]
+        page, text, matrix, place = self._page, self._text, self._floats, self._places[0]
         colour, colour_places = pdfium.slots(ctypes.c_uint, 4)
         styles: dict[tuple[int, bytes, bool], tuple[str, Face]] = {}
         for start, end, drawn_by in _stretches(page, text):
-            pdfium.fill_colour(drawn_by, *colour_places)
-            stroked = pdfium.text_mode(drawn_by) == _FILLED_AND_STROKED
-            key = pdfium.text_font(drawn_by), bytes(colour), stroked
+            operation = pdfium.pointer(drawn_by)
+            pdfium.fill_colour(operation, *colour_places)
+            stroked = pdfium.text_mode(operation) == _FILLED_AND_STROKED
+            key = pdfium.text_font(operation), bytes(colour), stroked
             if key not in styles:
                 name, face = face_of(key[0])
                 shade = colour[0] << 16 | colour[1] << 8 | colour[2]
                 styles[key] = name, structs.replace(face, colour=shade, bold=face.bold or stroked)
             pdfium.char_matrix(page, start, place)
-            a, b, c, d, x, y = matrix[:]
+            a, b, c, d, x, y = matrix.tolist()
             size = pdfium.char_size(page, start)
             if b == 0 and a > 0 and size > 0:
                 angle, size = 0, size * abs(d)
@@ -133,7 +136,8 @@ class Glyphs:
             if text[start] > "\u3000" and self._runs_down(start, end - 1, size):
                 angle, (x, y) = 90, self._origin_of(start)
             if abs(x) + abs(y) + size < FAR:  # Nor is it true of what is no number.
-                yield _Run(start, end, drawn_by, *styles[key], round(size, 2), angle, x, y)
+                font, face = styles[key]
+                yield _Run(start, end, drawn_by, font, face, _rounded(size), angle, x, y)
 
     def _runs_down(self, first: int, last: int, size: float) -> bool:
         """Chinese and Japanese may be written in columns of upright letters."""
@@ -171,7 +175,7 @@ class Glyphs:
     def _words(self, run: _Run, frame: Matrix, angle: int, tag: Tag | None) -> list[Piece]:
         """The run's words, in the frame in which they are level."""
         page, text, chars, spelled = self._page, self._text, self._chars, self._spelled
-        rect, place, char_box = self._numbers, self._places[0], pdfium.char_box
+        rect, place, char_box = self._floats, self._places[0], pdfium.char_box
         baseline = frame.b * run.x + frame.d * run.y + frame.f
         size, face, shift = run.size, run.face, frame.e
         if size < 2 or not run.font:  # A Type 3 font has no name, and a scale of its own.
@@ -186,8 +190,8 @@ class Glyphs:
                 left, right = rect[0] + shift, rect[2] + shift
                 if end - start > 1:
                     char_box(page, end - 1, place)
-                    if rect[0] + shift < left:
-                        left = rect[0] + shift
+                    if (last := rect[0] + shift) < left:
+                        left = last
                     else:
                         right = rect[2] + shift
             else:
@@ -244,10 +248,10 @@ class Glyphs:
         return origin
 
 
-def _characters(page: int, count: int) -> str:
+def _characters(page: Pointer, count: int) -> str:
     """One character for each of PDFium's. Its text as a whole is quicker, but leaves some out."""
     buffer = (ctypes.c_ushort * (2 * count + 1))()
-    length = pdfium.page_text(page, 0, count, ctypes.addressof(buffer)) - 1
+    length = pdfium.page_text(page, 0, count, buffer) - 1
     text = bytes(buffer)[: 2 * max(length, 0)].decode("utf-16-le", "surrogatepass")
     if len(text) == length == count:
         return re.sub("\ufffe", lambda mark: _marked(page, mark.start()), text)
@@ -255,12 +259,12 @@ def _characters(page: int, count: int) -> str:
     return "".join([chr(code) if 0 <= code <= 0x10FFFF else "\ufffd" for code in codes])
 
 
-def _marked(page: int, index: int) -> str:
+def _marked(page: Pointer, index: int) -> str:
     """PDFium's text has one mark for a hyphen at a line's end and for a glyph with no code."""
     return "-" if pdfium.char_code(page, index) == ord(_HYPHENS[0]) else "\0"
 
 
-def _stretches(page: int, text: str) -> Iterator[tuple[int, int, int]]:
+def _stretches(page: Pointer, text: str) -> Iterator[tuple[int, int, int]]:
     """Where the characters start and end that each operation draws, and that operation."""
     drawn_by = pdfium.char_object
     for line in _LINE.finditer(text):
@@ -276,13 +280,21 @@ def _stretches(page: int, text: str) -> Iterator[tuple[int, int, int]]:
             start = end
 
 
-def _end_of(page: int, operation: int, start: int, stop: int) -> int:
+def _end_of(page: Pointer, operation: int, start: int, stop: int) -> int:
     """Most operations draw either much of a line or very little, so the search begins near."""
-    near = min(start + 8, stop - 1)
-    low, high = (near, stop) if pdfium.char_object(page, near) == operation else (start, near)
-    return bisect_left(
-        range(stop), True, low + 1, high, key=lambda i: pdfium.char_object(page, i) != operation
-    )
+    near, drawn_by = min(start + 8, stop - 1), pdfium.char_object
+    low, high = (near + 1, stop) if drawn_by(page, near) == operation else (start + 1, near)
+    while low < high:
+        if drawn_by(page, halfway := (low + high) // 2) == operation:
+            low = halfway + 1
+        else:
+            high = halfway
+    return low
+
+
+@lru_cache(256)  # To round takes long, and a file has few sizes.
+def _rounded(size: float) -> float:
+    return round(size, 2)
 
 
 def _angle(x: float, y: float) -> int:

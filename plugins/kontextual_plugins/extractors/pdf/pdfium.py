@@ -1,62 +1,73 @@
 """The functions of PDFium that are called for every glyph and shape, and a page's frame.
 
-pypdfium2 declares them with typed pointers, and releases Python's lock around each call. Declared
-with plain addresses, as here, they cost a third of that.
+pypdfium2 declares them with typed pointers, and releases Python's lock around each call. To convert
+the arguments takes far longer than the calls do, so here they take `Pointer`s, converted once.
 """
 
 import ctypes
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Concatenate, NamedTuple, NewType, cast
 
 from pypdfium2 import raw
 
 from kontextual_plugins.reading.layout.geometry import Box
 from kontextual_plugins.reading.symbols import visible
 
-_TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int, "d": ctypes.c_double}
+Pointer = NewType("Pointer", object)
 
 
-def _declared(function: Any, result: str, arguments: str) -> Callable[..., Any]:
-    """Each letter is a type: a pointer, an integer or a double."""
-    prototype = ctypes.PYFUNCTYPE(_TYPES[result], *(_TYPES[letter] for letter in arguments))
-    return prototype(address(function))
+def _declared(
+    function: Any, result: Any = ctypes.c_int
+) -> Callable[Concatenate[Pointer, ...], Any]:
+    """A result that is a pointer comes as an address. To pass that on, make a `pointer` of it."""
+    declared: Any = ctypes.PYFUNCTYPE(result)(_address(function))
+    declared.argtypes = None
+    return cast("Callable[..., Any]", declared)
 
 
-def address(pointer: Any) -> int:
-    return ctypes.cast(pointer, ctypes.c_void_p).value or 0
+def _address(typed: Any) -> int:
+    return ctypes.cast(typed, ctypes.c_void_p).value or 0
 
 
-page_text = _declared(raw.FPDFText_GetText, "i", "piip")
-char_code = _declared(raw.FPDFText_GetUnicode, "i", "pi")
-char_object = _declared(raw.FPDFText_GetTextObject, "p", "pi")
-char_box = _declared(raw.FPDFText_GetLooseCharBox, "i", "pip")
-char_origin = _declared(raw.FPDFText_GetCharOrigin, "i", "pipp")
-char_matrix = _declared(raw.FPDFText_GetMatrix, "i", "pip")
-char_size = _declared(raw.FPDFText_GetFontSize, "d", "pi")
-char_is_unmapped = _declared(raw.FPDFText_HasUnicodeMapError, "i", "pi")
-text_font = _declared(raw.FPDFTextObj_GetFont, "p", "p")
-text_mode = _declared(raw.FPDFTextObj_GetTextRenderMode, "i", "p")
-page_object = _declared(raw.FPDFPage_GetObject, "p", "pi")
-form_count = _declared(raw.FPDFFormObj_CountObjects, "i", "p")
-form_object = _declared(raw.FPDFFormObj_GetObject, "p", "pi")
-object_type = _declared(raw.FPDFPageObj_GetType, "i", "p")
-object_bounds = _declared(raw.FPDFPageObj_GetBounds, "i", "ppppp")
-object_matrix = _declared(raw.FPDFPageObj_GetMatrix, "i", "pp")
-object_mark = _declared(raw.FPDFPageObj_GetMarkedContentID, "i", "p")
-fill_colour = _declared(raw.FPDFPageObj_GetFillColor, "i", "ppppp")
-stroke_colour = _declared(raw.FPDFPageObj_GetStrokeColor, "i", "ppppp")
-path_mode = _declared(raw.FPDFPath_GetDrawMode, "i", "ppp")
-path_length = _declared(raw.FPDFPath_CountSegments, "i", "p")
-path_segment = _declared(raw.FPDFPath_GetPathSegment, "p", "pi")
-segment_point = _declared(raw.FPDFPathSegment_GetPoint, "i", "ppp")
-segment_type = _declared(raw.FPDFPathSegment_GetType, "i", "p")
+pointer = cast("Callable[[int], Pointer]", ctypes.c_void_p.from_param)
 
 
-def slots(kind: Any, count: int) -> tuple[Any, list[int]]:
-    """An array for PDFium to write numbers to, and the address of each."""
+def pointer_to(typed: Any) -> Pointer:
+    """To an array, or to what one of pypdfium2's own pointers points at."""
+    return pointer(_address(typed))
+
+
+page_text = _declared(raw.FPDFText_GetText)
+char_code = _declared(raw.FPDFText_GetUnicode)
+char_object = _declared(raw.FPDFText_GetTextObject, ctypes.c_void_p)
+char_box = _declared(raw.FPDFText_GetLooseCharBox)
+char_origin = _declared(raw.FPDFText_GetCharOrigin)
+char_matrix = _declared(raw.FPDFText_GetMatrix)
+char_size = _declared(raw.FPDFText_GetFontSize, ctypes.c_double)
+char_is_unmapped = _declared(raw.FPDFText_HasUnicodeMapError)
+text_font = _declared(raw.FPDFTextObj_GetFont, ctypes.c_void_p)
+text_mode = _declared(raw.FPDFTextObj_GetTextRenderMode)
+page_object = _declared(raw.FPDFPage_GetObject, ctypes.c_void_p)
+form_count = _declared(raw.FPDFFormObj_CountObjects)
+form_object = _declared(raw.FPDFFormObj_GetObject, ctypes.c_void_p)
+object_type = _declared(raw.FPDFPageObj_GetType)
+object_bounds = _declared(raw.FPDFPageObj_GetBounds)
+object_matrix = _declared(raw.FPDFPageObj_GetMatrix)
+object_mark = _declared(raw.FPDFPageObj_GetMarkedContentID)
+fill_colour = _declared(raw.FPDFPageObj_GetFillColor)
+stroke_colour = _declared(raw.FPDFPageObj_GetStrokeColor)
+path_mode = _declared(raw.FPDFPath_GetDrawMode)
+path_length = _declared(raw.FPDFPath_CountSegments)
+path_segment = _declared(raw.FPDFPath_GetPathSegment, ctypes.c_void_p)
+segment_point = _declared(raw.FPDFPathSegment_GetPoint)
+segment_type = _declared(raw.FPDFPathSegment_GetType)
+
+
+def slots(kind: Any, count: int) -> tuple[Any, list[Pointer]]:
+    """An array for PDFium to write numbers to, and a pointer to each."""
     array = (kind * count)()
-    return array, [ctypes.addressof(array) + i * ctypes.sizeof(kind) for i in range(count)]
+    return array, [Pointer(ctypes.byref(array, i * ctypes.sizeof(kind))) for i in range(count)]
 
 
 class Matrix(NamedTuple):

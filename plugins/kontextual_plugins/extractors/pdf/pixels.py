@@ -50,7 +50,7 @@ class Pixels:
         pictures = page.drawing.pictures
         large = [p for p in pictures[:MAX_PICTURES] if p.width > ICON and p.height > ICON / 2]
         # Text that lies on a picture is its text layer, or has it for a background.
-        large = [picture for picture in large if sum(map(picture.holds, page.words)) < 10]
+        large = [picture for picture in large if len(picture.held(page.words)) < 10]
         language = self._source.ocr_language() if large else None
         sure = whole = float(_letters(page.words) if large else 1)
         for picture in large:
@@ -92,7 +92,7 @@ def _letters(words: list[Piece]) -> int:
 def _take_in(page: Page, scan: Page, picture: Box) -> None:
     """Put what was read in a picture in its place."""
     rules, curves = scan.drawing.rules, scan.drawing.curves
-    own = list(filter(picture.holds, page.words))
+    own = picture.held(page.words)
     for box in (*scan.words, *rules.across, *rules.down, *curves):
         box.move(picture.left, picture.top)
     page.words += [w for w in scan.words if not w.angle and not any(o.holds(w) for o in own)]

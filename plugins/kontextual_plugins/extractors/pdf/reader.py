@@ -3,7 +3,7 @@
 import re
 from contextlib import closing
 from itertools import takewhile
-from statistics import fmean
+from math import fsum
 
 from pypdfium2 import raw
 
@@ -52,7 +52,9 @@ def read(source: Source, info: ExtractorInfo) -> NormalizedDocument:
     write(sheets, document)
     if doubtful := {str(page): round(score, 2) for page, score in scores.items() if score < 0.995}:
         document.metadata["page_confidence"] = doubtful
-    return document.build(confidence=round(fmean(scores.values()), 2) if scores else 1.0)
+    return document.build(
+        confidence=round(fsum(scores.values()) / len(scores), 2) if scores else 1.0
+    )
 
 
 class Reading:

@@ -7,7 +7,7 @@ from itertools import repeat
 from pypdfium2 import raw
 
 from kontextual_plugins.extractors.pdf import pdfium
-from kontextual_plugins.extractors.pdf.pdfium import Matrix
+from kontextual_plugins.extractors.pdf.pdfium import Matrix, Pointer, pointer
 from kontextual_plugins.reading.layout.geometry import Box, around
 from kontextual_plugins.reading.layout.page import Drawing, Fill
 from kontextual_plugins.reading.layout.rulings import visible_rules
@@ -22,7 +22,7 @@ CORNER = 20  # Points. A curve that is no longer rounds off the corner of a box.
 class Shapes:
     """`outlines` counts the small curved shapes, which in numbers are letters drawn as shapes."""
 
-    def __init__(self, page: int, count: int, frame: Matrix, box: Box, tagged: bool) -> None:
+    def __init__(self, page: Pointer, count: int, frame: Matrix, box: Box, tagged: bool) -> None:
         self.drawing = Drawing()
         self.count = self.outlines = self.texts = self.forms = 0
         self.marked: dict[int, list[Box]] = {}  # By the number that tags know the content by.
@@ -35,7 +35,7 @@ class Shapes:
             self.drawing.rules = visible_rules(self._strokes, self.drawing.fills)
 
     def _read(self, objects: Iterable[int], frame: Matrix, depth: int, outer_mark: int) -> None:
-        for item in objects:
+        for item in map(pointer, objects):
             kind = pdfium.object_type(item)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 self.texts += 1
@@ -81,7 +81,7 @@ class Shapes:
         else:
             self._strokes.append(Fill(box.left, box.top, box.right, box.bottom, 0))
 
-    def _path(self, path: int, box: Box, frame: Matrix) -> None:
+    def _path(self, path: Pointer, box: Box, frame: Matrix) -> None:
         integers, places = self._integers, self._integer_places
         pdfium.path_mode(path, places[0], places[1])
         filled, stroked = integers[0], integers[1]
@@ -118,7 +118,7 @@ class Shapes:
                 fill
             )
 
-    def _straight_parts(self, path: int, length: int, frame: Matrix) -> list[list[Box]] | None:
+    def _straight_parts(self, path: Pointer, length: int, frame: Matrix) -> list[list[Box]] | None:
         """The level and upright sides of each part of a path; None if it bends or slants."""
         a, b, c, d, e, f = self._matrix(path).then(frame)
         point, (x_place, y_place) = self._numbers, self._places[:2]
@@ -126,7 +126,7 @@ class Shapes:
         last_x = last_y = 0.0
         bends = 0
         for index in range(length):
-            segment = pdfium.path_segment(path, index)
+            segment = pointer(pdfium.path_segment(path, index))
             pdfium.segment_point(segment, x_place, y_place)
             x, y = point[:2]
             x, y = a * x + c * y + e, b * x + d * y + f
@@ -146,6 +146,6 @@ class Shapes:
             last_x, last_y = x, y
         return parts if any(parts) else None
 
-    def _matrix(self, item: int) -> Matrix:
+    def _matrix(self, item: Pointer) -> Matrix:
         pdfium.object_matrix(item, self._places[0])
         return Matrix(*self._numbers[:])

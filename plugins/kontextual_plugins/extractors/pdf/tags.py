@@ -51,7 +51,7 @@ class Tags:
                 raw.FPDF_StructTree_Close(tree)
 
     def of(self, text_object: int) -> Tag | None:
-        if (mark := pdfium.object_mark(text_object)) >= 0:
+        if (mark := pdfium.object_mark(pdfium.pointer(text_object))) >= 0:
             return self._tags.get(mark)
         item = ctypes.cast(text_object, raw.FPDF_PAGEOBJECT)
         for index in range(raw.FPDFPageObj_CountMarks(item)):

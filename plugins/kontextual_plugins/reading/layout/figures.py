@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from msgspec import field
@@ -58,8 +58,8 @@ def figures_of(page: Page, pieces: list[Piece]) -> tuple[list[Figure], list[Piec
     return figures, pieces
 
 
-def _covers(area: Box, boxes: list[Piece] | list[Box]) -> bool:
-    return any(map(area.holds, boxes))
+def _covers(area: Box, boxes: Iterable[Box]) -> bool:
+    return bool(area.held(boxes))
 
 
 def _running_text(pieces: list[Piece]) -> list[Piece]:
@@ -83,9 +83,8 @@ def _axes(pieces: list[Piece]) -> Iterator[Box]:
         if len(piece.text) < 12 and not piece.angle and (found := _TICK.fullmatch(piece.text)):
             value = float(found[1].replace(",", "").replace("−", "-"))
             place = round(piece.right / 3)
-            ticks[next((p for p in (place - 1, place + 1) if p in ticks), place)].append(
-                (piece, value)
-            )
+            place = place - 1 if place - 1 in ticks else place + 1 if place + 1 in ticks else place
+            ticks[place].append((piece, value))
     scales = [scale for column in ticks.values() if len(column) > 3 for scale in _scales(column)]
     on_scale = {id(piece) for scale in scales for piece in scale}
     for scale in scales:
@@ -140,7 +139,7 @@ def _drawn_around(seed: Box, drawing: Drawing, running: list[Piece], page: Box) 
     area = seed
     for _ in range(4):
         reach = area.grown(4)
-        near = [box for box in apart if reach.touches(box)]
+        near = reach.touched(apart)
         if not near:
             break
         apart = [box for box in apart if not reach.touches(box)]
@@ -157,7 +156,7 @@ def _labelled(
     area: Box, pieces: list[Piece], running: list[Piece], is_chart: bool
 ) -> Figure | None:
     """The area with the text in it and, if it is a chart, the short texts around it."""
-    labels = [piece for piece in pieces if area.holds(piece)]
+    labels = area.held(pieces)
     sizes = sorted(piece.size for piece in labels)
     if not is_chart and sizes and sizes[-1] > 20 and len(labels) < 8:  # A title on an ornament.
         return None
@@ -175,5 +174,5 @@ def _labelled(
                 wider = around([area, piece])
                 area = area if _covers(wider, running) else wider
         loose = [piece for piece in loose if not area.holds(piece)]
-    labels = [piece for piece in pieces if area.holds(piece)]
+    labels = area.held(pieces)
     return Figure(area.left, area.top, area.right, area.bottom, labels)

@@ -49,6 +49,28 @@ class Box(Struct, gc=False):
             and self.left <= (other.left + other.right) / 2 <= self.right
         )
 
+    def held(self, boxes: "Iterable[B]") -> "list[B]":
+        """Those that it `holds`, without a call for each."""
+        left, top, right, bottom = self.sides
+        return [
+            box
+            for box in boxes
+            if top <= (box.top + box.bottom) / 2 <= bottom
+            and left <= (box.left + box.right) / 2 <= right
+        ]
+
+    def touched(self, boxes: "Iterable[B]", slack: float = 0) -> "list[B]":
+        """Those that it `touches`, without a call for each."""
+        left, top, right, bottom = self.left - slack, self.top - slack, self.right, self.bottom
+        return [
+            box
+            for box in boxes
+            if top <= box.bottom
+            and box.top - slack <= bottom
+            and left <= box.right
+            and box.left - slack <= right
+        ]
+
     def touches(self, other: "Box", slack: float = 0) -> bool:
         return (
             self.top - slack <= other.bottom
@@ -141,15 +163,13 @@ class Rules(Struct):
     down: list[Box] = []
 
     def within(self, area: Box) -> "Rules":
-        return Rules(
-            [rule for rule in self.across if area.touches(rule, 2)],
-            [rule for rule in self.down if area.touches(rule, 2)],
-        )
+        return Rules(area.touched(self.across, 2), area.touched(self.down, 2))
 
 
 B = TypeVar("B", bound=Box)
 Line = list[Piece]
 by_left = attrgetter("left")
+by_top = attrgetter("top")
 
 
 def around(boxes: Sequence[Box]) -> Box:
@@ -178,7 +198,8 @@ def lines_of(boxes: Iterable[B]) -> list[list[B]]:
         y, own = (box.top + box.bottom) / 2, box.bottom - box.top
         # A superscript joins its line; a tall initial does not swallow the lines beside it.
         if lines and (
-            y - level < 1 or y - level <= min(0.45 * max(own, height), 0.9 * min(own, height))
+            (below := y - level) < 1
+            or (below <= 0.9 * own and below <= 0.9 * height and below <= 0.45 * max(own, height))
         ):
             lines[-1].append(box)
             if own > 1.2 * height:

@@ -95,6 +95,8 @@ _SUFFIX = re.compile(
 
 def unwrap(lines: list[str]) -> str:
     """Lines that were wrapped, as one."""
+    if len(lines) == 1:
+        return lines[0]
     parts = lines[:1]
     for before, line in pairwise(lines):
         if _is_broken(before, line):

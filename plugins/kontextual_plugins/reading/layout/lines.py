@@ -2,7 +2,7 @@
 
 import math
 import re
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
@@ -158,14 +158,13 @@ def _tracking(run: Line) -> float:
 
 def _parted(line: Line, walls: list[float]) -> Iterator[Line]:
     start = 0
-    for index in range(1, len(line)):
-        before, word = line[index - 1], line[index]
+    for index, (before, word) in enumerate(pairwise(line), 1):
         gap = (word.left - before.right) / (word.size if word.size > before.size else before.size)
         if gap < BETWEEN_FIGURES and not (walls or word.leader):
             continue
         if (
             word.leader
-            or (gap > 0.1 and any(before.right - 1 < x < word.left + 1 for x in walls))
+            or (gap > 0.1 and bisect(walls, before.right - 1) < bisect_left(walls, word.left + 1))
             or (gap >= BETWEEN_FIGURES and is_figure(word.text) and is_figure(before.text))
             or (gap > WIDE and not _is_justified(line, index, gap))
         ):

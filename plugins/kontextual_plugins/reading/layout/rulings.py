@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kontextual_plugins.reading.layout.geometry import Box, Rules, around, by_left
+from kontextual_plugins.reading.layout.geometry import Box, Rules, around, by_left, by_top
 from kontextual_plugins.reading.layout.page import Fill
 
 SLACK = 2.5  # Lines this close are one line: a double rule, or the two edges of a thick one.
@@ -21,7 +21,7 @@ def visible_rules(strokes: list[Fill], fills: list[Fill]) -> Rules:
     coloured = [fill for fill in fills if fill.colour != WHITE]
     across, down = [], []
     for line in strokes:
-        x, y = line.x, line.y
+        x, y = (line.left + line.right) / 2, (line.top + line.bottom) / 2
         if line.colour == WHITE and not _covered((x, y), coloured, 1.5):
             continue
         if line.right - line.left > line.bottom - line.top:
@@ -29,16 +29,10 @@ def visible_rules(strokes: list[Fill], fills: list[Fill]) -> Rules:
         else:
             down.append(Box(line.top, -x, line.bottom, -x))
     for fill in fills:
-        left, top, right, bottom, x, y = (
-            fill.left,
-            fill.top,
-            fill.right,
-            fill.bottom,
-            fill.x,
-            fill.y,
-        )
+        left, top, right, bottom = fill.sides
+        x, y = fill.x, fill.y
         # Word shades each line of a cell on its own, which leaves edges that nobody sees.
-        near = [other for other in by_colour[fill.colour] if other.touches(fill, 1.5)]
+        near = fill.touched(by_colour[fill.colour], 1.5)
         for side, outside, edge in (
             (across, (x, top - 1.5), Box(left, top, right, top)),
             (across, (x, bottom + 1.5), Box(left, bottom, right, bottom)),
@@ -54,17 +48,19 @@ def visible_rules(strokes: list[Fill], fills: list[Fill]) -> Rules:
 
 def _covered(point: tuple[float, float], fills: list[Fill], slack: float = 0) -> bool:
     x, y = point
-    return any(
-        fill.top - slack <= y <= fill.bottom + slack
-        and fill.left - slack <= x <= fill.right + slack
-        for fill in fills
-    )
+    for fill in fills:
+        if (
+            fill.top - slack <= y <= fill.bottom + slack
+            and fill.left - slack <= x <= fill.right + slack
+        ):
+            return True
+    return False
 
 
 def merged(across: list[Box]) -> list[Box]:
     """Join level lines that meet end to end or lie side by side, and drop the specks."""
     levels: list[list[Box]] = []
-    for rule in sorted(across, key=lambda rule: rule.top):
+    for rule in sorted(across, key=by_top):
         if levels and rule.top - levels[-1][0].top <= SLACK:
             levels[-1].append(rule)
         else:
@@ -75,7 +71,7 @@ def merged(across: list[Box]) -> list[Box]:
         last = None
         for rule in sorted(level, key=by_left):
             if last and rule.left <= last.right + SLACK:
-                last.right = max(last.right, rule.right)
+                last.right = rule.right if rule.right > last.right else last.right
             else:
                 rules.append(last := Box(rule.left, y, rule.right, y))
     return [rule for rule in rules if rule.width > 2 * SLACK]
@@ -83,7 +79,7 @@ def merged(across: list[Box]) -> list[Box]:
 
 def lattices(rules: Rules) -> list[Box]:
     """The areas of connected lines that have an upright one inside."""
-    across = sorted(rules.across, key=lambda rule: rule.top)
+    across = sorted(rules.across, key=by_top)
     levels = [rule.top for rule in across]
     links = []
     for number, rule in enumerate(rules.down, len(across)):

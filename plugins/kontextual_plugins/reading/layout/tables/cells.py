@@ -1,7 +1,7 @@
 """Turn the text and rules of one area into a grid of cells, merged cells included."""
 
 from bisect import bisect
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise, takewhile
 
@@ -40,7 +40,7 @@ def grid_of(pieces: list[Piece], rules: Rules, above: Grid | None = None) -> Gri
     levels = sorted({rule.top for rule in across})
     strips: dict[int, list[Piece]] = defaultdict(list)
     for piece in pieces:
-        strips[bisect(levels, piece.y)].append(piece)
+        strips[bisect(levels, (piece.top + piece.bottom) / 2)].append(piece)
     banded = [[phrases(line, rules.down) for line in lines_of(strips[i])] for i in sorted(strips)]
     edges, walls = column_edges([line for band in banded for line in band], rules.down)
     if above:
@@ -57,8 +57,8 @@ def grid_of(pieces: list[Piece], rules: Rules, above: Grid | None = None) -> Gri
     head = sum(sum(map(len, rows[:i])) < header_lines for i in range(min(len(rows), 9)))
     bounds = [area.left, *edges, area.right]
     cells = [cell for index, row in enumerate(rows) for cell in _cells(index, row)]
-    boxes = [around([entry.box for entry in row]) for row in rows]
-    floors = [[rule for rule in across if a.y < rule.top < b.y] for a, b in pairwise(boxes)]
+    heights = [around([entry.box for entry in row]).y for row in rows]
+    floors = [[r for r in across if a < r.top < b] for a, b in pairwise(heights)]
     _widen(cells, bounds, floors, head, rules.down if walled else [])
     cells = _deepen(cells, bounds, floors, head, walled)
     grid = assembled(area, cells, head, walled, range(len(edges) + 1) if above else ())
@@ -130,14 +130,19 @@ def _wraps(before: Entry, entry: Entry) -> bool:
 
 
 def _cells(index: int, row: Row) -> list[Cell]:
-    cells: list[Cell] = []
-    for column in sorted({column for entry in row for column in entry.cells}):
-        entries = [entry for entry in row if column in entry.cells]
-        if cells:
-            cells[-1].right = min(cells[-1].right, column - 1)
-        right = max(entry.reach[column] for entry in entries)
-        cells.append(Cell(index, column, index, right, [e.cells[column] for e in entries]))
-    return cells
+    cells: dict[int, Cell] = {}
+    for entry in row:
+        for column, piece in entry.cells.items():
+            if cell := cells.get(column):
+                cell.right = max(cell.right, entry.reach[column])
+                cell.pieces.append(piece)
+            else:
+                cells[column] = Cell(index, column, index, entry.reach[column], [piece])
+    ordered = [cells[column] for column in sorted(cells)]
+    for cell, following in pairwise(ordered):
+        if cell.right >= following.left:
+            cell.right = following.left - 1
+    return ordered
 
 
 def _widen(
@@ -147,7 +152,10 @@ def _widen(
     taken = {(cell.top, i) for cell in cells for i in range(cell.left, cell.right + 1)}
     centres = [(a + b) / 2 for a, b in pairwise(bounds)]
     walls = [[rule for rule in down if abs(rule.left - x) < 5] for x in bounds]
+    used = Counter([row for row, _ in taken])
     for cell in cells:
+        if used[cell.top] == len(centres):  # Most rows have no empty cell.
+            continue
         y = cell.pieces[0].y
         under = floors[cell.top] if cell.top < head - 1 else []
         start, end = _underlined(cell, cells, [r for r in under if r.left > centres[0]])
@@ -181,13 +189,22 @@ def _deepen(
     """Merge cells downward where a rule that parts their rows leaves their column open."""
     owners = {(cell.top, i): cell for cell in cells for i in range(cell.left, cell.right + 1)}
 
+    # A rule from side to side leaves no column open, and most tables have no others.
+    left, right = min(bounds), max(bounds)
+    gapped = {
+        row
+        for row, floor in enumerate(floors)
+        if (row < head - 1 or (walled and floor))
+        and not any(rule.left < left and right < rule.right for rule in floor)
+    }
+
     def is_open(row: int, cell: Cell) -> bool:
-        if not 0 <= row < len(floors) or not (row < head - 1 or (walled and floors[row])):
+        if row not in gapped:
             return False
         x = (bounds[cell.left] + bounds[cell.right + 1]) / 2
         return not any(rule.left < x < rule.right for rule in floors[row])
 
-    for cell in cells:
+    for cell in cells if gapped else ():
         if not cell.pieces:
             continue
         columns = range(cell.left, cell.right + 1)

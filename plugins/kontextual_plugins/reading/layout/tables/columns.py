@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from itertools import pairwise
+from operator import itemgetter
 
 from kontextual_plugins.reading.layout.geometry import Box, Line, Piece, by_left, middle
 from kontextual_plugins.reading.layout.lines import joined
@@ -14,18 +15,18 @@ def phrases(line: Line, uprights: list[Box]) -> Line:
     """Join the pieces of a line that no rule and no wide gap keeps apart."""
     if len(line) == 1:
         return line
-    runs = [[line[0]]]
-    for before, piece in pairwise(line):
-        if _belong_together(before, piece) and not _walled(before, piece, uprights):
-            runs[-1].append(piece)
-        else:
-            runs.append([piece])
-    return [joined(run) for run in runs]
+    found, start = [], 0
+    for end in range(1, len(line)):
+        before, piece = line[end - 1], line[end]
+        if not _belong_together(before, piece) or _walled(before, piece, uprights):
+            found.append(before if end - start == 1 else joined(line[start:end]))
+            start = end
+    return [*found, joined(line[start:])]
 
 
 def _belong_together(before: Piece, piece: Piece) -> bool:
-    gap = (piece.left - before.right) / max(before.size, piece.size)
-    if piece.text[0] == "(" and len(piece.text) == 3 and gap < 1:  # The mark of a note.
+    gap = (piece.left - before.right) / (piece.size if piece.size > before.size else before.size)
+    if gap < 1 and piece.text[0] == "(" and len(piece.text) == 3:  # The mark of a note.
         return True
     if gap > 0.8:
         return before.text in _PREFIXES or (
@@ -41,7 +42,7 @@ def _walled(before: Piece, piece: Piece, uprights: list[Box]) -> bool:
 
 def column_edges(lines: list[Line], uprights: list[Box]) -> tuple[list[float], list[float]]:
     """Where the columns part, and which of those places are ruled."""
-    centres = sorted(piece.x for line in lines for piece in line)
+    centres = sorted([(piece.left + piece.right) / 2 for line in lines for piece in line])
     walls: list[float] = []
     passed = 0
     for x in sorted({rule.left for rule in uprights}):
@@ -95,26 +96,30 @@ def _gaps(lines: list[Line], ruled: bool) -> list[float]:
     if not full:
         return []
     columns: list[Box] = []
-    ranked = [(-len(line), piece.width, piece) for line in lines for piece in line]
-    for *_, piece in sorted(ranked, key=lambda entry: entry[:2]):
-        met = [c for c in columns if c.left < piece.right and piece.left < c.right]
+    ranked = [(-len(line), piece.right - piece.left, piece) for line in lines for piece in line]
+    for _, _, piece in sorted(ranked, key=itemgetter(0, 1)):
+        left, right = piece.left, piece.right
+        met = [c for c in columns if c.left < right and left < c.right]
         if not met:
-            columns.append(Box(piece.left, 0, piece.right, 0))
-        elif len(met) == 1:
-            met[0].left, met[0].right = min(met[0].left, piece.left), max(met[0].right, piece.right)
+            columns.append(Box(left, 0, right, 0))
+        elif len(met) == 1 and (left < met[0].left or right > met[0].right):
+            met[0].left, met[0].right = min(met[0].left, left), max(met[0].right, right)
     columns.sort(key=by_left)
     gaps = []
     start = columns[0].left
+    judged = list(enumerate(lines if ruled else full))
+    spans = [(p.left, p.right, number) for number, line in judged for p in line]
+    spaces = [
+        (a.right, b.left, number)
+        for number, line in judged
+        for a, b in pairwise(line)
+        if not (ruled and is_marker(a.text))
+    ]
     for before, column in pairwise(columns):
-        x = (before.right + column.left) / 2
-        both = crossing = 0
-        for line in lines if ruled else full:
-            crossing += any(p.left < before.right and p.right > column.left for p in line)
-            both += any(
-                start <= a.right <= x <= b.left <= column.right
-                and not (ruled and is_marker(a.text))
-                for a, b in pairwise(line)
-            )
+        low, high, end = before.right, column.left, column.right
+        x = (low + high) / 2
+        crossing = len({line for left, right, line in spans if left < low and right > high})
+        both = len({line for left, right, line in spaces if start <= left <= x <= right <= end})
         # Where rules part the columns, a gap has to run through many lines to count as well.
         if both >= max(crossing, max(3, len(lines) / (2 if crossing else 4)) if ruled else 1):
             gaps.append(x)

@@ -24,7 +24,7 @@ def ruled_tables(pieces: list[Piece], rules: Rules) -> tuple[list[Grid], list[Pi
     """The tables that rules mark out, and the pieces that are left."""
     grids = []
     for area in _ruled_areas(pieces, rules):
-        inside = _without_captions([piece for piece in pieces if area.holds(piece)], rules, area)
+        inside = _without_captions(area.held(pieces), rules, area)
         if len(inside) < 3 or _is_noise(inside) or _is_chart(inside, rules.within(area)):
             continue
         grid = grid_of(inside, rules)
@@ -73,7 +73,7 @@ def _ruled_areas(pieces: list[Piece], rules: Rules) -> list[Box]:
 
 def _unstacked(area: Box, pieces: list[Piece]) -> list[Box]:
     """Two tables of one width look like one to their rules."""
-    lines = [phrases(line, []) for line in lines_of(p for p in pieces if area.holds(p))]
+    lines = [phrases(line, []) for line in lines_of(area.held(pieces))]
     if not lines:
         return []
     parts = stacked(lines)
@@ -86,7 +86,7 @@ def _unstacked(area: Box, pieces: list[Piece]) -> list[Box]:
 def _is_tabular(band: Box, pieces: list[Piece]) -> bool:
     """Whether the text between two rules could be rows of a table."""
     top, bottom = 2 * band.top, 2 * band.bottom
-    inside = [p for p in pieces if top < p.top + p.bottom < bottom and band.touches(p)]
+    inside = band.touched([p for p in pieces if top < p.top + p.bottom < bottom])
     if not inside:
         return band.height < 8
     if any(p.left < band.left - 8 or p.right > band.right + 8 for p in inside):
@@ -114,7 +114,7 @@ def _without_captions(pieces: list[Piece], rules: Rules, area: Box) -> list[Piec
     bands = list(pairwise([area.top, *levels, area.bottom]))
     for order in (bands, bands[::-1]):
         for top, bottom in order:
-            band = [piece for piece in pieces if top <= piece.y <= bottom]
+            band = [p for p in pieces if top <= (p.top + p.bottom) / 2 <= bottom]
             if not band:
                 continue
             lines = [phrases(line, inner) for line in lines_of(band)]
@@ -140,16 +140,18 @@ def _is_chart(pieces: list[Piece], rules: Rules) -> bool:
 
 def _is_struck(piece: Piece, rules: Rules) -> bool:
     x, y, core = piece.x, piece.y, 0.2 * piece.height
-    return any(abs(r.top - y) < core and r.left < x < r.right for r in rules.across) or any(
-        piece.left + 2 < r.left < piece.right - 2 and r.top < y < r.bottom for r in rules.down
+    left, right = piece.left + 2, piece.right - 2
+    return bool(
+        [r for r in rules.across if -core < r.top - y < core and r.left < x < r.right]
+        or [r for r in rules.down if left < r.left < right and r.top < y < r.bottom]
     )
 
 
 def _overhang(grid: Grid, area: Box, pieces: list[Piece]) -> list[Piece]:
     """The header above the first rule, and rows below the last."""
     beside = [p for p in pieces if p.right > area.left and p.left < area.right]
-    above = lines_of(p for p in beside if p.y < area.top)[::-1]
-    below = lines_of(p for p in beside if p.y > area.bottom)
+    above = lines_of([p for p in beside if (p.top + p.bottom) / 2 < area.top])[::-1]
+    below = lines_of([p for p in beside if (p.top + p.bottom) / 2 > area.bottom])
     needed = max(2, len(grid.rows[0]) - 1 if grid.walled else len(grid.rows[0]) // 2)
     found = []
     for lines, edge in ((above, area.top), (below, area.bottom)):

@@ -1,7 +1,7 @@
 """Find a table's rows: between its level rules, and where a line starts a new entry."""
 
 from bisect import bisect
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -32,14 +32,26 @@ Row = list[Entry]
 
 
 def entry_of(line: Line, edges: list[float]) -> Entry:
-    cells, reach = {}, {}
-    for column, group in groupby(line, lambda p: bisect(edges, p.left + min(3, p.width / 2))):
-        piece = cells[column] = joined(list(group))
-        reach[column] = max(column, bisect(edges, piece.right - min(3, piece.width / 2)))
+    cells: dict[int, Piece] = {}
+    reach: dict[int, int] = {}
+    columns = [bisect(edges, piece.left + _inset(piece)) for piece in line]
+    start = 0
+    for end, column in enumerate(columns, 1):
+        if end == len(line) or columns[end] != column:
+            piece = cells[column] = line[start] if end - start == 1 else joined(line[start:end])
+            last = bisect(edges, piece.right - _inset(piece))
+            reach[column], start = last if last > column else column, end
     for column, following in pairwise(cells):
-        reach[column] = min(reach[column], following - 1)
+        if reach[column] >= following:
+            reach[column] = following - 1
     figures = {column for column, piece in cells.items() if column and is_figure(piece.text)}
     return Entry(around(line), cells, reach, figures)
+
+
+def _inset(piece: Piece) -> float:
+    """How far it may stick out of its columns."""
+    width = piece.right - piece.left
+    return 3 if width > 6 else width / 2
 
 
 def rows_of(bands: list[Row], edges: list[float], head: int, walled: bool) -> list[Row]:
