@@ -6,7 +6,7 @@ A paragraph is made from runs with their marks by `line.Line`, and a table from 
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -20,7 +20,7 @@ _FILE_NAME = re.compile(r"[^\n]*\.(png|jpe?g|gif|bmp|tiff?|[ew]mf|svg|webp)(@\S+
 _DISCLAIMER = re.compile(r"\n(Description (automatically )?generated|AI-generated content).*")
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
     target: str
     text: str = ""
     kind: LinkKind = "link"

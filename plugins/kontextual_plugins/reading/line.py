@@ -1,6 +1,6 @@
 """Gather a paragraph run by run, with its links, its fields and what is anchored in it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from kontextual_plugins.reading.content import Item, Link, Note, Paragraph
 from kontextual_plugins.reading.fields import Field
@@ -108,23 +108,28 @@ class Line:
         """The paragraph and what hangs on it. Open fields go on in the next one."""
         items: list[Item] = []
         text, kind = spell(self.runs) if self.runs else "", role.kind
-        if self._equations and kind == "paragraph" and self._is_equation(text):
-            kind = "equation"
-        if text.strip() or self.links or kind == "code":
+        if self._equations:
+            kind = "equation" if kind == "paragraph" and self._is_equation(text) else kind
+            self._equations = []
+        if (text and not text.isspace()) or self.links or kind == "code":
             level, marker, is_title = role.level, role.marker, role.is_title
             items.append(Paragraph(kind, text, self.links, level, marker, is_title=is_title))
-        if self._hidden:
-            hidden = Paragraph("paragraph", spell(self._hidden))
-            items.append(Note("paragraph", [hidden], hidden=True))
-        if self._readings:  # Within the sentence they would split its words.
-            words = (f"{spell(self.runs[a:b]).strip()} ({said})" for a, b, said in self._readings)
-            items.append(Note("note", [Paragraph("note", ", ".join(dict.fromkeys(words)))]))
-        items += self._anchored
-        self.runs, self.links, self._hidden, self._anchored = [], [], [], []
-        self._equations, self._readings = [], []
+            self.links = []
+        if self._hidden or self._readings or self._anchored:
+            items += self._asides()
+            self._hidden, self._readings, self._anchored = [], [], []
+        self.runs = []
         for field in self._fields:
             field.end_paragraph()
         return items
+
+    def _asides(self) -> Iterator[Item]:
+        if self._hidden:
+            yield Note("paragraph", [Paragraph("paragraph", spell(self._hidden))], hidden=True)
+        if self._readings:  # Within the sentence they would split its words.
+            words = (f"{spell(self.runs[a:b]).strip()} ({said})" for a, b, said in self._readings)
+            yield Note("note", [Paragraph("note", ", ".join(dict.fromkeys(words)))])
+        yield from self._anchored
 
     def _is_equation(self, text: str) -> bool:
         return text.split() == " ".join(self._equations).split()

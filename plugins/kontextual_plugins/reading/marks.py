@@ -52,6 +52,8 @@ class Run(Struct, gc=False):
 
 def spell(runs: Sequence[Run]) -> str:
     """The runs as plain text: `50 μg`, `10⁻⁶`, `CO₂`, `2^n`, and `~~struck out~~`."""
+    if len(runs) == 1 and runs[0].marks is PLAIN:  # as most cells, links and headings are
+        return visible(runs[0].text)
     plain = [run.text for run in runs if run.marks is PLAIN or run.marks == PLAIN]
     if len(plain) == len(runs):
         return visible("".join(plain))

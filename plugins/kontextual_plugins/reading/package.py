@@ -7,7 +7,8 @@ Without the list, damage is an error.
 import re
 import zipfile
 from contextlib import suppress
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from lxml import etree
 from msgspec.structs import replace
@@ -15,7 +16,10 @@ from msgspec.structs import replace
 from kontextual import ExtractionError, Source
 from kontextual_plugins.reading.zips import open_zip, read_part
 
-Element = etree._Element  # lxml's documented name for the class, despite the underscore
+if TYPE_CHECKING:  # lxml's stubs do not yet know the name that the class has had since lxml 6.
+    Element = etree._Element
+else:
+    Element = etree.Element
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _OVERSHOOT = 2_000_000  # bytes, by which the noise after a fault may lengthen a member
@@ -95,6 +99,7 @@ def _escaped(xml: bytes) -> bytes:
     return _CONTROLS.sub(b" ", escaped)
 
 
+@cache
 def _parser(recover: bool) -> etree.XMLParser:
     # `collect_ids=False` would pass over ids too, but it makes libxml2 load a DTD.
     return etree.XMLParser(

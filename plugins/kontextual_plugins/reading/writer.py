@@ -169,8 +169,8 @@ class Writer:
         return self._has_text[digest]
 
     def _links(self, links: list[Link], block: int | None) -> None:
-        for target, text, kind in links:
-            self.document.link(visible(target), visible(text), kind, block)
+        for link in links:
+            self.document.link(visible(link.target), visible(link.text), link.kind, block)
 
     def _locator(self, hidden: bool) -> Locator | None:
         return replace(self.locator or Locator(), hidden=True) if hidden else self.locator

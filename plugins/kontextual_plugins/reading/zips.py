@@ -34,6 +34,8 @@ def _lies_within_another(archive: zipfile.ZipFile, data: bytes) -> bool:
 def unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     # `read()` in one go would inflate all there is before cutting it to the declared size.
     with archive.open(member) as stream:
+        if member.compress_type == zipfile.ZIP_DEFLATED:  # Only zlib stops at a given size.
+            return stream.read(member.file_size + 1)
         return b"".join(iter(lambda: stream.read(_STEP), b""))
 
 

@@ -1,10 +1,7 @@
 """Small facts about XML elements, whatever their namespace."""
 
-from lxml import etree
-
 from kontextual import Locator
-
-Element = etree._Element
+from kontextual_plugins.reading.package import Element as Element
 
 
 def local(element: Element) -> str:
@@ -18,7 +15,7 @@ def attributes(element: Element) -> dict[str, str]:
 def locate(first: Element, last: Element | None = None) -> Locator | None:
     """The lines from one element's start tag to the last start tag within another."""
     last = first if last is None else last
-    while (child := next(reversed(last), None)) is not None:
-        last = child
+    while len(last):
+        last = last[-1]
     start, end = first.sourceline, last.sourceline
     return Locator(lines=(start, end)) if isinstance(start, int) and isinstance(end, int) else None

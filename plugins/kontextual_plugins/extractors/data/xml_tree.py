@@ -30,15 +30,15 @@ class Tree:
         name = local(element)
         if name == "table" and self._write_table(element):
             return
-        if name in _PARAGRAPHS and (len(element) == 0 or _is_mixed(element)):
+        is_text = len(element) == 0 or _is_mixed(element)
+        if is_text and name in _PARAGRAPHS:
             self._write_prose(element, depth)
-        elif len(element) == 0 or _is_mixed(element) or name == "math":
-            self._write_value(element, level)
+        elif is_text or name == "math":
+            self._write_value(element, name, level)
         else:
-            self._write_children(element, level, depth)
+            self._write_children(element, name, level, depth)
 
-    def _write_children(self, element: Element, level: int, depth: int) -> None:
-        name = local(element)
+    def _write_children(self, element: Element, name: str, level: int, depth: int) -> None:
         titles = (child for child in element if local(child) in _TITLES)
         title = next(titles, None) if _SECTIONS.fullmatch(name) else None
         if title is not None and (text := _text(title)):
@@ -50,7 +50,8 @@ class Tree:
             level += 1
         for child_name, group in groupby((c for c in element if c is not title), local):
             run = list(group)
-            if not self._outline.table(child_name, _records(run), locate(run[0], run[-1])):
+            records = _records(run) if len(run) > 1 else []
+            if not (records and self._outline.table(child_name, records, locate(run[0], run[-1]))):
                 for child in run:
                     self.write(child, level, depth)
 
@@ -67,13 +68,13 @@ class Tree:
         for child in inner:
             self.write(child, 1, depth)
 
-    def _write_value(self, element: Element, level: int) -> None:
+    def _write_value(self, element: Element, name: str, level: int) -> None:
         if len(element) == 0 and _ESCAPED_HTML.search(element.text or ""):
             self._write_html(element.text or "")
             return
         text, described = self._outline.readable(_text(element)), self._described(element)
         value = f"{text} ({described})" if text and described else text or described
-        self._outline.item(local(element), value, level, locate(element))
+        self._outline.item(name, value, level, locate(element))
 
     def _write_html(self, markup: str) -> None:
         """Feeds carry their articles as escaped HTML."""
@@ -92,6 +93,8 @@ class Tree:
         return True
 
     def _described(self, element: Element) -> str:
+        if not element.keys():
+            return ""
         pairs = attributes(element).items()
         readable = self._outline.readable
         return ", ".join(f"{k}={readable(v)}" for k, v in pairs if v and k not in _MACHINERY)
@@ -105,10 +108,13 @@ def title_of(root: Element) -> str | None:
 
 def _is_mixed(element: Element) -> bool:
     """Whether text stands between its children, which makes them part of a sentence."""
-    return any(text and not text.isspace() for text in (element.text, *(c.tail for c in element)))
+    between = "".join([element.text or "", *[child.tail or "" for child in element]])
+    return bool(between.strip())
 
 
 def _text(element: Element, without: set[Element] | None = None) -> str:
+    if len(element) == 0:
+        return " ".join((element.text or "").split())
     pieces: list[str] = []
 
     def gather(parent: Element) -> None:
@@ -129,7 +135,7 @@ def _text(element: Element, without: set[Element] | None = None) -> str:
 def _records(elements: list[Element]) -> list[dict[str, str]]:
     """The elements as rows of their attributes and children; none if any does not fit a row."""
     records = []
-    for element in elements if len(elements) > 1 else ():
+    for element in elements:
         record = attributes(element)
         if local(element) in _PARAGRAPHS or (len(element) and _is_mixed(element)):
             return []

@@ -13,7 +13,7 @@ from lxml import etree
 
 from kontextual import ExtractionError, Source
 from kontextual_plugins.extractors.locked.refusals import no_password, unknown_scheme
-from kontextual_plugins.reading.package import open_package, parse_xml
+from kontextual_plugins.reading.package import Element, open_package, parse_xml
 from kontextual_plugins.reading.zips import read_part
 
 # Keys are made slow on purpose, by rounds of hashing. Programs use about 100,000.
@@ -51,7 +51,7 @@ def decrypt(source: Source) -> bytes:
 
 
 class _Part:
-    def __init__(self, entry: etree._Element, package: zipfile.ZipFile) -> None:
+    def __init__(self, entry: Element, package: zipfile.ZipFile) -> None:
         # No two of the entry's elements have an attribute of the same name, but for `key-size`.
         self._facts = {
             etree.QName(name).localname: str(value)

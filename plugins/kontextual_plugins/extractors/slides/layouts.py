@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from kontextual_plugins.reading.ooxml.names import Element, P, is_on
+from kontextual_plugins.reading.ooxml.names import Element, P, first, is_on
 from kontextual_plugins.reading.ooxml.parts import Part
 
 TREE = f"{P}cSld/{P}spTree"
@@ -16,7 +16,7 @@ class Placeholder(NamedTuple):
 
 
 def placeholder(shape: Element) -> Placeholder | None:
-    found = shape[0].find(f"{P}nvPr/{P}ph") if len(shape) else None
+    found = first(shape[0], P + "nvPr", P + "ph") if len(shape) else None
     return None if found is None else Placeholder(found.get("type", "obj"), found.get("idx", "0"))
 
 

@@ -13,6 +13,7 @@ from kontextual_plugins.reading.ooxml.names import (
     P,
     attribute,
     chosen,
+    first,
     integer,
     is_on,
 )
@@ -22,7 +23,7 @@ from kontextual_plugins.reading.slides import title
 from kontextual_plugins.reading.tables import Cell, lay_out
 
 _SHAPES = {P + name for name in ("sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart")}
-_TRANSFORMS = (f"{P}spPr/{A}xfrm", f"{P}xfrm", f"{P}grpSpPr/{A}xfrm")
+_TRANSFORMS = ((P + "spPr", A + "xfrm"), (P + "xfrm",), (P + "grpSpPr", A + "xfrm"))
 _TITLES = ("title", "ctrTitle")
 _MARGINS = ("hdr", "ftr", "dt", "sldNum")
 _LONGEST_TITLE = 120
@@ -48,7 +49,7 @@ class Shapes:
     def read(self, tree: Element) -> list[Item]:
         """The title, then the content, then the footers. A group is read as a whole."""
         mirrored = _reads_leftward(tree)
-        first: list[Item] = []
+        titles: list[Item] = []
         last: list[Item] = []
         placed: list[tuple[Placed, Element]] = []
         for shape in _shapes(tree):
@@ -63,26 +64,26 @@ class Shapes:
                 continue
             box = next(filter(None, map(_box, [shape, *ancestors])), None)
             if kind in _TITLES:
-                first += items
+                titles += items
             elif box is None or kind in _MARGINS:
                 last += items
             else:
                 box = Box(-box.right, box.top, -box.left, box.bottom) if mirrored else box
                 placed.append((Placed(box, items), shape))
-        if not blocks(first) and self._layout and tree.tag == P + "spTree":
-            first += _take_title(placed)
-        return first + reading_order(found for found, _ in placed) + last
+        if not blocks(titles) and self._layout and tree.tag == P + "spTree":
+            titles += _take_title(placed)
+        return titles + reading_order(found for found, _ in placed) + last
 
     def _shape(self, shape: Element, kind: str | None, ancestors: list[Element]) -> list[Item]:
         if shape.tag == P + "grpSp":
             items = self._graphics.read(shape[0], self._part, _no_text) + self.read(shape)
-        elif (table := shape.find(f"{A}graphic/{A}graphicData/{A}tbl")) is not None:
+        elif (table := first(shape, A + "graphic", A + "graphicData", A + "tbl")) is not None:
             items = self._graphics.read(shape[0], self._part, _no_text) + self._table(table)
         else:
             items = self._graphics.read(
                 shape, self._part, lambda body: self._text(body, kind, ancestors)
             )
-        if is_on(attribute(shape, f"*/{P}cNvPr", "hidden")):
+        if is_on(attribute(first(shape, "*"), P + "cNvPr", "hidden")):
             hide(items)
         return items
 
@@ -156,10 +157,10 @@ def _shapes(tree: Element) -> Iterator[Element]:
 
 def _box(shape: Element) -> Box | None:
     for path in _TRANSFORMS:
-        if (transform := shape.find(path)) is None:
+        if (transform := first(shape, *path)) is None:
             continue
-        left, top = (integer(attribute(transform, A + "off", name)) for name in ("x", "y"))
-        width, height = (integer(attribute(transform, A + "ext", name)) for name in ("cx", "cy"))
+        left, top = _pair(first(transform, A + "off"), "x", "y")
+        width, height = _pair(first(transform, A + "ext"), "cx", "cy")
         if shape.tag == P + "grpSp" and not (width or height):
             return None
         if round(integer(transform.get("rot")) / _QUARTER_TURN) % 2:
@@ -167,6 +168,10 @@ def _box(shape: Element) -> Box | None:
             left, top, width, height = left + shift, top - shift, height, width
         return Box(left, top, left + width, top + height)
     return None
+
+
+def _pair(element: Element | None, across: str, down: str) -> tuple[int, int]:
+    return (0, 0) if element is None else (integer(element.get(across)), integer(element.get(down)))
 
 
 def _reads_leftward(tree: Element) -> bool:

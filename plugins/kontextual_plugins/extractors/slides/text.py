@@ -2,7 +2,7 @@
 
 from kontextual_plugins.reading.content import Item
 from kontextual_plugins.reading.lists import Level, SlideCounter, place
-from kontextual_plugins.reading.ooxml.names import A, Element, attribute, integer
+from kontextual_plugins.reading.ooxml.names import A, Element, attribute, first, integer
 from kontextual_plugins.reading.ooxml.parts import Part
 from kontextual_plugins.reading.ooxml.text import read_line
 from kontextual_plugins.reading.roles import BODY, Role
@@ -38,7 +38,8 @@ def text_items(body: Element, part: Part, inherited: list[Element]) -> list[Item
 
 def _bullet(paragraph: Element, depth: int, styles: list[Element]) -> Element | None:
     level = f"{A}lvl{depth + 1}pPr"
-    for properties in (paragraph.find(A + "pPr"), *(style.find(level) for style in styles)):
+    for owner in paragraph, *styles:
+        properties = first(owner, A + "pPr" if owner is paragraph else level)
         for bullet in () if properties is None else properties.iterchildren(*_BULLETS):
             return bullet
     return None

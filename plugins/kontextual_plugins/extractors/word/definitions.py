@@ -4,6 +4,7 @@ It is handed one part at a time, because `docx.Document` unpacks every picture a
 files, templates and any file with a dangling relationship.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from docx.oxml.coreprops import CT_CoreProperties
@@ -16,11 +17,16 @@ from kontextual_plugins.reading.ooxml.properties import further_properties
 Root = TypeVar("Root")
 
 
-def load(owner: Part, kind: str, expected: type[Root]) -> Root | None:
-    """The related part of that kind as python-docx's element class, if the file has one."""
+def load(
+    owner: Part, kind: str, expected: type[Root], trim: Callable[[bytes], bytes] = bytes
+) -> Root | None:
+    """The related part of that kind as python-docx's element class, if the file has one.
+
+    `trim` cuts out of its XML what is not worth parsing.
+    """
     for part in owner.related(kind):
         try:
-            root = parse_xml(transitional(part.read()))
+            root = parse_xml(transitional(trim(part.read())))
         except etree.XMLSyntaxError:
             root = parse_xml(etree.tostring(part.xml()))  # as much of it as can be read
         if isinstance(root, expected):

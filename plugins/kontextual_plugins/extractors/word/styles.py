@@ -20,6 +20,7 @@ _SCRIPT, _OFFSET, _STRUCK = W + "vertAlign", W + "position", (W + "strike", W + 
 _MARKS = {_FONTS, _HIDDEN, _SCRIPT, _OFFSET, *_STRUCK}
 _LATIN_FONT = W + "ascii"
 _SCRIPTS: dict[str | None, int] = {"superscript": RAISED, "subscript": LOWERED}
+_UNUSED = ((b"w:style", b'w:type="table"'), (b"w:latentStyles", b""))
 
 Changes = dict[str, object]  # to the fields of `Marks`
 
@@ -79,7 +80,7 @@ class Styles:
 
     @cached_property
     def _definitions(self) -> dict[str | None, CT_Style]:
-        styles = load(self._main, "styles", CT_Styles)
+        styles = load(self._main, "styles", CT_Styles, _without_unused)
         found = () if styles is None else styles.style_lst  # type: ignore[attr-defined]
         return {style.styleId: style for style in found}
 
@@ -100,6 +101,17 @@ class Styles:
                 _change(own, element)
             changes |= own
         return style._replace(changes=changes)
+
+
+def _without_unused(xml: bytes) -> bytes:
+    """Templates define a hundred styles for tables, which take longer to parse than the text."""
+    for tag, rest_of_start in _UNUSED:
+        kept, *others = xml.split(b"<%b %b" % (tag, rest_of_start))
+        pieces = [piece.partition(b"</%b>" % tag) for piece in others]
+        # One that is empty has no end tag, and would take the next one with it.
+        if all(end and b"<%b " % tag not in inside for inside, end, _ in pieces):
+            xml = b"".join([kept, *(after for _, _, after in pieces)])
+    return xml
 
 
 def _change(changes: Changes, element: Element) -> None:

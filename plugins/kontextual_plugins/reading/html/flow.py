@@ -104,17 +104,20 @@ class Flow(Line):
                 item.block = block
         elif item and item.block is None and block.kind in ("heading", "note"):
             item.block, block.marker = block, item.marker
-        elif block.kind == "paragraph" and any(
-            link.kind == "image" and link.text == text for link in block.links
-        ):
+        elif block.kind == "paragraph" and block.links and _is_alt_text(text, block.links):
             block.kind = "image"
         self.items.append(block)
         self._last = block
 
 
+def _is_alt_text(text: str, links: list[Link]) -> bool:
+    return any(link.kind == "image" and link.text == text for link in links)
+
+
 def _collapsed(text: str) -> str:
-    if text.isprintable() and "  " not in text:
-        return text.strip()
+    if "\n" not in text:
+        is_plain = "  " not in text and text.isprintable()
+        return text.strip() if is_plain else " ".join(text.split())
     return "\n".join(filter(None, [" ".join(line.split()) for line in text.split("\n")]))
 
 

@@ -24,7 +24,8 @@ _CONTAINERS = ("dl", "ol", "table", "ul")
 
 def check_depth(markup: str) -> None:
     """Follow the tags roughly as a parser will. In doubt, an element counts as closed."""
-    if markup.count("<") - markup.count("</") <= MAX_DEPTH:
+    tags = markup.count("<")
+    if tags <= MAX_DEPTH or tags - markup.count("</") <= MAX_DEPTH:
         return
     stack: list[str] = []
     places: dict[str, list[int]] = defaultdict(list)  # where in the stack each name stands

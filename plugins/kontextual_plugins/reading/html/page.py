@@ -28,7 +28,7 @@ _FIELDS = {
 }
 _XML = re.compile(r"""\s*<\?xml|.{0,1000}?<html[^<>]*\sxmlns=["']""", re.DOTALL)
 _XML_ONLY = re.compile(
-    r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*)(?<=/)>", re.DOTALL
+    r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)|<(?!br\b)([A-Za-z][\w:-]*+)([^<>]*+)(?<=/)>", re.DOTALL
 )
 
 

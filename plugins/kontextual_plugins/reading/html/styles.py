@@ -1,11 +1,14 @@
 """As much CSS as it takes to tell what a desktop browser shows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, SelectolaxError
+from selectolax.lexbor import LexborNode as Node
 
 from kontextual_plugins.reading.marks import LOWERED, RAISED
 from kontextual_plugins.reading.symbols import symbol_font
@@ -22,6 +25,8 @@ _DECLARATION = re.compile(
 _OTHER_DEVICE = re.compile(r"@(?!media|layer|supports)|print|speech|max-(?:device-)?width|\bnot\b")
 _NO_ELEMENT = re.compile(r"[@&]|::|:(?:hover|focus|before|after|first-l)")
 _NAME = re.compile(r"[.#][\w-]+")
+_DESCENT = re.compile(r"[\w\s.#>*-]+")  # a selector of tags, names and their nesting alone
+_FEW = 8  # elements, within which searching costs less than a pass over the page
 _ZERO = re.compile(r"0+(?:\.0*)?[a-z%]*")
 _LENGTH = re.compile(r"([-+]?\d{0,9}\.?\d{1,9})(px|pt|r?em|ex|%|mm|cm|in)")
 _POINTS = {"px": 0.75, "pt": 1, "ex": 6, "%": 0.12, "mm": 2.8, "cm": 28, "in": 72}
@@ -29,6 +34,8 @@ _USUAL_SIZE = 12  # points
 _LEAST_GAP = 2.5  # points, about the width of a space
 _SCRIPTS = {"super": RAISED, "sub": LOWERED}
 _INLINE = ("a", "b", "em", "font", "i", "label", "small", "span", "strong", "time")
+
+Named = dict[str, list[Node]]  # a page's elements by `#id` and `.class`
 
 
 class Style(NamedTuple):
@@ -107,15 +114,34 @@ def declarations(tree: LexborHTMLParser, load: Callable[[str], bytes] | None) ->
         if not _OTHER_DEVICE.search(node.attrs.sget("media")):
             linked = load(node.attrs.sget("href")) if load and node.tag == "link" else b""
             rules += _rules(linked.decode("utf-8-sig", "replace") or node.text())
+    if not rules:
+        return {}
     found: dict[int, str] = {}
-    for rule in sorted(_needed(rules, tree)[:MAX_SELECTORS] if rules else (), key=_precedence):
-        try:
-            nodes = tree.css(rule.selector)
-        except SelectolaxError:
-            continue  # A browser, too, skips a selector that it does not know.
-        for node in nodes:
-            found[node.mem_id] = _cascaded(found.get(node.mem_id, ""), rule.declarations)
+    named = _by_name(tree)
+    for rule in sorted(_needed(rules, named)[:MAX_SELECTORS], key=_precedence):
+        with suppress(SelectolaxError):  # A browser, too, skips a selector that it does not know.
+            for node in _selected(rule.selector, tree, named):
+                found[node.mem_id] = _cascaded(found.get(node.mem_id, ""), rule.declarations)
     return found
+
+
+def _by_name(tree: LexborHTMLParser) -> Named:
+    named = defaultdict(list)
+    for node in tree.css("[id]"):
+        named[f"#{node.id}"].append(node)
+    for node in tree.css("[class]"):
+        for name in node.attrs.sget("class").split():
+            named[f".{name}"].append(node)
+    return named
+
+
+def _selected(selector: str, tree: LexborHTMLParser, named: Named) -> list[Node]:
+    """What a selector finds lies within the elements that it names, so only those are searched."""
+    if _DESCENT.fullmatch(selector):
+        for name in reversed(_NAME.findall(selector)):
+            if len(named[name]) <= _FEW:
+                return [node for scope in named[name] for node in scope.css(selector)]
+    return tree.css(selector)
 
 
 @lru_cache(maxsize=4096)
@@ -124,26 +150,30 @@ def _cascaded(before: str, after: str) -> str:
     return ";".join(latest.values())
 
 
-def _needed(rules: list[_Rule], tree: LexborHTMLParser) -> list[_Rule]:
+def _needed(rules: list[_Rule], named: Named) -> list[_Rule]:
     """The rules that can change this page's text, those that show and hide first."""
-    names, inline = {f"#{node.id}" for node in tree.css("[id]")}, set(_INLINE)
-    for node in tree.css("[class]"):
-        classes = [f".{name}" for name in node.attrs.sget("class").split()]
-        names.update(classes)
-        if node.tag in _INLINE:
-            inline.update(classes)
+
+    @cache
+    def is_inline(name: str) -> bool:
+        return name in _INLINE or any(node.tag in _INLINE for node in named.get(name, ()))
+
+    names = set(named)
     rules = [rule for rule in rules if names.issuperset(_NAME.findall(rule.selector))]
     styles = [style_of(rule.declarations) for rule in rules]
     used = {mark for style in styles for mark, value in style.marks if value}
     showing, others = [], []
     for rule, style in zip(rules, styles, strict=True):
-        subject = re.findall(r"\.?[\w-]+", re.split(r"[\s>+~]", rule.selector)[-1])
-        sets_apart = (style.floats or any(style.gaps)) and not inline.isdisjoint(subject)
+        sets_apart = (style.floats or any(style.gaps)) and any(map(is_inline, _subject(rule)))
         if style.display:
             showing.append(rule)
         elif sets_apart or not used.isdisjoint(dict(style.marks)):
             others.append(rule)
     return showing + others
+
+
+def _subject(rule: _Rule) -> list[str]:
+    """The tag and classes of the elements that it applies to."""
+    return re.findall(r"\.?[\w-]+", re.split(r"[\s>+~]", rule.selector)[-1])
 
 
 @lru_cache(maxsize=8)  # The chapters of a book share their sheets.
@@ -155,10 +185,10 @@ def _rules(sheet: str) -> list[_Rule]:
     for text, brace in zip(pieces[::2], pieces[1::2], strict=False):
         if brace == "{":
             preludes.append(text.rpartition(";")[2].strip())
-            foreign += _is_foreign(preludes[-1])
+            foreign += "@" in text and _is_foreign(preludes[-1])
         elif preludes:
             selectors = preludes.pop()
-            foreign -= _is_foreign(selectors)
+            foreign -= "@" in selectors and _is_foreign(selectors)
             if not foreign and (said := ";".join(_DECLARATION.findall(text.lower()))):
                 is_important = bool(re.search("display[^;]*important", said))
                 rules += [

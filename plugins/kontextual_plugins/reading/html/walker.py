@@ -41,6 +41,7 @@ _KINDS: dict[str, BlockKind] = {
     "figcaption": "caption",
     "caption": "caption",
 }
+_SECTIONS = {"article", "aside", "blockquote", "main", "section"}
 _LANGUAGE = re.compile(r"\b(?:language|lang)-([\w+#-]+)")
 _NOTE = re.compile(r"(?:foot|end|rear)note\b")
 _NO_ADDRESS = re.compile(r"\s*(?:data:|javascript:|about:|#?\s*$)", re.IGNORECASE)
@@ -85,10 +86,9 @@ class Walker:
         stack = [_children(root)] if root else []
         while stack:
             for node in stack[-1]:
-                tag = node.tag or "-comment"
-                if tag == "-text":
+                if node.is_text_node:
                     self._text(node.text_content or "")
-                elif tag not in _UNSEEN:
+                elif (tag := node.tag or "-comment") not in _UNSEEN:
                     stack.append(self._element(node, tag))
                     break
             else:
@@ -110,7 +110,8 @@ class Walker:
         attributes = node.attributes
         style = self._style(node, attributes) if attributes or self._declarations else _NO_STYLE
         display = style.display
-        if (attributes or display or tag == "dialog") and self._hides(node, attributes, display):
+        may_hide = attributes or display or tag == "dialog"
+        if may_hide and self._hides(node, tag, attributes, display):
             return iter(())
         if style.word_list:
             inside = self._word_list(node, style.word_list)
@@ -119,7 +120,7 @@ class Walker:
         elif tag in BLOCKS and display != "inline":
             inside = self._block(node, attributes)
         else:
-            inside = _children(node)
+            inside = node.iter(include_text=True)
         if style is _NO_STYLE and tag not in STYLED_TAGS:
             return inside
         if display in ROWS_OF_ITEMS:
@@ -127,7 +128,7 @@ class Walker:
         before, after = ("", "") if self._flow.kind == "code" else margins(node, style)
         if before or after:
             inside = self._between(before, inside, after)
-        marks = marks_of(tag, attributes, style)
+        marks = marks_of(tag, attributes, style) if style.marks or tag in STYLED_TAGS else {}
         inherits = style.visible is not None or style.legible is not None or style.keeps_lines
         return self._styled(inside, style, marks) if marks or inherits else inside
 
@@ -135,12 +136,14 @@ class Walker:
         own, given = attributes.get("style"), self._declarations.get(node.mem_id)
         return style_of(f"{given or ''};{own or ''}") if own or given else _NO_STYLE
 
-    def _hides(self, node: Node, attributes: Attributes, display: str | None) -> bool:
+    def _hides(
+        self, node: Node, tag: str | None, attributes: Attributes, display: str | None
+    ) -> bool:
         if attributes.get("class") == "katex-html":
             return True  # a drawing of the MathML that stands beside it
         if attributes.get("role") == "tabpanel":
             return False  # a click away, like the inside of `details`
-        closed = node.tag == "dialog" and "open" not in attributes
+        closed = tag == "dialog" and "open" not in attributes
         marked = "hidden" in attributes and attributes["hidden"] != "until-found"
         hidden = display == "none" or marked or closed
         if hidden and node.text().strip():
@@ -172,32 +175,38 @@ class Walker:
         flow.end_block()
         outer = flow.kind, flow.level
         flow.kind, flow.level = kind, level
-        yield from _children(node)
+        yield from node.iter(include_text=True)
         flow.end_block()
         flow.kind, flow.level = outer
 
     def _block(self, node: Node, attributes: Attributes) -> Inside:
-        flow, tag = self._flow, node.tag or ""
-        role = attributes and f"{attributes.get('role')} {attributes.get('epub:type')}"
-        if flow.kind in ("code", "heading"):
-            yield from _children(node)
-            if flow.runs and not flow.runs[-1].text.endswith("\n"):
-                flow.add("\n")
-        elif attributes.get("role") == "heading":
-            yield from self._as("heading", node, max(integer(attributes.get("aria-level"), 2), 1))
-        elif role and _NOTE.search(role):
-            yield from self._as("note", node)
-        elif tag in ("header", "footer") and not self._section_depth:
-            yield from self._as("header" if tag == "header" else "footer", node)
-        else:
-            section = tag in ("article", "aside", "blockquote", "main", "section")
-            self._section_depth += section
-            yield from self._as(_KINDS.get(tag, flow.kind), node)
-            self._section_depth -= section
+        kind, tag, role = self._flow.kind, node.tag or "", attributes.get("role")
+        if kind in ("code", "heading"):
+            return self._own_line(node)
+        if role == "heading":
+            return self._as("heading", node, max(integer(attributes.get("aria-level"), 2), 1))
+        book_role = attributes.get("epub:type")
+        if (role or book_role) and _NOTE.search(f"{role} {book_role}"):
+            return self._as("note", node)
+        if tag in ("header", "footer") and not self._section_depth:
+            return self._as("header" if tag == "header" else "footer", node)
+        inside = self._as(_KINDS.get(tag, kind), node)
+        return self._in_section(inside) if tag in _SECTIONS else inside
+
+    def _own_line(self, node: Node) -> Inside:
+        flow = self._flow
+        yield from _children(node)
+        if flow.runs and not flow.runs[-1].text.endswith("\n"):
+            flow.add("\n")
+
+    def _in_section(self, inside: Inside) -> Inside:
+        self._section_depth += 1
+        yield from inside
+        self._section_depth -= 1
 
     def _heading(self, node: Node, _: Attributes) -> Inside:
         # A heading that was never closed would swallow the rest of the page.
-        if len(node.css("p, table, ul, ol")) > 1 and len(node.text()) > 300:
+        if len(node.text()) > 300 and len(node.css("p, table, ul, ol")) > 1:
             return self._as("paragraph", node)
         return self._as("heading", node, int((node.tag or "h1")[1]))
 
@@ -282,11 +291,12 @@ class Walker:
 
     def _shows(self, node: Node) -> bool:
         attributes = node.attributes
-        return not self._hides(node, attributes, self._style(node, attributes).display)
+        return not self._hides(node, node.tag, attributes, self._style(node, attributes).display)
 
     def _anchor(self, node: Node, attributes: Attributes) -> Inside:
         target = attributes.get("href") or ""
-        if node.prev and node.prev.tag == "a" and node.prev.attrs.get("href") not in (None, target):
+        before = node.prev
+        if before and before.tag == "a" and before.attrs.get("href") not in (None, target):
             self._flow.add(" ")  # the entries of a menu, which a style sheet sets apart
         if not _NO_ADDRESS.match(target):
             self._flow.start_link(target)

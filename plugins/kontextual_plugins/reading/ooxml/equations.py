@@ -1,7 +1,16 @@
 """Office Math as one line of plain text, such as `x=(-b±√(b^2-4ac))/(2a)`."""
 
 from kontextual_plugins.reading.formulas import fraction, group, join, root, script
-from kontextual_plugins.reading.ooxml.names import A, Element, M, W, attribute, is_on, local_name
+from kontextual_plugins.reading.ooxml.names import (
+    A,
+    Element,
+    M,
+    W,
+    attribute,
+    first,
+    is_on,
+    local_name,
+)
 
 _TEXT = {M + "t", W + "t", A + "t"}
 _REMOVED = {W + "del", W + "moveFrom"}
@@ -58,5 +67,5 @@ def _each(element: Element) -> list[str]:
 
 
 def _setting(element: Element, name: str, default: str) -> str:
-    value = attribute(element, f"{element.tag}Pr/{M}{name}", M + "val")
+    value = attribute(first(element, f"{element.tag}Pr"), M + name, M + "val")
     return default if value is None else value

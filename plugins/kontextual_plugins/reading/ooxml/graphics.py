@@ -1,7 +1,7 @@
 """What a drawing holds beside its own text: pictures, charts, diagrams and embedded objects."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from kontextual_plugins.reading.content import (
     Item,
@@ -29,8 +29,14 @@ _UNREADABLE = {
     "model3d": ("object", "A 3D model was not read."),
     "webextensionref": ("object", "An add-in was not read."),
 }
-# Nothing beneath these is walked: they are read whole, or hold only previews and geometry.
-_LEAVES = {"txbxContent", "txBody", "oleObj", "custGeom", "style", "shapetype", *_UNREADABLE}
+# Nothing beneath these is walked: they are read whole, or hold only previews.
+_LEAVES = {"txbxContent", "txBody", "oleObj", "shapetype", *_UNREADABLE}
+# Geometry and colours, which are most of a drawing's elements.
+_LOOKS = {
+    *("xfrm", "prstGeom", "custGeom", "style", "ln", "noFill", "solidFill", "gradFill"),
+    *("effectLst", "bodyPr", "cNvSpPr", "positionH", "positionV", "wrapPolygon", "stretch"),
+}
+_ALTERNATIVES = MC + "AlternateContent"
 
 
 class Graphics:
@@ -41,7 +47,8 @@ class Graphics:
 
     def read(self, drawing: Element, part: Part, text_box: TextBoxReader) -> list[Item]:
         """The content of a drawing in `part`. Its text boxes are handed to `text_box`."""
-        elements = [(local_name(element), element) for element in _walk(drawing)]
+        elements: list[tuple[str, Element]] = []
+        _walk(drawing, elements)
         previews = any(name == "OLEObject" for name, _ in elements)
         items: list[Item] = []
         described: list[Item] = []
@@ -122,15 +129,17 @@ def _chart(part: Part) -> list[Item]:
     return items
 
 
-def _walk(drawing: Element) -> Iterator[Element]:
-    pending = [drawing]
-    while pending:
-        element = pending.pop()
-        if element.tag == MC + "AlternateContent":
-            element = chosen(element)
-        yield element
-        if local_name(element) not in _LEAVES:
-            pending += element.iterchildren(reversed=True)
+def _walk(element: Element, found: list[tuple[str, Element]]) -> None:
+    """Gather the elements that can bear content, with their names."""
+    if element.tag == _ALTERNATIVES:
+        element = chosen(element)
+    name = local_name(element)
+    if name in _LOOKS:
+        return
+    found.append((name, element))
+    if name not in _LEAVES:
+        for child in element:
+            _walk(child, found)
 
 
 def _name(target: str) -> str:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -94,7 +94,7 @@ class Part:
             losses.append(str(error))
             return etree.Element("lost")
         # Office refuses these too, and an unresolved entity would leave a hole in the text.
-        if root.getroottree().docinfo.doctype:  # type: ignore[attr-defined]
+        if root.getroottree().docinfo.internalDTD is not None:
             message = f"Its part {self.name} has a DOCTYPE, which Office files must not have."
             raise ExtractionError("extraction.corrupt", message)
         return root
@@ -108,8 +108,7 @@ class Part:
         for entry in () if listing is None else listing.xml():
             target, external = entry.get("Target", ""), entry.get("TargetMode") == "External"
             if not external and not target.startswith("#"):
-                path = posixpath.join("/", folder, target.replace("\\", "/"))
-                target = posixpath.normpath(path).lstrip("/")
+                target = _resolved(folder, target)
             kind = entry.get("Type", "").rpartition("/")[2]
             found[entry.get("Id", "")] = Relationship(kind, target, external)
         return found
@@ -130,5 +129,11 @@ class Part:
         return found.target if found and found.external else None
 
 
+@lru_cache(maxsize=1024)  # Nearly all files name their parts alike.
+def _resolved(folder: str, target: str) -> str:
+    return posixpath.normpath(posixpath.join("/", folder, target.replace("\\", "/"))).lstrip("/")
+
+
+@lru_cache(maxsize=1024)
 def _key(name: str) -> str:
     return unquote(name).replace("\\", "/").lstrip("/").lower()

@@ -7,7 +7,17 @@ from kontextual_plugins.reading.content import plain_text
 from kontextual_plugins.reading.line import Line
 from kontextual_plugins.reading.marks import Marks
 from kontextual_plugins.reading.ooxml.equations import equation_text
-from kontextual_plugins.reading.ooxml.names import MC, A, Element, M, R, attribute, chosen, integer
+from kontextual_plugins.reading.ooxml.names import (
+    MC,
+    A,
+    Element,
+    M,
+    R,
+    attribute,
+    chosen,
+    first,
+    integer,
+)
 from kontextual_plugins.reading.symbols import symbol_font, symbol_text
 
 _RUN, _FIELD, _BREAK, _TEXT, _FORMAT = A + "r", A + "fld", A + "br", A + "t", A + "rPr"
@@ -21,7 +31,7 @@ def read_line(paragraph: Element, url: Callable[[str], str | None] = lambda _: N
         for child in paragraph:
             _add(child, line)
         return line
-    for id_, runs in groupby(paragraph, lambda run: attribute(run, f"{_FORMAT}/{_LINK}", R + "id")):
+    for id_, runs in groupby(paragraph, _link_of):
         start = line.position
         for run in runs:
             _add(run, line)
@@ -33,6 +43,10 @@ def drawing_text(element: Element | None) -> str:
     """All paragraphs under an element, such as a shape or its `txBody`, one to a line."""
     paragraphs = () if element is None else element.iter(A + "p")
     return plain_text(item for found in paragraphs for item in read_line(found).end())
+
+
+def _link_of(run: Element) -> str | None:
+    return attribute(first(run, _FORMAT), _LINK, R + "id")
 
 
 def _add(element: Element, line: Line) -> None:
@@ -50,17 +64,17 @@ def _add(element: Element, line: Line) -> None:
 
 
 def _add_run(run: Element, line: Line) -> None:
+    parts = {child.tag: child for child in run}
     # Some writers spell a line break inside a run the way PowerPoint escapes it.
-    text = (run.findtext(_TEXT) or "").replace("_x000B_", "\n")
-    properties = next(run.iterchildren(_FORMAT), None)
-    if properties is None:
+    text = (parts[_TEXT].text or "").replace("_x000B_", "\n") if _TEXT in parts else ""
+    if (properties := parts.get(_FORMAT)) is None:
         line.add(text)
         return
     font = None
-    for named in properties.iterchildren(_FONT, _SYMBOLS):
+    for named in properties:
         if named.tag == _FONT:
             font = symbol_font(named.get("typeface"))
-        elif not text.isascii():  # This font is only for the private codes.
+        elif named.tag == _SYMBOLS and not text.isascii():  # It is only for the private codes.
             text = symbol_text(text, named.get("typeface"))
     height = integer(properties.get("baseline", "0").rstrip("%"))
     struck = properties.get("strike", "noStrike") != "noStrike"

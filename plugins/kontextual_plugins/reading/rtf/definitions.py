@@ -127,7 +127,7 @@ class Definitions:
             elif isinstance(item, Word) and item.name == "f":
                 number = item.number
             elif isinstance(item, Word) and item.name in ("fcharset", "cpg"):
-                is_symbols |= item == ("fcharset", _SYMBOLS)
+                is_symbols |= item == Word("fcharset", _SYMBOLS)
                 page = item.number if item.name == "cpg" else FONT_PAGES.get(item.number or 0)
                 if page and self._base.codec != "utf-8":
                     self._fonts[number] = Font(codec(page))

@@ -1,7 +1,6 @@
 """Walk an RTF file's groups, and send each one's text where it belongs."""
 
 from collections.abc import Callable
-from copy import copy
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -128,7 +127,7 @@ class _Reader:
         for item in group.items:
             if isinstance(item, Group):
                 text.end_stand_in()
-                self._enter(item, copy(state))
+                self._enter(item, replace(state))
             elif isinstance(item, Word) and item.name != "u":
                 self._apply(item, state)
             elif state.is_deleted:
@@ -146,7 +145,7 @@ class _Reader:
             self._walk(group, state)
 
     def _apply(self, word: Word, state: _State) -> None:
-        name, number = word
+        name, number = word.name, word.number
         if name == "f":
             state.font = self._declared.font(number)
         elif name == "plain":

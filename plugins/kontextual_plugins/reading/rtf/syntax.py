@@ -4,13 +4,19 @@ import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple, Self
 
+from msgspec import Struct
+
 from kontextual import ExtractionError
 
 MAX_DEPTH = 150
 
+# Control words come in runs, which a file repeats for each paragraph or span of the same look.
 _TOKEN = re.compile(
-    rb"\\([a-zA-Z]+)(-?\d{1,10})? ?|([^\\{}\r\n]+)|([{}])|((?:\\'[0-9a-fA-F]{2})+)|\\(.)", re.DOTALL
+    rb"((?:\\(?!bin(?![a-zA-Z]))[a-zA-Z]++(?:-?\d{1,10})?+ ?+)++)|([^\\{}\r\n]+)|([{}])"
+    rb"|((?:\\'[0-9a-fA-F]{2})+)|\\bin(-?\d{1,10})? ?|\\(.)",
+    re.DOTALL,
 )
+_WORD = re.compile(r"([a-zA-Z]+)(-?\d+)?")
 _HOLE = re.compile(rb"\0{8,}|\xff{16,}")  # What a failing disk leaves in place of text.
 # Each choice begins with a plain byte, which lets the search skip ahead.
 _BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)|\0\0{7}|\xff\xff{15}")
@@ -40,7 +46,7 @@ CHARACTERS = {
 }
 
 
-class Word(NamedTuple):
+class Word(Struct, frozen=True, gc=False):
     name: str
     number: int | None = None
 
@@ -69,7 +75,7 @@ class Group:
     def words(self) -> dict[str, int]:
         """The group's own control words. One without a number counts as 1."""
         found = (item for item in self.items if isinstance(item, Word))
-        return {name: 1 if number is None else number for name, number in found}
+        return {word.name: 1 if word.number is None else word.number for word in found}
 
     def add_text(self, text: bytes) -> None:
         self.name = self.name or ""
@@ -127,6 +133,7 @@ class _Parser:
         self.has_hole = False
         self._data, self._words, self._skipped = data, words, skipped
         self._holds_utf8 = holds_utf8
+        self._runs: dict[bytes, tuple[str, list[Word | str]]] = {}
         self._may_have_hole = b"\0" in data or b"\xff" in data
         self._last_paragraph = data.rfind(b"\\par")
 
@@ -140,23 +147,16 @@ class _Parser:
         """Read up to the end, or up to something to pass over; then say where to go on."""
         group = self.open[-1]
         for token in _TOKEN.finditer(self._data, position):
-            word, number, text, brace, escaped, sign = token.groups()
-            if word:
-                name = word.decode()
-                if name == "bin":
-                    end = token.end() + max(int(number or 0), 0)
-                    group.binary = slice(token.end(), end)
-                    return end
+            words, text, brace, escaped, size, sign = token.groups()
+            if words:
+                name, items = self._runs.get(words) or self._learn(words)
                 if group.name is None:
                     group.name = name
                     if name in self._skipped:
                         resume = self._end_of_group(token.end())
                         group.binary = slice(token.end(), resume)
                         return resume
-                if name in self._words:
-                    group.items.append(Word(name, int(number) if number else None))
-                elif name in CHARACTERS:
-                    group.items.append(CHARACTERS[name])
+                group.items += items
             elif brace:
                 self._open() if brace == b"{" else self._close(token.end())
                 if not self.open:
@@ -169,9 +169,24 @@ class _Parser:
                 return self._after_hole(token.start() + hole.start())
             elif text and not text.isascii():
                 self._add_unescaped(group, text)
-            else:
+            elif text or escaped:
                 group.add_text(text or bytes.fromhex(escaped.replace(b"\\'", b"").decode()))
+            else:
+                end = token.end() + max(int(size or 0), 0)
+                group.binary = slice(token.end(), end)
+                return end
         return None
+
+    def _learn(self, run: bytes) -> tuple[str, list[Word | str]]:
+        """The first name in a run of control words, and what the run adds to its group."""
+        found = _WORD.findall(run.decode())
+        items: list[Word | str] = [
+            CHARACTERS.get(name) or Word(name, int(number) if number else None)
+            for name, number in found
+            if name in self._words or name in CHARACTERS
+        ]
+        self._runs[run] = found[0][0], items
+        return self._runs[run]
 
     def _add_unescaped(self, group: Group, run: bytes) -> None:
         self.unescaped.append(run)

@@ -14,16 +14,19 @@ from kontextual_plugins.reading.ooxml.names import Element
 from kontextual_plugins.reading.ooxml.parts import transitional
 from kontextual_plugins.reading.package import parse_xml
 
+# A cell that has an end tag. The others are empty, and a formatted sheet is full of them.
 _CELL = re.compile(
-    r'<c r="([A-Z]{1,3})(\d+)"(?: s="(\d+)"| t="(\w+)"| [cv]m="\d+")*(?: ?/>|>\s*'
+    r'<c r="(?=[^/>]*+>)([A-Z]{1,3})(\d+)"(?: s="(\d+)"| t="(\w+)"| [cv]m="\d+")*>\s*'
     r"(?:(?:<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>)\s*)?<v>([^<]+)</v>"
     r'|(?<=t="str">)<f(?: [^>]*)?(?:/>|(?<!/)>[^<]*</f>)<v(?: ?/>|></v>)'
-    r'|<is>\s*<t(?: xml:space="preserve")?>([^<]*)</t>\s*</is>|<is>\s*(?:<t ?/>\s*)?</is>)?\s*</c>)'
+    r'|<is>\s*<t(?: xml:space="preserve")?>([^<]*)</t>\s*</is>|<is>\s*(?:<t ?/>\s*)?</is>)?\s*</c>'
 )
 _HIDDEN = re.compile(r"""hidden\s*=\s*["'](?:1|true)""")
 _HIDDEN_ROW = re.compile(r'<row r="(\d+)"[^>]* hidden="(?:1|true)"')
 _OTHER_ENCODING = re.compile(rb"""<\?xml[^>]*encoding=(?!["']utf-8)""", re.IGNORECASE)
 _OTHER_MARKUP = re.compile(r"<!|<\?|<\w+:c\b|&(?!(?:amp|lt|gt|quot|apos|#1[03]|#9);)")
+# One character is searched for many times faster than two.
+_SIGNS = (("!", "<!"), ("?", "<?"), (":", ":c"))
 _CHUNK = 1 << 20
 
 
@@ -51,7 +54,7 @@ def scan_sheet(xml: bytes, values: Values, sheet: Sheet) -> Element | None:
 def _scan(xml: str, values: Values, sheet: Sheet) -> None:
     found, hidden = _CELL.findall(xml), len(_HIDDEN.findall(xml))
     numbers = _HIDDEN_ROW.findall(xml) if hidden else []
-    if len(found) != xml.count("<c") or len(numbers) != hidden or _has_other_markup(xml):
+    if len(found) != xml.count("</c") or len(numbers) != hidden or _has_other_markup(xml):
         raise ValueError("It is not spelled as Excel spells it.")
     sheet.hidden_rows += [range(int(number) - 1, int(number)) for number in numbers]
     marked = {number for number, style in values.styles.items() if style.marks}
@@ -77,5 +80,5 @@ def _scan(xml: str, values: Values, sheet: Sheet) -> None:
 def _has_other_markup(text: str) -> bool:
     if "\0" in text:
         return True
-    suspect = "&" in text or "<!" in text or "<?" in text or ":c" in text
+    suspect = "&" in text or any(sign in text and pair in text for sign, pair in _SIGNS)
     return suspect and _OTHER_MARKUP.search(text) is not None
