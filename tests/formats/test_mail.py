@@ -4,6 +4,7 @@ import io
 from base64 import b64encode
 from email.message import EmailMessage
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -137,13 +138,34 @@ def test_a_body_inside_its_signature_is_read(name):
         b"Content-Type: text/html\n\n<html><p>Cox and Ga",
         b"To: Cox <co",
         b"\nCox" + bytes(512) + b"Gala\n",
+        b"\nCox, picked on Monday" + Random(1).randbytes(512) + b"Gala\n",
+        b"Received: by mail.example.org\n\nCox and Ga",
+        b"Content-Length: 40\n\nCox and Gala\n",
     ],
-    ids=["parts", "base64", "more base64", "html", "headers", "wiped"],
+    ids=[
+        "parts",
+        "base64",
+        "more base64",
+        "html",
+        "headers",
+        "wiped",
+        "noise",
+        "delivered",
+        "length",
+    ],
 )
 def test_a_damaged_mail_gives_what_is_left_and_says_so(rest):
     result = extract(Eml(), HEAD + rest)
     assert "Cox" in result.document.text
     assert (result.document.confidence, result.warnings) == (0.7, ["extraction.corrupt"])
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [b"\nA draft", b"Received: by mail.example.org\n\nAll of it.", b"Content-Length: 8\n\nA\nB\n"],
+)
+def test_a_mail_that_may_well_be_whole_gets_no_warning(rest):
+    assert extract(Eml(), HEAD + rest).warnings == []
 
 
 @pytest.mark.parametrize(

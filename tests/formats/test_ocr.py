@@ -223,6 +223,13 @@ def test_other_readers_get_the_text_of_a_picture_but_not_of_an_icon():
     assert picture_text(NOTE, Source(b"", "text/html")) == ""
 
 
+@pytest.mark.parametrize("size", [(48, 48), (600, 2)])
+def test_an_icon_or_line_as_from_a_mail_is_not_sent_to_ocr(monkeypatch, size):
+    monkeypatch.setenv("PATH", "")  # Tesseract cannot be started.
+    icon = saved(Pillow.open(io.BytesIO(NOTE)).resize(size))
+    assert extract(Image(), icon, ocr="eng").document.depth == "metadata"
+
+
 @needs_tesseract
 def test_the_dots_of_a_scanned_table_of_contents_make_no_words():
     entries = [("Planting the trees", "13"), ("Winter pruning", "27"), ("Picking apples", "142")]

@@ -1,5 +1,7 @@
 """A text or presentation with partial damage gives what is left, and a warning."""
 
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,8 +24,9 @@ def surviving(name, data):
     return found.document.text
 
 
-def wiped(data, start, size):
-    return data[:start] + bytes(len(data[start : start + size])) + data[start + size :]
+def wiped(data, start, size, noisy=False):
+    fill = Random(start).randbytes if noisy else bytes
+    return data[:start] + fill(len(data[start : start + size])) + data[start + size :]
 
 
 @pytest.mark.parametrize("name", ["report.docx", "report.odt", "talk.pptx", "talk.odp"])
@@ -108,14 +111,41 @@ def test_rtf_is_read_up_to_a_cut_and_on_after_a_hole():
         assert "Dabinett\t12" in surviving("a.rtf", wiped(data, start, 300))
 
 
+@pytest.mark.parametrize(
+    ("name", "part", "hit", "kept"),
+    [
+        ("report.doc", "WordDocument", "Beside", "Wear gloves."),
+        ("talk.ppt", "PowerPoint Document", "Left, below", "Mention the new mill."),
+    ],
+)
+def test_noise_in_a_binary_file_is_left_out(name, part, hit, kept):
+    data = fixture(name)
+    start = stream(data, part).index(hit.encode("utf-16-le"))
+    text = surviving(name, patched(data, part, {start: Random(1).randbytes(100)}))
+    assert kept in text and len(set(text) - set(read(name).document.text)) < 5
+
+
+def test_noise_in_rtf_is_left_out_but_binary_data_is_none():
+    noise = Random(1).randbytes(300)
+    page = rb"{\rtf1\ansi The press opens on Monday.%b\par Bring your own crates.\par}"
+    text = surviving("a.rtf", page % noise)
+    assert "press opens" in text and "Bring your own crates." in text and len(text) < 70
+    assert read("a.rtf", page % (rb"{\pict\bin300 %b}" % noise)).warnings == []
+
+
+def test_noise_in_place_of_words_header_is_not_taken_for_a_password():
+    with pytest.raises(ExtractionError, match="damaged"):
+        read("a.doc", patched(fixture("report.doc"), "WordDocument", {0: b"\x37" * 512}))
+
+
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=25)
-@given(place=st.floats(0.01, 0.99), size=st.sampled_from([512, 4096, None]))
-def test_no_word_is_lost_without_a_warning(name, place, size):
+@given(place=st.floats(0.01, 0.99), size=st.sampled_from([512, 4096, None]), noisy=st.booleans())
+def test_no_word_is_lost_without_a_warning(name, place, size, noisy):
     data = fixture(name)
     start = int(len(data) * place)
     try:
-        found = read(name, wiped(data, start, size) if size else data[:start])
+        found = read(name, wiped(data, start, size, noisy) if size else data[:start])
     except ExtractionError as error:
         assert error.diagnostic.code == "extraction.corrupt"
     else:

@@ -6,34 +6,37 @@ gives, raise its version, run `pytest tests/golden --rewrite=READER` and read th
 
 import json
 from collections import defaultdict
-from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
 from kontextual import Workspace
+from kontextual.plugin.registry import Registry
+from kontextual_plugins.extractors.markdown import Markitect
+from kontextual_plugins.extractors.markdown.markitect import PROBE
+from kontextual_plugins.extractors.notebook import OneNote
+from tests.formats import test_markitect
+from tests.formats.samples import EXTRA, FOLDERS, HAS_EXTRA, NO_SAMPLES, ROOT
+from tests.formats.support import extract
+from tests.formats.test_archive_extra import PASSWORD
 
-ROOT = Path(__file__).parents[2]
 OUTPUTS = Path(__file__).parent / "outputs"
-SAMPLES = [ROOT / "sample_corpus", ROOT / "tests/formats/fixtures"]
-EXTRA = "tests/formats/extra"  # what only the `formats` extra reads
-HAS_EXTRA = find_spec("rars") is not None
-NO_SAMPLES = ["*.py", "*.pyc", "README.md"]
+LOCKED = ROOT / "tests/formats/locked/cellar.doc"
+SECTION = "# Monday\n\n1. Prune\n\n| Row | Trees |\n|---|---|\n| A | 12 |\n"
 
 
 @pytest.fixture(scope="module")
-def outputs():
+def outputs(tmp_path_factory):
     """For each reader, its version and its documents by the path of their sample."""
     found = defaultdict(dict)
-    with Workspace.in_memory(workers=1) as workspace:
-        samples = SAMPLES + [ROOT / EXTRA] * HAS_EXTRA
-        workspace.ingest(*samples, exclude=NO_SAMPLES, extractors={".md": "commonmark"})
-        for asset in sorted(workspace.assets(), key=lambda asset: asset.uri):
-            reader = asset.document.extractor
-            path = asset.uri.removeprefix(ROOT.as_uri() + "/")
-            found[reader.name]["version"] = reader.version
-            found[reader.name].setdefault("samples", {})[path] = readable(asset.document)
+    passwords = tmp_path_factory.mktemp("golden") / "passwords.txt"
+    passwords.write_text(PASSWORD, "utf-8")
+    for path, document in [*ingested(passwords), *from_recorded_answers()]:
+        reader = document.extractor
+        found[reader.name]["version"] = reader.version
+        found[reader.name].setdefault("samples", {})[path] = readable(document)
     for file in () if HAS_EXTRA else OUTPUTS.glob("*.json"):  # Those stay as they are on record.
         before = recorded(file.stem)
         for path, document in before["samples"].items():
@@ -41,6 +44,28 @@ def outputs():
                 found[file.stem].setdefault("version", before["version"])
                 found[file.stem].setdefault("samples", {})[path] = document
     return found
+
+
+def ingested(passwords):
+    with Workspace.in_memory(workers=1) as workspace:
+        settings = {"exclude": NO_SAMPLES, "extractors": {".md": "commonmark"}}
+        workspace.ingest(*FOLDERS, LOCKED, password_file=passwords, **settings)
+        for asset in sorted(workspace.assets(), key=lambda asset: asset.uri):
+            yield asset.uri.removeprefix(ROOT.as_uri() + "/"), asset.document
+
+
+def from_recorded_answers():
+    """Only OneNote writes its format, and no registry has markitect-tool.
+
+    So these two readers are held to what they make of a given answer of their library.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        test_markitect.install(patch, {"tokens": test_markitect.probe_tokens(4)})
+        yield "recorded tokens", extract(Markitect(), PROBE).document
+        if HAS_EXTRA:
+            section = SimpleNamespace(page_count=1, markdown=lambda **_: SECTION)
+            patch.setattr("onenote.read_section", lambda _: section)
+            yield f"{EXTRA}: a recorded section", extract(OneNote(), b"a section").document
 
 
 def readable(document):
@@ -90,6 +115,12 @@ def test_every_output_is_on_record(outputs, request):
             (OUTPUTS / f"{name}.json").write_bytes(text.encode())
     names = {*outputs, *(file.stem for file in OUTPUTS.glob("*.json"))}
     assert {name: outputs.get(name) for name in names} == {name: recorded(name) for name in names}
+
+
+def test_every_built_in_reader_has_a_sample(outputs):
+    plugins = Registry.discover().plugins
+    readers = {p.name for p in plugins if (p.kind, p.package) == ("extractor", "kontextual")}
+    assert readers - set(outputs) == set()
 
 
 def test_a_change_counts_only_under_the_same_version_and_bytes():

@@ -5,7 +5,12 @@ from kontextual_plugins.reading import pictures
 from kontextual_plugins.reading.tesseract import DOUBTFUL
 
 NEEDS_OCR = "extraction.needs_ocr"
-ICON = 100  # Pixels. A picture that is no wider, or not a third as high, holds nothing to read.
+_ICON, _RULE = 100, 12  # pixels, within which an icon and a ruling line stay
+
+
+def is_decoration(width: int, height: int) -> bool:
+    """Whether a picture is an icon, a line or a spacer, in which OCR would only invent text."""
+    return max(width, height) < _ICON or min(width, height) < _RULE
 
 
 def picture_text(data: bytes, source: Source) -> str:
@@ -20,7 +25,7 @@ def picture_text(data: bytes, source: Source) -> str:
         picture = next(pictures.pages_of(data, name)) if name else None
     except ExtractionError:
         return ""
-    if picture is None or picture.width < ICON or picture.height < ICON / 3:
+    if picture is None or is_decoration(*picture.size):
         return ""
     language = source.ocr_language()
     return scans.plain_text(picture, language, source.limits.timeout) if language else ""

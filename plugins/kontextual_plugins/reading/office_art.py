@@ -31,6 +31,7 @@ class Record:
         self.end: int = offset + _HEADER.size + size
         self._stream, self._start, self._depth = stream, offset + _HEADER.size, depth
         self._children: list[Record] | None = None
+        self._is_overrun = False
 
     def __bool__(self) -> bool:
         return bool(self.type)
@@ -45,6 +46,11 @@ class Record:
             self._children = self._parse()
         return self._children
 
+    @property
+    def is_torn(self) -> bool:
+        """Whether a record in it, of those that were looked at, reaches past the one around it."""
+        return self._is_overrun or any(r._children and r.is_torn for r in self._children or ())
+
     def _parse(self) -> "list[Record]":
         if self._depth > MAX_DEPTH:
             message = f"Its shapes are nested more than {MAX_DEPTH} deep."
@@ -52,7 +58,9 @@ class Record:
         found, offset, end = [], self._start, min(self.end, len(self._stream))
         while offset + _HEADER.size <= end:
             child = Record(self._stream, offset, self._depth + 1)
-            child.end = offset = min(child.end, end)
+            if child.end > end:
+                child.end, self._is_overrun = end, True
+            offset = child.end
             found.append(child)
         return found
 

@@ -40,6 +40,8 @@ def _read_pages(source: Source, name: str, language: str, document: DocumentBuil
     confidences: list[float] = []
     try:
         for number, picture in enumerate(pictures.pages_of(source.read(), name), 1):
+            if ocr.is_decoration(*picture.size):  # Mail is full of them.
+                continue
             page, confidence = scanned_page(picture, number, None, language, source.limits.timeout)
             sheets.append(lay_out(page, sheets[-1] if sheets else None))
             if page.words:

@@ -14,6 +14,7 @@ from kontextual_plugins.extractors.mail.mime import (
 )
 from kontextual_plugins.extractors.mail.smime import signed_content
 from kontextual_plugins.reading.content import Item
+from kontextual_plugins.reading.noise import without_noise
 
 _BODIES = ("text/plain", "text/html", "text/enriched", "text/rfc822-headers")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "x-pkcs7-signature")
@@ -21,6 +22,7 @@ _EXTENSIONS = {"calendar": "ics", "plain": "txt", "jpeg": "jpg"}
 _CUT = "The mail ends before its last part does, so it may have been cut short."
 _CUT_BASE64 = (errors.InvalidBase64LengthDefect, errors.InvalidBase64PaddingDefect)
 _WIPED = bytes(64)
+_SENTENCE_ENDS = (b".", b"!", b"?")
 
 
 def read_eml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
@@ -50,9 +52,13 @@ def _read(data: bytes, decoder: Decoder, document: DocumentBuilder) -> Normalize
     letter.write(decoder.fields(message))
     if _is_cut(message, data):
         decoder.losses.append(_CUT)
-    if _WIPED in data and b"binary" not in data and not decoder.losses:
+    if not decoder.losses and _is_wiped(data) and b"binary" not in data:
         decoder.losses.append("A part of the mail is wiped out.")
     return finish(document, decoder.losses)
+
+
+def _is_wiped(data: bytes) -> bool:
+    return _WIPED in data or without_noise(data) != data
 
 
 def _is_cut(message: Entity, data: bytes) -> bool:
@@ -64,6 +70,8 @@ def _is_cut(message: Entity, data: bytes) -> bool:
         return False
     if errors.StartBoundaryNotFoundDefect in defects and not message.content():
         return True
+    if _is_shorter_than_declared(message, data):
+        return True
     if data.endswith((b"\n", b"\r")):
         return False
     if not message.content():  # It ends among its headers.
@@ -71,7 +79,19 @@ def _is_cut(message: Entity, data: bytes) -> bool:
     if message.get_content_subtype() == "html":
         markup = message.content().lower()
         return b"<html" in markup and b"</html" not in markup
-    return any(defect in defects for defect in (*_CUT_BASE64, errors.StartBoundaryNotFoundDefect))
+    if any(defect in defects for defect in (*_CUT_BASE64, errors.StartBoundaryNotFoundDefect)):
+        return True
+    # A server passes on whole lines only. An editor may drop the last line's end, though.
+    return "received" in message and not message.content().rstrip().endswith(_SENTENCE_ENDS)
+
+
+def _is_shorter_than_declared(message: Entity, data: bytes) -> bool:
+    """The length was perhaps counted with two bytes for the end of a line, and a blank one last."""
+    declared = message.get("content-length", "")
+    if not re.fullmatch("[0-9]{1,15}", declared):
+        return False
+    body = re.split(rb"\n\r?\n", data, maxsplit=1)[-1]
+    return len(body) + body.count(b"\n") + 2 < int(declared)
 
 
 class MimeBody:

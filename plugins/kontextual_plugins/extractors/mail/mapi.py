@@ -71,7 +71,7 @@ class Properties:
 
     def text(self, tag: int) -> str:
         if wide := _stream(self._storage, _name(tag, UNICODE)):
-            return self._decoder.unwiped(wide.decode("utf-16-le", "replace"))
+            return self._decoder.wide_text(wide)
         return self._decoder.text(
             _stream(self._storage, _name(tag, STRING)).rstrip(b"\0"), self._codec
         )

@@ -14,6 +14,7 @@ from typing import Any, cast
 from kontextual import DocumentBuilder, ExtractionError, Source
 from kontextual_plugins.extractors.mail.letter import one_line
 from kontextual_plugins.reading.charsets import codec, decode, marked_codec, markup_codec
+from kontextual_plugins.reading.noise import without_noise, without_wide_noise
 
 _ADDRESS_LISTS = ("to", "cc", "bcc", "reply-to")
 _SINGLE = ("subject", "from", "sender", "message-id", "in-reply-to", "list-id", "newsgroups")
@@ -21,6 +22,7 @@ _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[BbQq]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _UP_TO_CONTENT_TYPE = re.compile(rb"(?:[^\r\n]+\r?\n)+?content-type:", re.IGNORECASE)
 _UNINDENTED = re.compile(rb"\n(?![ \t]|[!-9;-~]+:)")
 _WIPED = "\0" * 8
+_LOST = "A part of its text is wiped out."
 _ADDRESS = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|<[^<>]*>|\([^()]*\)|=\?\S+?\?=|[^,])+')
 
 
@@ -103,13 +105,24 @@ class Decoder:
 
     def text(self, data: bytes, encoding: str | None) -> str:
         encoding = encoding or ("ascii" if data.isascii() else None)  # the default of MIME
-        return self.unwiped(decode(self._source, self._document, data, encoding))
+        if not (encoding or "").startswith(("utf-16", "utf-32")):
+            data = self._noted(data, without_noise(data))
+        return self._unwiped(decode(self._source, self._document, data, encoding))
 
-    def unwiped(self, text: str) -> str:
+    def wide_text(self, data: bytes) -> str:
+        data = self._noted(data, without_wide_noise(data))
+        return self._unwiped(data.decode("utf-16-le", "replace"))
+
+    def _noted(self, data: bytes, sound: bytes) -> bytes:
+        """Zeros at a text's end pass for padding, so those that stand for noise are noted here."""
+        self.losses += [_LOST] * (sound != data)
+        return sound
+
+    def _unwiped(self, text: str) -> str:
         """The text without the zeros that a failing disk or copy has left in it."""
         text = text.rstrip("\0")
         if _WIPED in text:
-            self.losses.append("A part of its text is wiped out.")
+            self.losses.append(_LOST)
             return re.sub("\0+", " ", text)
         return text
 

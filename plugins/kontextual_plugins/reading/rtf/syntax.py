@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from msgspec import Struct
 
 from kontextual import ExtractionError
+from kontextual_plugins.reading.noise import without_noise
 
 MAX_DEPTH = 150
 
@@ -20,6 +21,7 @@ _WORD = re.compile(r"([a-zA-Z]+)(-?\d+)?")
 _HOLE = re.compile(rb"\0{8,}|\xff{16,}")  # What a failing disk leaves in place of text.
 # Each choice begins with a plain byte, which lets the search skip ahead.
 _BRACE = re.compile(rb"[{}]|\\(?:[\\{}]|bin(\d{1,10}) ?)|\0\0{7}|\xff\xff{15}")
+_BINARY = re.compile(rb"\\bin(\d{1,10}) ?")
 _PARAGRAPH = re.compile(rb"\\pard?\b")
 _NO_TEXT = {"fonttbl", "stylesheet", "info", "pict", "sp"}
 CHARACTERS = {
@@ -99,6 +101,7 @@ def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
     start = data.find(b"{\\rtf", 0, 1024)
     if start < 0:
         raise ExtractionError("extraction.corrupt", "It does not begin as an RTF file does.")
+    data = _without_noise(data)
     parser = _Parser(data, words, skipped).run(start)
     # Word processors escape every byte above 127, while a program that fills a template puts in
     # its own UTF-8, whatever the template declares.
@@ -109,6 +112,17 @@ def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
     if parser.open:
         losses.append("The file is cut short, or lacks closing braces.")
     return Tree(parser.root, losses, holds_utf8)
+
+
+def _without_noise(data: bytes) -> bytes:
+    """What `\\bin` announces may be any bytes."""
+    pieces: list[bytes] = []
+    done = 0
+    while found := _BINARY.search(data, done):
+        end = found.end() + int(found[1])
+        pieces += without_noise(data[done : found.start()]), data[found.start() : end]
+        done = end
+    return b"".join([*pieces, without_noise(data[done:])])
 
 
 def _is_utf8(text: bytes) -> bool:

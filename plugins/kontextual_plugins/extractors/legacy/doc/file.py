@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise, product
 from typing import NamedTuple
 
 from kontextual import ExtractionError
+from kontextual_plugins.reading.noise import without_noise, without_wide_noise
 from kontextual_plugins.reading.ole import (
     WIPED,
     damaged,
@@ -18,9 +19,12 @@ from kontextual_plugins.reading.ole import (
 )
 
 MAX_EXPANSION = 10  # Pieces of text may share bytes, but no real file lives on that.
+MARKS = b"\x01\x02\x03\x04\x05\x06\x13\x14\x15\x1e\x1f"  # of pictures, notes, fields and hyphens
 
 _FIRST_WORD_97 = 106
 _IS_FAST_SAVED, _IS_ENCRYPTED, _USES_SECOND_TABLE, _IS_WIDE = 0x4, 0x100, 0x200, 0x1000
+_SIGNATURE_ENDS = b"\xa5\xa6"
+_UNUSED = 0xFFFFFFFF  # the position of a header that a section lacks
 _HOLE = bytes(256)  # No other table that Word writes has so many zeros in a row.
 _HOLE_IN_TEXT = "\0" * 8
 _PADDING = 512  # Some versions leave this many bytes before the text.
@@ -97,7 +101,8 @@ class WordFile:
             raise damaged("it holds no Word document")
         flags = u16(self.main, 0x0A)
         if flags & _IS_ENCRYPTED:
-            raise encrypted()
+            is_header = self.main[1] in _SIGNATURE_ENDS  # Half of all noise has that flag set.
+            raise encrypted() if is_header else damaged("it holds no Word document")
         self.is_old = u16(self.main, 2) < _FIRST_WORD_97
         table = "1Table" if flags & _USES_SECOND_TABLE else "0Table"
         self.table = self.main if self.is_old else stream(table)
@@ -133,10 +138,14 @@ class WordFile:
 
     def entries(self, part: Part, size: int = 0) -> list[tuple[int, int, bytes]]:
         """A list of character ranges, each with `size` bytes of data: a PLC."""
-        return _entries(self.part(part), size)
+        entries = _entries(self.part(part), size)
+        if any(end < start < _UNUSED for start, end, _ in entries[:-1]):  # The last is a dummy.
+            self.losses.append(WIPED)
+        return entries
 
     def stored(self, piece: Piece) -> bytes:
-        return self.main[piece.offset : piece.offset_of(piece.end)]
+        data = self.main[piece.offset : piece.offset_of(piece.end)]
+        return without_noise(data, MARKS) if piece.width == 1 else without_wide_noise(data)
 
     def text(self) -> str:
         """The characters of all stories."""

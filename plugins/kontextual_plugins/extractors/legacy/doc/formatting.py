@@ -206,7 +206,7 @@ class Runs:
             page = file.main[number * _PAGE : (number + 1) * _PAGE].ljust(_PAGE, b"\0")
             count = min(page[_PAGE - 1], _MOST_RUNS)
             ends = struct.unpack_from(f"<{count}I", page, 4)
-            if not (count and all(ends)):
+            if not (count and all(ends)) or sorted(ends) != list(ends):
                 file.losses.append(WIPED)
             places = page[4 * count + 4 :: 13 if of_paragraphs else 1]
             runs += [(end, page, 2 * place) for end, place in zip(ends, places, strict=False)]

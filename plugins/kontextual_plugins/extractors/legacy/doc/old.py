@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
+from kontextual_plugins.extractors.legacy.doc.file import MARKS, Part, WordFile
 from kontextual_plugins.extractors.legacy.doc.formatting import Runs
 from kontextual_plugins.reading.code_pages import FONT_PAGES, codec, language_page
 from kontextual_plugins.reading.marks import LOWERED, RAISED, Marks, Run
+from kontextual_plugins.reading.noise import without_noise
 from kontextual_plugins.reading.ole import WIPED, u16
 from kontextual_plugins.reading.symbols import symbol, symbol_font
 
@@ -50,6 +51,7 @@ def old_runs(file: WordFile, encoding: str | None) -> Iterator[Run]:
             page = font.page or language_page(u16(said.get(_LANGUAGE, b"")))
             page = page or (_MACINTOSH_PAGE if is_macintosh else language_page(u16(file.main, 6)))
             data = file.main[piece.offset_of(start) : piece.offset_of(end)]
+            data = data if piece.width == 2 else without_noise(data, MARKS)
             if bytes(16) in data:
                 file.losses.append(WIPED)
             data = _from_units(data) if piece.width == 2 else data

@@ -10,8 +10,17 @@ from msgspec import Struct
 from kontextual import ExtractionError, Limits
 from kontextual_plugins.reading.content import RECORDING, Item, unread_object
 from kontextual_plugins.reading.embedded import embedded_file
+from kontextual_plugins.reading.noise import without_noise, without_wide_noise
 from kontextual_plugins.reading.office_art import DRAWING_GROUP, Record, stored_pictures
-from kontextual_plugins.reading.ole import OLE_SIGNATURE, Container, damaged, encrypted, u32, wide
+from kontextual_plugins.reading.ole import (
+    OLE_SIGNATURE,
+    Container,
+    damaged,
+    encrypted,
+    u32,
+    utf16_units,
+    wide,
+)
 
 _ENCRYPTED_TOKEN, _PLAIN_EDIT_SIZE = 0xF3D1C4DF, 28
 _HOLE = bytes(64)
@@ -20,9 +29,12 @@ _SLIDES, _MASTERS, _NOTES = 0, 1, 2
 
 class Type(IntEnum):
     DOCUMENT = 1000
+    SLIDE = 1006
     SLIDE_ATOM = 1007
+    NOTES = 1008
     ENVIRONMENT = 1010
     SLIDE_ENTRY = 1011
+    MASTER = 1016
     SHOW_SETTINGS = 1017
     MACROS = 1023
     MACROS_ATOM = 1024
@@ -74,6 +86,7 @@ class Type(IntEnum):
 
 # Where later versions of PowerPoint keep what they added to the format.
 EXTENSIONS = (Type.TAGS, Type.BINARY_TAG, Type.TAG_DATA)
+_PAGES = (Type.SLIDE, Type.NOTES, Type.MASTER)
 
 
 class Page(Struct):
@@ -103,6 +116,7 @@ class Presentation:
         self.slides = self._pages(_SLIDES)
         self.masters = {page.id: page for page in self._pages(_MASTERS)}
         self.notes = {page.id: page for page in self._pages(_NOTES)}
+        self._every_page = [*self.slides, *self.notes.values(), *self.masters.values()]
         self.links = dict(map(_hyperlink, self.document.each(Type.OBJECTS, Type.HYPERLINK)))
         fonts = self.document.each(Type.ENVIRONMENT, Type.FONTS, Type.FONT)
         self.fonts = {font.instance: wide(font.data[:64]).partition("\0")[0] for font in fonts}
@@ -113,6 +127,7 @@ class Presentation:
             for entry in self.document.find(Type.OBJECTS).children
             if entry.type in (Type.EMBEDDED, Type.LINKED, Type.CONTROL)
         }
+        self._has_noise = False
         self._room = limits.max_expanded_size
 
     @property
@@ -121,13 +136,25 @@ class Presentation:
         return bool(u32(found.data, 4))
 
     @property
-    def has_hole(self) -> bool:
-        pages = [*self.slides, *self.notes.values(), *self.masters.values()]
-        records = [page.record for page in pages] + [*self.document.each(Type.SLIDE_LIST)]
-        is_broken = not all(self.document.children) or self._stream.startswith(
-            bytes(8), self._pointer
+    def is_damaged(self) -> bool:
+        """Whether what has been read of it holds zeros or noise."""
+        pages = [page.record for page in self._every_page]
+        records = [*pages, *self.document.each(Type.SLIDE_LIST)]
+        return (
+            self._has_noise
+            or not all(self.document.children)
+            or self._stream.startswith(bytes(8), self._pointer)
+            or any(page and page.type not in _PAGES for page in pages)
+            or any(record.is_torn for record in (self.document, *pages))
+            or any(map(_has_hole, records))
         )
-        return is_broken or any(map(_has_hole, records))
+
+    def characters(self, record: Record) -> str:
+        """The text in a record of wide or narrow text, with zeros in place of any noise."""
+        stored, is_wide = record.data, record.type == Type.WIDE_TEXT
+        data = without_wide_noise(stored) if is_wide else without_noise(stored)
+        self._has_noise |= data != stored
+        return utf16_units(data) if is_wide else data.decode("latin-1")
 
     def object(self, id_: int) -> Item:
         """What a shape refers to: an object, which is a packed OLE file, or else a recording."""

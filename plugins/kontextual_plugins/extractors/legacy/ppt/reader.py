@@ -57,9 +57,9 @@ def read_ppt(document: DocumentBuilder) -> NormalizedDocument:
             return document.build()
         data = container.stream(f"{folder}PowerPoint Document") or data
         presentation = Presentation(container, document.source.limits, folder)
-        if presentation.has_hole:
-            losses.append(WIPED)
         write_slides(writer, _Deck(presentation).slides(losses))
+        if presentation.is_damaged:
+            losses.append(WIPED)
         writer.write([MACROS] * presentation.has_macros)
     if losses:
         writer.locator = None
@@ -128,7 +128,7 @@ class _Deck:
             (*_MARGIN_FIELDS, Type.TODAY, Type.FORMATTED_TODAY), ""
         )
         texts = {
-            index: Text(records, self._numberings.get((page.id, index), b""))
+            index: Text(self._presentation, records, self._numberings.get((page.id, index), b""))
             for index, records in enumerate(page.texts)
         }
         shown = {**values, **margins, Type.SLIDE_NUMBER: str(number)}
@@ -166,12 +166,12 @@ class _Shapes:
     def _text(self, shape: Shape) -> Text:
         box = shape.record.find(Type.TEXT_BOX)
         if reference := box.find(Type.TEXT_REFERENCE):
-            return self._texts.pop(u32(reference.data), None) or Text([])
+            return self._texts.pop(u32(reference.data), None) or Text(self._presentation, [])
         numbering = shape.record.find(Type.CLIENT_DATA, *EXTENSIONS, Type.NUMBERING)
-        return Text(box.children, numbering.data)
+        return Text(self._presentation, box.children, numbering.data)
 
     def _read(self, text: Text) -> list[Item]:
-        items = text.items(self._presentation, self._values)
+        items = text.items(self._values)
         return title(items) if items and text.is_title else items
 
     def _extras(self, shape: Shape) -> list[Item]:

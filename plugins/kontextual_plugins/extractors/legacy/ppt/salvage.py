@@ -3,6 +3,7 @@
 import re
 
 from kontextual_plugins.reading.content import Item, Paragraph
+from kontextual_plugins.reading.noise import without_noise, without_wide_noise
 from kontextual_plugins.reading.ole import u32, wide
 from kontextual_plugins.reading.symbols import visible
 
@@ -25,7 +26,10 @@ def loose_texts(data: bytes, known: str) -> list[Item]:
             continue
         at = found.end() + 4 + u32(data, found.end())
         stored = data[found.end() + 4 : at]
-        text = wide(stored) if found[2] == b"\xa0" else stored.decode("latin-1")
+        if found[2] == b"\xa0":
+            text = wide(without_wide_noise(stored))
+        else:
+            text = without_noise(stored).decode("latin-1")
         for line in re.split("[\r\x0b\0]+", text):
             if (key := _key(line)) and key not in seen:
                 seen.add(key)

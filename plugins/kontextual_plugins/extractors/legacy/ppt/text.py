@@ -14,7 +14,7 @@ from kontextual_plugins.reading.lists import Level, SlideCounter, place
 from kontextual_plugins.reading.marks import PLAIN, Marks
 from kontextual_plugins.reading.numerals import form_of
 from kontextual_plugins.reading.office_art import Record
-from kontextual_plugins.reading.ole import i16, u16, u32, utf16_units
+from kontextual_plugins.reading.ole import i16, u16, u32
 from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.symbols import symbol_font, symbol_text
 
@@ -55,25 +55,27 @@ class _Run(NamedTuple):
 class Text:
     """`records` begin with the text's header. `numbering` is what PowerPoint 2000 added to it."""
 
-    def __init__(self, records: list[Record], numbering: bytes = b"") -> None:
-        self._records = records
+    def __init__(
+        self, presentation: Presentation, records: list[Record], numbering: bytes = b""
+    ) -> None:
+        self._presentation, self._records = presentation, records
         data = {record.type: record.data for record in records}
         self._kind = u32(data.get(Type.TEXT_HEADER, b"\x04"))
         self.is_title = self._kind in _TITLES
-        stored = data.get(Type.WIDE_TEXT) or data.get(Type.NARROW_TEXT, b"").decode("latin-1")
-        self._text = stored if isinstance(stored, str) else utf16_units(stored)
+        stored = [r for r in records if r.type in (Type.WIDE_TEXT, Type.NARROW_TEXT)]
+        self._text = presentation.characters(stored[-1]) if stored else ""
         self.is_slide_number = Type.SLIDE_NUMBER in data and len(self._text.strip()) == 1
         self.shows_today = Type.TODAY in data or Type.FORMATTED_TODAY in data
         self._numberings = dict(enumerate(_numberings(numbering)))
         self._style = data.get(Type.TEXT_STYLE, b"")
         self._runs, self._styles_end = _paragraph_runs(self._style, len(self._text))
 
-    def items(self, presentation: Presentation, values: Mapping[int, str]) -> list[Item]:
+    def items(self, values: Mapping[int, str]) -> list[Item]:
         """`values` gives the text of each type of field, such as the slide's number."""
         fields = {u32(r.data): values[r.type] for r in self._records if r.type in values}
-        links = list(self._links(presentation.links))
+        links = list(self._links(self._presentation.links))
         targets, link_ends = {start: to for start, _, to in links}, {end for _, end, _ in links}
-        runs = list(self._characters(presentation.fonts))
+        runs = list(self._characters(self._presentation.fonts))
         run_ends, text = [run.end for run in runs], self._text + "\r"
         breaks = [edge for found in re.finditer("\r", text) for edge in found.span()]
         edges = {0, *breaks, *run_ends, *targets, *link_ends, *fields, *(at + 1 for at in fields)}
