@@ -1,32 +1,24 @@
 """Real processes are killed, paused, doubled and starved of disk."""
 
-import os
 import random
 import resource
 import shutil
 import signal
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from kontextual import Workspace
+from tests.engine.crashing import disturb, outcome, populate
 from tests.support import (
     SCRIPTED,
-    Folder,
     background,
     cli,
-    exported,
-    fed,
     killed_at,
     parsed,
-    replay,
     until,
-    zipped,
 )
 
-KILLS = int(os.environ.get("KILLS", "6"))
 POINTS = [
     "after ledger.queries.jobs:submit",
     "after ledger.queries.children:add",
@@ -39,33 +31,6 @@ POINTS = [
     "after ingest.ingestion:Ingestion._end",  # Inside the last transaction.
     "before ingest.ingestion:Ingestion.settle",
 ]
-
-
-def outcome(location):
-    """All that must not depend on whether a run was interrupted."""
-    with Workspace(location) as workspace:
-        assert workspace.verify() == []
-        assert replay(fed(workspace)) == exported(workspace)
-        assert workspace.status().unfinished_jobs == 0
-        assets = [
-            (a.asset_id, a.version, a.stale, a.sources, a.document) for a in workspace.assets()
-        ]
-        return assets, sorted((c.asset_id, c.version, c.op) for c in workspace.changes())
-
-
-def populate(share, files):
-    for number in range(files):
-        share.write(f"{number % 7}/{number}.txt", f"File {number} " * (1 + number % 40))
-    share.write("box.zip", zipped({"a.txt": "One", "b.txt": "Two"}))
-
-
-def disturb(share, files):
-    for number in range(0, files, 3):
-        share.write(f"{number % 7}/{number}.txt", f"Edited {number}" * (number % 5 > 0))
-    (share / "1").rename(share / "moved")
-    shutil.copytree(share / "2", share / "copied")
-    shutil.rmtree(share / "4")
-    share.write("box.zip", zipped({"a.txt": "Three"}))
 
 
 def scan(location, share, identity):
@@ -84,29 +49,6 @@ def test_a_kill_at_a_stage_boundary_changes_nothing(share, point, identity):
     killed_at(point, "ingest", share, "--workspace", "rough", "--workers", "1")
     scan("rough", share, identity)
     assert outcome("rough") == outcome("calm")
-
-
-@pytest.mark.parametrize("identity", ["source-location", "content-digest"])
-def test_kills_at_random_moments_change_nothing(tmp_path, identity):
-    """Set KILLS for a longer run. Only a kill that hits a living process counts."""
-    chance, kills, rounds = random.Random(identity), 0, 0
-    while kills < KILLS // 2:
-        rounds += 1
-        share, calm, rough = Folder(tmp_path / f"share{rounds}"), f"calm{rounds}", f"rough{rounds}"
-        for change in (populate, disturb):
-            change(share, 1500)
-            command = ["ingest", share, "--identity", identity, "--workspace"]
-            began = time.monotonic()
-            cli(*command, calm, status=None)
-            duration = time.monotonic() - began
-            for _ in range(2):
-                with background(*command, rough) as process:
-                    try:
-                        process.wait(chance.uniform(0.2, 1) * duration)
-                    except subprocess.TimeoutExpired:
-                        kills += 1
-            cli(*command, rough, status=None)
-            assert outcome(rough) == outcome(calm)
 
 
 def test_a_killed_run_is_taken_over_at_once_despite_its_lease(durable, share):
