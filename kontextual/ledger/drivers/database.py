@@ -121,6 +121,11 @@ class Database(ABC):
         """Set one row's value to so many bytes that a driver should avoid copying them."""
         self.each(f"UPDATE {table} SET {column} = ? WHERE seq = ?", [(value, seq)])
 
+    def update(self, table: str, columns: str, rows: Sequence[Row], also: str = "") -> None:
+        """Each row has values for the `columns`, then its `seq`. `also` sets the same for all."""
+        changes = [*(f"{name} = ?" for name in columns.split(", ")), *filter(None, [also])]
+        self.each(f"UPDATE {table} SET {', '.join(changes)} WHERE seq = ?", rows)
+
     def count(self, name: str, amount: int = 0) -> int:
         """Add to a counter, and give its value."""
         if not amount:

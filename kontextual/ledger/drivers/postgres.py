@@ -62,6 +62,22 @@ class Postgres(Database):
                 for row in rows:
                     copy.write_row(row)
 
+    def update(self, table: str, columns: str, rows: Sequence[Row], also: str = "") -> None:
+        """In one statement, since to plan one for each row takes ten times as long as to run it."""
+        if not rows:
+            return
+        names = [*columns.split(", "), "seq"]
+        with self._faults():
+            empty = f"SELECT {columns}, seq FROM {table} LIMIT 0"
+            described = self._transaction.connection.execute(empty).description
+        arrays = ", ".join(f"?::{column.type_display}[]" for column in described)
+        changes = [*(f"{name} = new.{name}" for name in names[:-1]), *filter(None, [also])]
+        self.query(
+            f"""UPDATE {table} SET {", ".join(changes)}
+            FROM unnest({arrays}) AS new ({", ".join(names)}) WHERE {table}.seq = new.seq""",
+            *map(list, zip(*rows, strict=True)),
+        )
+
     def listed(self, kind: str) -> str:
         return f"unnest(?::{kind}[]) AS t (value)"
 

@@ -163,11 +163,7 @@ class _Batch:
             what = revision.op, revision.event, after.version, int(after.stale)
             changes.append((cursor, seq, *what, copies, previous, self._batch))
         db.insert("assets", inserts)
-        db.each(
-            """UPDATE assets SET version = ?, extraction = ?, stale = ?, copies = ?, uri = ?,
-            change = ?, media_type = ? WHERE seq = ?""",
-            updates,
-        )
+        db.update("assets", "version, extraction, stale, copies, uri, change, media_type", updates)
         db.insert("versions", versions)
         crowded = (r for r in revisions if len(r.after.copies) > MANY_COPIES)
         self._compact([r for r in crowded if r.before])
@@ -253,18 +249,11 @@ class _Batch:
             job_id, problem, audience)""",
             inserts,
         )
-        db.each(
-            """UPDATE sources SET token = ?, recipe = ?, verdict = ?, diagnostics = ?,
-            extraction = ?, asset = ?, job_id = ?, problem = ?, audience = ?, deleted = NULL,
-            moved_to = NULL, held = NULL WHERE seq = ?""",
-            updates,
-        )
+        seen = "token, recipe, verdict, diagnostics, extraction, asset, job_id, problem, audience"
+        db.update("sources", seen, updates, "deleted = NULL, moved_to = NULL, held = NULL")
         moved = self._gone | {old: new for new, old in resolution.moves.items()}
-        db.each(
-            """UPDATE sources SET deleted = ?, moved_to = ?, job_id = ?, audience = NULL,
-            held = NULL WHERE seq = ?""",
-            [(db.now, moved[uri], job_id, self._records[uri].seq) for uri in self._gone],
-        )
+        gone = [(db.now, moved[uri], job_id, self._records[uri].seq) for uri in self._gone]
+        db.update("sources", "deleted, moved_to, job_id", gone, "audience = NULL, held = NULL")
         live = (record for record in self._records.values() if record.deleted is None)
         tallies.change(
             db,

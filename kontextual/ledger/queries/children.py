@@ -158,12 +158,8 @@ def conclude(db: Database, phase: Phase, actor: str, rows: Sequence[Row]) -> Non
 
     The caller has made sure that they are running, from where the table allows every such end.
     """
-    db.each(
-        f"""UPDATE jobs SET state = '{phase.state}', stage = NULL, lease = NULL,
-        attempts = attempts + 1, outcome = ?, action = ?, asset_id = ?, version = ?, result = ?
-        WHERE seq = ?""",
-        rows,
-    )
+    ended = f"state = '{phase.state}', stage = NULL, lease = NULL, attempts = attempts + 1"
+    db.update("jobs", "outcome, action, asset_id, version, result", rows, ended)
     jobs.record_events(db, [row[-1] for row in rows], phase.state, actor)
 
 
@@ -173,8 +169,7 @@ def cancel_all(db: Database, seq: int, actor: str) -> None:
 
 def set_aside(db: Database, results: Sequence[tuple[bytes, int]]) -> None:
     """Keep children's readings, under no lease, for the transaction that ends their scan."""
-    stage = Phase.PREPARED.stage
-    db.each(f"UPDATE jobs SET stage = '{stage}', lease = NULL, result = ? WHERE seq = ?", results)
+    db.update("jobs", "result", results, f"stage = '{Phase.PREPARED.stage}', lease = NULL")
 
 
 def prepared(db: Database, seq: int) -> list[Row]:

@@ -210,7 +210,7 @@ def _clear_containers(db: Database, uris: list[str]) -> None:
         (json.encode(replace(extractions.summary(0, s), members=(), seq=None)), seq)
         for seq, s in rows
     ]
-    db.each("UPDATE extractions SET summary = ?, reusable = 0 WHERE seq = ?", bare)
+    db.update("extractions", "summary", bare, "reusable = 0")
 
 
 def _clear_jobs(db: Database, files: set[str]) -> None:

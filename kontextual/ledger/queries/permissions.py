@@ -1,5 +1,6 @@
 """Publish new permissions for files that have not changed, and so are not read again."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from msgspec import json
@@ -98,10 +99,11 @@ def _publish(
         updates.append((new, cursor, seq))
         changes.append((cursor, seq, "upsert", "asset.sources.update", *state, new, None, batch))
     catalog.drop_outdone(db, crowded, "upsert")
-    db.each("UPDATE assets SET copies = ?, change = ? WHERE seq = ?", updates)
+    db.update("assets", "copies, change", updates)
     db.insert("changes", changes)
     note_audiences(db, (permissions.readers for permissions in renewed.values()))
-    audiences = [
-        (audience_of(renewed[u].readers) if u in renewed else None, u) for u in assets_by_uri
-    ]
-    db.each("UPDATE sources SET audience = ? WHERE uri = ?", audiences)
+    audiences: dict[int | None, list[str]] = defaultdict(list)
+    for uri in assets_by_uri:
+        audiences[audience_of(renewed[uri].readers) if uri in renewed else None].append(uri)
+    for audience, uris in audiences.items():
+        db.query("UPDATE sources SET audience = ? WHERE uri IN ?", audience, uris)

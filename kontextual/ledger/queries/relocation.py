@@ -86,7 +86,7 @@ def _move_deleted(db: Database, old: str, moved: Callable[[str], str]) -> None:
         WHERE uri IS NULL AND seq IN (SELECT asset FROM sources WHERE {where}))""",
         *values,
     )
-    db.each("UPDATE changes SET copies = ? WHERE seq = ?", [(_moved(e, moved), s) for s, e in rows])
+    db.update("changes", "copies", [(_moved(e, moved), s) for s, e in rows])
 
 
 def _moved(copies: bytes, moved: Callable[[str], str]) -> bytes:
@@ -103,5 +103,5 @@ def _move_copies(db: Database, job: Parent, page: list[Row], moved: Callable[[st
         previous = next(copy.uri for copy in before if moved(copy.uri) != copy.uri)
         updates.append((copies, moved(before[0].uri), cursor, seq))
         changes.append((cursor, seq, "move", "asset.move", *state, copies, previous, batch))
-    db.each("UPDATE assets SET copies = ?, uri = ?, change = ? WHERE seq = ?", updates)
+    db.update("assets", "copies, uri, change", updates)
     db.insert("changes", changes)
