@@ -43,6 +43,8 @@ class Scripted:
         elif verb == "wait":
             while not log.with_name(argument.split()[0]).exists():
                 time.sleep(0.01)
+        elif verb == "sleep":
+            time.sleep(float(argument))
         elif verb == "segfault":
             ctypes.string_at(0)
         elif verb == "exit":

@@ -1,13 +1,14 @@
 """One file's bytes and settings, as an extractor sees them."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
 
 from msgspec import Struct
 
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.errors import ExtractionError
+from kontextual.model.extraction import Share
 from kontextual.model.limits import Limits
 
 # The candidates when nothing declares an encoding; the `encodings` option replaces them. The
@@ -21,6 +22,7 @@ ENCODINGS = (
 _CERTAIN = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
 
 
+T = TypeVar("T")
 # What a user may turn on for the files that need it.
 Aid = Literal["ocr", "passwords", "libreoffice"]
 
@@ -72,6 +74,7 @@ class Source:
         self._passwords = passwords
         self._libreoffice = libreoffice
         self._findings = Findings()
+        self._share: Share | None = None
 
     def read(self) -> bytes:
         """The file's bytes."""
@@ -125,6 +128,19 @@ class Source:
             warning = diagnose("extraction.encoding_guessed", message, hint, "warning")
             self._findings.warnings.append(warning)
         return text
+
+    def divide(self, units: int, work: Callable[[range], T]) -> list[T]:
+        """Have several workers do `work`, each for a part of `range(units)`. Gives their results.
+
+        `extract` is run up to this call in each of them, so come to it early. `work` must leave
+        nothing behind but its result, which is pickled. The document must not depend on the parts.
+        """
+        from kontextual.extraction import division
+
+        share, self._share = self._share, None  # Only the first call can be divided.
+        if share is None:
+            return [work(range(units))]
+        return division.run(share, units, work, self._findings.asked_for)
 
     def ocr_language(self) -> str | None:
         """The language to recognise, or None when OCR is off.

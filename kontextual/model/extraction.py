@@ -20,6 +20,20 @@ class Errand(Struct, frozen=True, array_like=True):
     page: int | None
 
 
+class Share(Struct, array_like=True):
+    """A step in reading the file with this digest in `count` shares, as `Source.divide` allows.
+
+    A task with a `number` does that share, and its reading has the one result. The last task has
+    all `results` and no number. `spent` is the seconds that the steps up to this one have taken.
+    """
+
+    sha256: str
+    count: int
+    number: int | None = None
+    results: tuple[bytes, ...] = ()
+    spent: float = 0
+
+
 class Task(Struct, frozen=True, array_like=True, gc=False):
     """Read one file for a job. Without `parse` it is only hashed, to see if it is already known.
 
@@ -36,6 +50,7 @@ class Task(Struct, frozen=True, array_like=True, gc=False):
     if_first: bool = False
     errand: Errand | None = None
     listed: Listed | None = None
+    share: Share | None = None
 
     @property
     def is_member(self) -> bool:
@@ -106,6 +121,7 @@ class Reading(Struct, array_like=True, gc=False):
     seconds: dict[str, float] | None = None
     data: bytes | None = None  # What an errand has fetched.
     listing: Listing | None = None
+    share: Share | None = None  # In place of an extraction, while the file is divided.
 
     @property
     def is_part(self) -> bool:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from subprocess import DEVNULL, PIPE
@@ -45,11 +46,11 @@ class Cluster(Pool):
     def __init__(self, registry: Registry, target: Any, workers: int | None) -> None:
         super().__init__(registry)
         self._target = target
-        self._size = workers or system.cores()
+        self._local_workers = workers or system.cores()
         self._plugins = msgpack.encode((registry.blueprint, _inventory(registry)))
         self._owned = ExitStack()
         self._client: Any = None
-        self._threads = 1
+        self.size = 1
         self._counted = 0.0
         self._news = threading.Event()
         self._flying: dict[Any, tuple[Lane, list[Task]]] = {}
@@ -67,7 +68,7 @@ class Cluster(Pool):
 
     def dispatch(self) -> None:
         with self._faults():
-            while (wanting := self._wanting()) and len(self._flying) < AHEAD * self._threads:
+            while (wanting := self._wanting()) and len(self._flying) < AHEAD * self.size:
                 self._client = self._client or self._connect()
                 self._send(self._take_turn(wanting))
 
@@ -123,18 +124,23 @@ class Cluster(Pool):
     def _count_threads(self) -> None:
         """Workers come and go. With none left, the job must not wait for good."""
         self._client.wait_for_workers(1, PATIENCE)
-        self._threads = sum(self._client.nthreads().values()) or 1
+        self.size = sum(self._client.nthreads().values()) or 1
         self._counted = time.monotonic()
 
     def _send(self, lane: Lane) -> None:
-        most = min(BATCH_TASKS, 1 + len(lane.waiting) // (AHEAD * self._threads))
+        most = min(BATCH_TASKS, 1 + len(lane.waiting) // (AHEAD * self.size))
         tasks: list[Task] = []
         size = 0
         while lane.waiting and len(tasks) < most and size < BATCH_BYTES:
             tasks.append(lane.waiting.popleft().task)
             size += tasks[-1].item.size
-        order = msgpack.encode(Order(lane.number, lane.options, tasks))
-        future = self._client.submit(read, self._plugins, order, pure=False)
+            # A share goes alone, so that it has a worker to itself, and can be recalled.
+            if tasks[-1].share or (lane.waiting and lane.waiting[0].task.share):
+                break
+        order = msgpack.encode(Order(lane.number, lane.options, tasks, hands=lane.hands))
+        with warnings.catch_warnings():  # The last task of a divided file holds all its shares.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            future = self._client.submit(read, self._plugins, order, pure=False)
         future.add_done_callback(lambda _: self._news.set())
         self._flying[future] = lane, tasks
 
@@ -147,7 +153,7 @@ class Cluster(Pool):
         client = distributed.Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         self._owned.callback(client.close)
         if "://" not in self._target:
-            client.wait_for_workers(self._size, PATIENCE)
+            client.wait_for_workers(self._local_workers, PATIENCE)
         return client
 
     def _start(self) -> str:
@@ -164,7 +170,7 @@ class Cluster(Pool):
         command += [scheduler.scheduler_address, "--host", _LOOPBACK, "--nthreads", "1"]
         command += ["--no-nanny", "--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"]
         command += ["--memory-limit", "0"]
-        for _ in range(self._size):
+        for _ in range(self._local_workers):
             worker = subprocess.Popen(command, stdin=PIPE, stderr=DEVNULL, start_new_session=True)
             self._owned.enter_context(worker)
         return str(scheduler.scheduler_address)
@@ -220,6 +226,7 @@ def read(plugins: bytes, encoded: bytes) -> bytes:
     supervisor = _supervisor(plugins)
     try:
         with supervisor.lane(order.options) as lane:
+            lane.relay(order.hands)
             readings = lane.run(order.tasks)
     except BaseException:
         supervisor.close()

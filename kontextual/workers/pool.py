@@ -16,6 +16,7 @@ from kontextual.model.options import Options
 from kontextual.plugin.registry import Registry
 from kontextual.plugin.routing import Router
 from kontextual.workers.members import Budget, Node
+from kontextual.workers.shares import Shares
 
 FIRST_PACE = 0.1  # A guess, which the first few files correct.
 _numbers = itertools.count(1)
@@ -41,6 +42,17 @@ class Lane:
         self.budgets: dict[str, Budget] = defaultdict(Budget)  # By each listed container's URI.
         self.served = 0
         self.pace = FIRST_PACE
+        self._shares = Shares()
+        self._relayed_hands = 0
+
+    @property
+    def hands(self) -> int:
+        """How many workers one file may be divided among."""
+        return self._relayed_hands or int(min(self._pool.size, self.max_workers))
+
+    def relay(self, hands: int) -> None:
+        """Work for another lane, which has so many hands and gathers the shares by itself."""
+        self._relayed_hands = hands
 
     def submit(self, tasks: Sequence[Task]) -> None:
         with self._pool.lock:
@@ -52,14 +64,29 @@ class Lane:
         """The results that are ready. It never waits; `Pool.wait` does."""
         with self._pool.lock:
             self._pool.exchange()
-            self._pool.dispatch()
             results, self.results = self.results, []
+            if not self._relayed_hands and any(map(self._shares.concerns, results)):
+                results = self._gather(results)
+            self._pool.dispatch()
             return results
+
+    def _gather(self, readings: list[Reading]) -> list[Reading]:
+        """Take the divided files a step further, and give the readings that are whole."""
+        whole: dict[int, Reading] = {}
+        for reading in (reading for reading in readings if reading.job not in whole):
+            if self._shares.concerns(reading):
+                self.waiting.extendleft(map(Node, reversed(self._shares.advance(reading))))
+                if not reading.share:  # If one share has failed, the others are of no use.
+                    self.discard({reading.job})
+            if not reading.share:
+                whole[reading.job] = reading
+        return list(whole.values())
 
     def discard(self, jobs: Collection[int] | None = None) -> None:
         """Give up the tasks of these files' jobs, or all."""
         with self._pool.lock:
             self._pool.recall(self, jobs)
+            self._shares.forget(jobs)
             self.waiting = deque(n for n in self.waiting if jobs and n.task.job not in jobs)
             self.results = [r for r in self.results if jobs and r.job not in jobs]
 
@@ -77,6 +104,7 @@ class Pool(ABC):
     """`admit`, `dispatch`, `exchange` and `recall` are called under the lock."""
 
     shares_digests = False  # Whether workers can tell by themselves that content is new to all.
+    size: int  # How many tasks can run at once.
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry

@@ -11,6 +11,7 @@ import msgspec
 import zstandard
 
 from kontextual.extraction import media
+from kontextual.extraction.division import Divided
 from kontextual.extraction.encoded import Encoded, encode
 from kontextual.extraction.media_types import MAIL
 from kontextual.extraction.passwords import read_passwords
@@ -18,7 +19,7 @@ from kontextual.extraction.source import Attachment, Source
 from kontextual.model.diagnostic import Diagnostic, diagnose, printable, valid
 from kontextual.model.document import NormalizedDocument, Producer
 from kontextual.model.errors import AdapterUnavailableError, ExtractionError, KontextualError
-from kontextual.model.extraction import Extraction, Reading, Task, Verdict
+from kontextual.model.extraction import Extraction, Reading, Share, Task, Verdict
 from kontextual.model.item import Item
 from kontextual.model.options import Options
 from kontextual.model.rendition import Rendition
@@ -73,9 +74,12 @@ class Reader:
             return unreadable(error)
 
     def prepare(
-        self, task: Task, fetched: Fetched, announce: Callable[[Reading], None]
+        self, task: Task, fetched: Fetched, announce: Callable[[Reading], None], hands: int = 1
     ) -> tuple[Reading, list[Attachment]]:
-        """`announce` hears what the file is before the extractor runs, in case it never returns."""
+        """`announce` hears what the file is before the extractor runs, in case it never returns.
+
+        The extractor may divide the file among so many `hands`.
+        """
         if isinstance(fetched, Extraction):
             return Reading(task.job, task.item, extraction=fetched), []
         data, item = fetched
@@ -93,12 +97,24 @@ class Reader:
         if not (task.parse or (task.if_first and is_first)):
             reading.met = task.if_first and bool(self._tally)
             return reading, []
+        if (share := task.share) and share.sha256 == source.sha256:
+            source._share = share
+        elif share and share.number is not None:  # It has changed, so the last task reads it all.
+            reading.share = msgspec.structs.replace(share, results=(b"",))
+            return reading, []
+        elif not share and hands > 1 and not task.is_member:
+            source._share = Share(source.sha256, hands)
         announce(reading)
         renditions: list[str] = []
         began = time.perf_counter()
-        result = reading.extraction = self._extract(route, source, renditions)
-        if route.extractor:
-            reading.seconds = {route.extractor.info.name: time.perf_counter() - began}
+        try:
+            result = reading.extraction = self._extract(route, source, renditions)
+        except Divided as divided:
+            reading.share = divided.share
+            return reading, []
+        finally:
+            if route.extractor:
+                reading.seconds = {route.extractor.info.name: time.perf_counter() - began}
         own = self.recipe(extension, sniffed, source, result)
         result.recipe = result.recipe or combine(own, renditions)
         return reading, source._findings.attachments if result.verdict == "succeeded" else []
@@ -200,7 +216,7 @@ class Reader:
             result.recipe = AGAIN
             return result
         except BaseException as error:  # A Rust library's panic is no Exception.
-            if isinstance(error, SystemExit):
+            if isinstance(error, SystemExit | Divided):
                 raise
             is_added = f"extractor {name}" in self._registry.added()
             return _refusal("failed", source, unexpected(name, error, is_added))
@@ -227,6 +243,7 @@ class Reader:
             raise ExtractionError("extraction.corrupt", message)
         inner = copy(source)  # The findings stay shared, and the checksum the file's own.
         inner._data, inner.media_type, inner.options = output.data, route.media_type, route.options
+        inner._share = None  # Each share would have to make the rendition again.
         document = self._read(route.extractor, inner, renditions)
         if not isinstance(document, NormalizedDocument):
             return document

@@ -48,7 +48,7 @@ class Supervisor(Pool):
         if not alone:
             self._tally.close()
         self.shares_digests = self._tally.exists
-        self._size = workers or system.cores()
+        self.size = workers or system.cores()
         self._show_output = show_output
         self._workers: list[WorkerProcess] = []
         self._patrolled = 0.0
@@ -64,7 +64,7 @@ class Supervisor(Pool):
     def expect(self, tasks: int) -> None:
         with self.lock:
             idle = sum(not worker.nodes for worker in self._workers)
-            for _ in range(min(self._size - len(self._workers), tasks - idle)):
+            for _ in range(min(self.size - len(self._workers), tasks - idle)):
                 worker = WorkerProcess(self.registry.blueprint, self._tally, self._show_output)
                 self._workers.append(worker)
 
@@ -120,6 +120,8 @@ class Supervisor(Pool):
             most = 1 + int(AHEAD_SECONDS / lane.pace)
         if 2 * len(worker.nodes) > most or 2 * worker.load > AHEAD_BYTES:
             return
+        if worker.nodes and worker.nodes[-1].task.share:  # The next share is for another worker.
+            return
         if worker.ready and not worker.nodes:
             worker.start_clock(time.monotonic())
         worker.lane, tasks = lane, []
@@ -134,8 +136,10 @@ class Supervisor(Pool):
                 worker.nodes.append(node)
                 worker.load += node.task.item.size
                 tasks.append(node.task)
+                if node.task.share:
+                    break
         if tasks:
-            worker.send(Order(lane.number, lane.options, tasks, worker.heard))
+            worker.send(Order(lane.number, lane.options, tasks, worker.heard, lane.hands))
 
     def _hear(self, worker: WorkerProcess, message: Message, now: float) -> None:
         if isinstance(message, Parsing):
@@ -143,6 +147,8 @@ class Supervisor(Pool):
             if worker.nodes[0].task.listed:  # To get to it may have taken long.
                 worker.start_clock(now)
             return
+        if isinstance(message, Done) and message.reading.share:
+            message.reading.share.spent += worker.spent
         worker.start_clock(now)
         if isinstance(message, Done):
             worker.heard += weight(message.attachments)
@@ -181,7 +187,7 @@ class Supervisor(Pool):
                 self._bury(worker)
         elif not worker.lane:
             return
-        elif worker.nodes and worker.spent > (seconds := _allowance(worker, worker.lane)):
+        elif worker.nodes and _spent(worker) > (seconds := _allowance(worker, worker.lane)):
             message = f"Reading it took longer than {seconds:g} seconds."
             self._blame(worker, diagnose("extraction.timeout", message))
             self._retire(worker)
@@ -201,7 +207,7 @@ class Supervisor(Pool):
             self._blame(worker, diagnose("extraction.crashed", message, hint, retriable=True))
         _hand_back(worker)
         self._stillborn += not worker.ready
-        if self._stillborn > 2 * self._size:
+        if self._stillborn > 2 * self.size:
             self._stillborn = 0
             message = f"Worker processes cannot start ({how})."
             raise KontextualError("worker.failed", message, "Try without added plugins.")
@@ -222,6 +228,12 @@ class Supervisor(Pool):
         self._workers.remove(worker)
         worker.stop()
         _hand_back(worker)
+
+
+def _spent(worker: WorkerProcess) -> float:
+    """Seconds that the present file has taken. The steps of a divided one have one clock."""
+    share = worker.nodes[0].task.share
+    return worker.spent + (share.spent if share else 0)
 
 
 def _allowance(worker: WorkerProcess, lane: Lane) -> float:

@@ -58,14 +58,15 @@ def serve(arguments: Sequence[str]) -> None:
                 continue
             with shelf.in_use():
                 room = SURPRISE - (sent - order.heard)
-                for answer in _work(reader, shelf, order.tasks, room, announce):
+                for answer in _work(reader, shelf, order, room, announce):
                     sent += weight(answer.attachments) if isinstance(answer, Done) else 0
                     send(answer)
 
 
 def _work(
-    reader: Reader, shelf: Shelf, tasks: list[Task], room: int, announce: Callable[[Reading], None]
+    reader: Reader, shelf: Shelf, order: Order, room: int, announce: Callable[[Reading], None]
 ) -> Iterator[Done | Later]:
+    tasks = order.tasks
     is_plain = [not (task.listed or containers.may_be_listed(reader, task)) for task in tasks]
     fetched = _fetch(reader, list(compress(tasks, is_plain)))
     for task, plain in zip(tasks, is_plain, strict=True):
@@ -73,7 +74,7 @@ def _work(
             next(fetched)
             yield Later()
         elif plain:
-            reading, attachments = reader.prepare(task, next(fetched), announce)
+            reading, attachments = reader.prepare(task, next(fetched), announce, order.hands)
             room -= weight(attachments)
             yield Done(reading, attachments)
         elif task.listed:
@@ -81,7 +82,7 @@ def _work(
         elif listed := containers.try_to_list(reader, task, announce):
             yield Done(listed, [])
         else:
-            yield Done(*reader.prepare(task, reader.fetch(task), announce))
+            yield Done(*reader.prepare(task, reader.fetch(task), announce, order.hands))
 
 
 def _messages(stream: BinaryIO) -> Iterator[bytes]:

@@ -32,6 +32,7 @@ def read(source: Source, info: ExtractorInfo) -> NormalizedDocument:
 def _read_pages(source: Source, name: str, language: str, document: DocumentBuilder) -> list[float]:
     """Write the pages to the document, and give the confidence of each that is not blank."""
     from kontextual_plugins.reading.layout.blocks import lay_out
+    from kontextual_plugins.reading.layout.long_tables import open_table
     from kontextual_plugins.reading.layout.parts import Sheet
     from kontextual_plugins.reading.layout.scans import scanned_page
     from kontextual_plugins.reading.layout.writing import finish, write
@@ -43,7 +44,7 @@ def _read_pages(source: Source, name: str, language: str, document: DocumentBuil
             if ocr.is_decoration(*picture.size):  # Mail is full of them.
                 continue
             page, confidence = scanned_page(picture, number, None, language, source.limits.timeout)
-            sheets.append(lay_out(page, sheets[-1] if sheets else None))
+            sheets.append(lay_out(page, open_table(sheets[-1]) if sheets else None))
             if page.words:
                 confidences.append(confidence)
                 ocr.note_doubts(document, confidence, Locator(page=number))

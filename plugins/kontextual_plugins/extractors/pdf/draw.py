@@ -13,8 +13,9 @@ from PIL import ImageDraw
 
 from kontextual import DocumentBuilder, KontextualError, Source
 from kontextual_plugins.extractors.pdf import Pdf
+from kontextual_plugins.extractors.pdf.facts import Facts
 from kontextual_plugins.extractors.pdf.file import File
-from kontextual_plugins.extractors.pdf.reader import Reading
+from kontextual_plugins.extractors.pdf.pages import Pages
 from kontextual_plugins.reading.layout.geometry import Box, around
 from kontextual_plugins.reading.layout.lines import pieces_of
 from kontextual_plugins.reading.layout.page import Page
@@ -103,18 +104,20 @@ def main(pdf: Path, number: int, stage: str, ocr: str | None, output: str | None
         with closing(File(data, source)) as file:
             if number > len(file.document) or not (content := file.content(number)):
                 raise click.ClickException(f"{pdf} has no page {number} that can be read.")
-            reading, page = Reading(file, data, source, document), content.page
-            reading.complete(content)
+            pages = Pages(file, facts := Facts(data, file.password, document), source, Pdf.info)
+            pages.complete(content, document)
+            page, sheets = content.page, []
             if stage in ("blocks", "roles"):
-                reading.read_pages()
+                sheets = [leaf.sheet for leaf in pages.read()]
+                facts.record(file.document, [])
             dpi = min(DPI, 72 * LONGEST_SIDE / max(page.box.width, page.box.height))
             picture = file.picture(page, page.box, dpi).convert("RGB")
     except KontextualError as error:
         raise click.ClickException(f"{pdf}: {error}") from error
     if stage == "roles":
-        finish(reading.sheets, document.fields.get("outline", []))
+        finish(sheets, document.fields.get("outline", []))
     pen = ImageDraw.Draw(picture)
-    for box, kind, label in STAGES[stage](page, reading.sheets):
+    for box, kind, label in STAGES[stage](page, sheets):
         left, top, right, bottom = (side * dpi / 72 for side in box.sides)
         colour = COLOURS.get(kind, "blue")
         pen.rectangle((left, top, max(left, right), max(top, bottom)), outline=colour)

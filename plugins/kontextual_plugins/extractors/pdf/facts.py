@@ -76,7 +76,7 @@ class Facts:
         lines = "\n".join(filter(None, map(clean, text.splitlines())))
         return lines if len(lines) > 0.7 * len(" ".join(text.split())) else ""
 
-    def fields_on(self, number: int) -> list[Field]:
+    def fields_on(self, number: int, notes: DocumentBuilder) -> list[Field]:
         """The form fields of a page that have something to show."""
         fields: list[Field] = []
 
@@ -89,7 +89,7 @@ class Facts:
                     )
                     fields.append(Field(text, (left, bottom, right, top), text in "☒☐"))
 
-        self._attempt("form", read)
+        self._attempt("form", read, notes)
         return fields
 
     def is_damaged(self, number: int, has_forms: bool) -> bool:
@@ -99,7 +99,9 @@ class Facts:
         except Exception:  # That pypdf stumbles says nothing of what PDFium has read.
             return False
 
-    def _attempt(self, kind: str, read: Callable[[], None]) -> None:
+    def _attempt(
+        self, kind: str, read: Callable[[], None], notes: DocumentBuilder | None = None
+    ) -> None:
         """Damage outside the pages costs only the part that it is in."""
         try:
             read()
@@ -108,7 +110,7 @@ class Facts:
         except Exception as error:
             # Its own text may hold an address in memory, which would differ from run to run.
             message = f"The PDF's {kind} could not be read ({type(error).__name__})."
-            self._document.unsupported(kind, message)
+            (notes or self._document).unsupported(kind, message)
 
     def _properties(self) -> None:
         fields = self._document.fields

@@ -20,6 +20,7 @@ from kontextual_plugins.reading.layout.page import Page
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+STRETCH = 50  # Pages. Nothing is remembered from one such stretch to the next.
 SHOWN_SCALE = 2  # Pixels for each point, of a page that is shown to a person.
 SHOWN_SIDE = 4_000  # Pixels. A poster is scaled down to this.
 
@@ -67,6 +68,8 @@ class File:
 
     def content(self, number: int) -> Content | None:
         """What a page holds, or None if it cannot be loaded."""
+        if number % STRETCH == 1:
+            self._bookmarks.clear()
         try:
             with self._page(number) as page, closing(page.get_textpage()) as text:
                 return self._content(number, page, text)

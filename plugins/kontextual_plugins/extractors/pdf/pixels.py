@@ -19,20 +19,25 @@ MAX_PICTURES = 40  # The most that OCR reads in one file, so that photographs ca
 HIDDEN_LETTERS = 0.0015
 
 
+class OutOfTurn(Exception):
+    """Whether a picture is read depends on the pages before it, which a share has not seen."""
+
+
 class Pixels:
-    def __init__(self, file: File, source: Source, document: DocumentBuilder) -> None:
-        self._file, self._source, self._document = file, source, document
+    def __init__(self, file: File, source: Source) -> None:
+        self.sees_all_pages = True
+        self._file, self._source = file, source
         self._read_before: dict[bytes, tuple[Page, float]] = {}  # A logo is on every page.
 
-    def read_page(self, page: Page, reason: str) -> float:
+    def read_page(self, page: Page, reason: str, notes: DocumentBuilder) -> float:
         """Add what OCR reads beyond the text that the page has already, and say how sure it is."""
         locator = Locator(page=page.number)
         if not (language := self._source.ocr_language()):
-            self._document.unsupported("page", f"{reason} It needs OCR.", locator, ocr.NEEDS_OCR)
+            notes.unsupported("page", f"{reason} It needs OCR.", locator, ocr.NEEDS_OCR)
             return 0
-        scan, confidence = self._scan(page, page.box, language)
+        scan, confidence = self._scan(page, page.box, language, notes)
         if scan.words or not page.words:
-            ocr.note_doubts(self._document, confidence if scan.words else None, locator)
+            ocr.note_doubts(notes, confidence if scan.words else None, locator)
         if scan.turn:  # What little text the page has of its own, OCR has read as well.
             page.words, page.box, page.turn = [], scan.box, (page.turn + scan.turn) % 4
         own = page.words
@@ -45,16 +50,18 @@ class Pixels:
         # A picture with no words on it says nothing against the text that the page has of its own.
         return confidence if scan.words or not own else 1
 
-    def read_pictures(self, page: Page) -> float:
+    def read_pictures(self, page: Page, notes: DocumentBuilder) -> float:
         """Add the words in a page's pictures, and give the share of its text that is then sure."""
         pictures = page.drawing.pictures
         large = [p for p in pictures[:MAX_PICTURES] if p.width > ICON and p.height > ICON / 2]
         # Text that lies on a picture is its text layer, or has it for a background.
         large = [picture for picture in large if len(picture.held(page.words)) < 10]
         language = self._source.ocr_language() if large else None
+        if language and not self.sees_all_pages:
+            raise OutOfTurn
         sure = whole = float(_letters(page.words) if large else 1)
         for picture in large:
-            reading = self._reading(page, picture, language) if language else None
+            reading = self._reading(page, picture, language, notes) if language else None
             if reading is None:
                 whole += HIDDEN_LETTERS * picture.area
                 continue
@@ -65,23 +72,25 @@ class Pixels:
                 _take_in(page, scan, picture)
         sheet = Sheet(page.number, page.box, turn=page.turn)
         for picture in page.drawing.pictures:
-            self._document.unsupported("image", "An image was not read.", sheet.locate(picture))
+            notes.unsupported("image", "An image was not read.", sheet.locate(picture))
         return max(sure / whole, DOUBTFUL)
 
-    def _reading(self, page: Page, picture: Box, language: str) -> tuple[Page, float] | None:
+    def _reading(
+        self, page: Page, picture: Box, language: str, notes: DocumentBuilder
+    ) -> tuple[Page, float] | None:
         key = sha256(self._file.picture(page, picture, 100).tobytes()).digest()
         if key not in self._read_before and len(self._read_before) < MAX_PICTURES:
-            self._read_before[key] = self._scan(page, picture, language)
+            self._read_before[key] = self._scan(page, picture, language, notes)
         return deepcopy(self._read_before.get(key))
 
-    def _scan(self, page: Page, area: Box, language: str) -> tuple[Page, float]:
+    def _scan(
+        self, page: Page, area: Box, language: str, notes: DocumentBuilder
+    ) -> tuple[Page, float]:
         from kontextual_plugins.reading.layout.scans import scanned_page
 
         dpi = min(DPI, 72 * MAX_SIDE / max(area.width, area.height))
         picture = self._file.picture(page, area, dpi)
-        fresh = {"engine": "tesseract", "language": language, "pages": []}
-        pages = self._document.metadata.setdefault("ocr", fresh)["pages"]
-        pages += [] if pages[-1:] == [page.number] else [page.number]
+        notes.metadata["ocr"] = {"engine": "tesseract", "language": language}
         return scanned_page(picture, page.number, dpi, language, self._source.limits.timeout)
 
 

@@ -9,7 +9,6 @@ from kontextual_plugins.reading.layout.figures import Figure
 from kontextual_plugins.reading.layout.geometry import Box, Line, Piece, Rules, around, lines_of
 from kontextual_plugins.reading.layout.hyphens import unwrap
 from kontextual_plugins.reading.layout.lines import joined, pieces_of
-from kontextual_plugins.reading.layout.long_tables import open_table
 from kontextual_plugins.reading.layout.order import flows
 from kontextual_plugins.reading.layout.page import Page
 from kontextual_plugins.reading.layout.parts import Grid, Margin, Part, Sheet, Text
@@ -21,9 +20,9 @@ from kontextual_plugins.reading.layout.tables.finding import aligned_tables
 from kontextual_plugins.reading.layout.wording import is_prose
 
 
-def lay_out(page: Page, before: Sheet | None = None) -> Sheet:
-    """The page's parts in reading order. `before` may end in a table that goes on here."""
-    regions = regions_of(page, pieces_of(page), open_table(before) if before else None)
+def lay_out(page: Page, above: Grid | None = None) -> Sheet:
+    """The page's parts in reading order. `above` is a table that may go on here."""
+    regions = regions_of(page, pieces_of(page), above)
     parts = parts_of(regions, page.drawing.rules)
     return Sheet(page.number, page.box, parts, page.turn, page.scanned)
 
