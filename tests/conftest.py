@@ -3,7 +3,9 @@ from hypothesis import HealthCheck, settings
 
 from kontextual import Workspace
 from tests import servers
-from tests.support import SCRIPTED, Folder
+from tests.support import SCRIPTED, WINDOWS, Folder
+
+collect_ignore = [] if WINDOWS else ["windows"]
 
 settings.register_profile(
     "seeded",

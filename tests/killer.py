@@ -1,11 +1,11 @@
-"""Run the command line and SIGKILL it at a call: killer.py 'after module:Class.name N' ARG..."""
+"""Run the command line and kill it at a call: killer.py 'after module:Class.name N' ARG..."""
 
 import importlib
 import inspect
 import itertools
-import os
-import signal
 import sys
+
+import psutil
 
 from kontextual.cli import main
 
@@ -24,7 +24,7 @@ def deadly(*arguments, **keywords):
     is_due = next(calls) == int(nth[0] if nth else 1)
     result = None if is_due and moment == "before" else original(*arguments, **keywords)
     if is_due:
-        os.kill(os.getpid(), signal.SIGKILL)
+        psutil.Process().kill()
     return result
 
 
@@ -33,7 +33,7 @@ def deadly_steps(*arguments, **keywords):
     if not (is_due and moment == "before"):
         yield from original(*arguments, **keywords)
     if is_due:
-        os.kill(os.getpid(), signal.SIGKILL)
+        psutil.Process().kill()
 
 
 setattr(owner, name, deadly_steps if inspect.isgeneratorfunction(original) else deadly)

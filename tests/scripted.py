@@ -22,6 +22,22 @@ SPOILERS = {
 }
 
 
+def hang():
+    """In C, and holding the interpreter's lock."""
+    if sys.platform == "win32":
+        ctypes.PyDLL("kernel32").Sleep(3_600_000)
+    else:
+        ctypes.PyDLL(None).sleep(3600)
+
+
+def segfault():
+    """On Windows ctypes would catch the fault, so a thread starts at an address with no code."""
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.CreateThread(None, 0, 8, None, 0, None)
+        hang()
+    ctypes.string_at(0)
+
+
 class Scripted:
     info = ExtractorInfo(
         name="scripted",
@@ -39,14 +55,14 @@ class Scripted:
         if verb in ("hang", "wait"):
             log.with_name(f"{verb}.{os.getpid()}.pid").touch()
         if verb == "hang":
-            ctypes.PyDLL(None).sleep(3600)  # In C, and holding the interpreter's lock.
+            hang()
         elif verb == "wait":
             while not log.with_name(argument.split()[0]).exists():
                 time.sleep(0.01)
         elif verb == "sleep":
             time.sleep(float(argument))
         elif verb == "segfault":
-            ctypes.string_at(0)
+            segfault()
         elif verb == "exit":
             sys.exit(7)
         elif verb == "hog":

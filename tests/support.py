@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,14 +12,26 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_corpus"
 SCRIPTED = str(ROOT / "tests" / "scripted.py")
 COMMAND = [sys.executable, "-m", "kontextual"]
+WINDOWS = sys.platform == "win32"
+posix_only = pytest.mark.skipif(WINDOWS, reason="It needs a POSIX system.")
+IS_ROOT = not WINDOWS and os.geteuid() == 0
 # Root reads anything, unless it gives up the right to.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * IS_ROOT
+# Only a process of the same console can press Ctrl-C there.
+PRESS_CTRL_C = """
+import sys, win32api, win32console
+win32console.FreeConsole()
+win32console.AttachConsole(int(sys.argv[1]))
+win32api.SetConsoleCtrlHandler(None, True)
+win32api.GenerateConsoleCtrlEvent(win32console.CTRL_C_EVENT, 0)
+"""
 
 
 class Folder(os.PathLike):
@@ -102,7 +115,7 @@ def fed(workspace, since=0):
 
 def cli(*arguments, status=0, prefix=(), **settings):
     command = [*prefix, *COMMAND, *map(os.fspath, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, **settings)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **settings)
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
@@ -117,9 +130,13 @@ def lines(*arguments, **settings):
 def background(*arguments, command=COMMAND):
     """A process whose standard output and error go to the files `process.out` and `.err`."""
     out, err = (Path(f"{os.urandom(4).hex()}.{kind}").absolute() for kind in ("out", "err"))
+    own_console = subprocess.CREATE_NO_WINDOW if WINDOWS else 0
     with out.open("wb") as stdout, err.open("wb") as stderr:
         process = subprocess.Popen(
-            [*command, *map(os.fspath, arguments)], stdout=stdout, stderr=stderr
+            [*command, *map(os.fspath, arguments)],
+            stdout=stdout,
+            stderr=stderr,
+            creationflags=own_console,
         )
     process.out, process.err = out, err
     try:
@@ -129,11 +146,19 @@ def background(*arguments, command=COMMAND):
         process.wait()
 
 
+def ctrl_c(process):
+    if WINDOWS:
+        subprocess.run([sys.executable, "-c", PRESS_CTRL_C, str(process.pid)], check=True)
+    else:
+        process.send_signal(signal.SIGINT)
+
+
 def killed_at(point, *arguments):
     """Run a command that is killed at a point such as `before ledger.queries.catalog:publish 2`."""
     command = [sys.executable, str(ROOT / "tests" / "killer.py"), point, *map(os.fspath, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == -9, f"{point} was not reached: {done.stdout}{done.stderr}"
+    killed = signal.SIGTERM if WINDOWS else -signal.SIGKILL
+    assert done.returncode == killed, f"{point} was not reached: {done.stdout}{done.stderr}"
 
 
 def until(condition, seconds=60):
@@ -147,8 +172,8 @@ def until(condition, seconds=60):
 
 def is_running(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 

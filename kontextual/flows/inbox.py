@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from itertools import count, islice
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Meta, Struct, json
 
@@ -17,7 +17,7 @@ from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.item import Gap, Item, Mount
 from kontextual.model.options import Options
 from kontextual.model.progress import Cursor, Position, Selection
-from kontextual.model.uri import as_folder, is_within, to_path
+from kontextual.model.uri import as_folder, is_within, to_openable, to_path
 
 DONE, QUARANTINE = "done", "quarantine"
 REASON = ".reason.json"
@@ -38,7 +38,7 @@ class Inbox(FileSource, frozen=True):
     batch_size: BatchSize = 200
 
     def __post_init__(self) -> None:
-        if "://" in self.path and not self.path.startswith("file:///"):
+        if "://" in self.path and not self.path.startswith("file://"):
             raise ValueError("an inbox must be a local folder")
 
     def select(self, context: Context, options: Options, last: Position | None) -> Selection | None:
@@ -73,10 +73,10 @@ class Inbox(FileSource, frozen=True):
         after = {uri: left for uri, left in before.items() if uri not in due}
         entries = self._entries(context, options, list(due)) if due else ()
         items = [entry for entry in entries if isinstance(entry, Item) and entry.uri in due]
-        for item in sorted(items, key=lambda item: not os.path.islink(to_path(item.uri))):
-            path, file = to_path(item.uri), due[item.uri]
+        for item in sorted(items, key=lambda item: not os.path.islink(to_openable(item.uri))):
+            path, file = to_openable(item.uri), due[item.uri]
             try:
-                if _digest(path) == file.sha256 if file.sha256 else item.token == file.token:
+                if _is_as_taken(context, item, file):
                     self._file_away(path, file)
             except FileNotFoundError:
                 continue  # It has gone, or is a link that now leads nowhere.
@@ -124,8 +124,8 @@ class Inbox(FileSource, frozen=True):
         return list_source(db, registry, self.root, options, paths, self._own_folders)
 
     def _file_away(self, path: str, file: Taken) -> None:
-        root, accepted = to_path(self.root), file.verdict == "succeeded"
-        *folders, name = os.path.relpath(path, root).split(os.sep)
+        root, accepted = to_openable(self.root), file.verdict == "succeeded"
+        *folders, name = path[len(root) :].lstrip(os.sep).split(os.sep)
         place = os.path.join(root, DONE if accepted else QUARANTINE)
         for folder in folders:
             names = _names(os.path.join(place, folder))
@@ -143,9 +143,13 @@ def _is_left(item: Item, left: dict[str, Left]) -> bool:
     return item.uri in left and left[item.uri].token == item.token
 
 
-def _digest(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _is_as_taken(context: Context, item: Item, file: Taken) -> bool:
+    """It is read through its connector, which keeps nobody from saving it meanwhile."""
+    if not file.sha256:
+        return item.token == file.token
+    connector: Any = context.registry.connector_for(item.uri)
+    with connector.open(item) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
 
 
 def _names(path: str) -> Iterator[str]:

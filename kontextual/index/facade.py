@@ -17,7 +17,7 @@ from kontextual.ledger.queries import index
 from kontextual.ledger.queries.index import Scope
 from kontextual.ledger.queries.keywords import KeywordTables
 from kontextual.model.asset import Hit
-from kontextual.model.errors import KontextualError
+from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.passage import IndexStatus, Passage, Vectors
 from kontextual.plugin.registry import Registry
 
@@ -166,8 +166,12 @@ class Index:
     def _keywords(self) -> "Keywords":
         if self._db.dialect != "sqlite":
             return KeywordTables(self._db)
-        from kontextual.index.keyword_files import KeywordFiles
-
+        try:
+            from kontextual.index.keyword_files import KeywordFiles
+        except ImportError as error:
+            message = f"The keyword index needs tantivy, which does not load: {error}"
+            hint = "Install it again. Ingesting, `search` and `export` do not depend on it."
+            raise AdapterUnavailableError("adapter.unavailable", message, hint) from error
         return KeywordFiles(self._db)
 
     @cached_property

@@ -22,7 +22,7 @@ from kontextual.model.job import Outcome, Summary
 from kontextual.model.phase import Phase
 from kontextual.model.uri import MEMBER, is_within
 from kontextual.rules.contracts import ingest_plan
-from kontextual.rules.identity import is_same_message
+from kontextual.rules.identity import is_same_file
 from kontextual.rules.transitions import state_of_parent
 
 
@@ -171,7 +171,7 @@ class Ingestion:
         deleted = [
             uri
             for uri, place in found.gone.items()
-            if not (place and (follows_content or is_same_message(uri, place)))
+            if not (place and (follows_content or is_same_file(uri, place)))
         ]
         summary.deleted += len(deleted)
         summary.held += found.held

@@ -23,7 +23,7 @@ from kontextual.model.job import Counts, Outcome, State
 from kontextual.model.phase import Phase
 from kontextual.model.uri import MEMBER, extension_of, to_path
 from kontextual.plugin.routing import Router
-from kontextual.rules.identity import message_name
+from kontextual.rules.identity import lasting_name, message_name
 from kontextual.rules.transitions import backoff, state_of_file
 
 CROWD = 1000  # Copies of one file in one job.
@@ -164,8 +164,10 @@ class Publisher:
         }
 
     def _renamed(self, readings: Sequence[Reading]) -> set[int]:
-        """A Maildir's message may be one that is missing under its earlier name."""
-        return {reading.job for reading in readings if message_name(reading.item.uri)}
+        """A new file may be one that is missing under an earlier form of its name."""
+        named = {r.item.uri: r.job for r in readings if lasting_name(r.item.uri)}
+        known = catalog.content_of(self._db, list(named)) if named else {}
+        return {job for uri, job in named.items() if uri not in known}
 
     def _crowding(self, readings: Sequence[Reading]) -> set[int]:
         """Each commit rewrites an asset's list of copies, so a long one is written at the end."""

@@ -103,6 +103,14 @@ def lies_in(uri: str, place: str) -> bool:
     return is_within(uri, place) or uri.startswith(place + MEMBER)
 
 
+def caseless(uri: str) -> str | None:
+    """What a local URI shares with itself in any letter case, if this system ignores that."""
+    if not (paths.IGNORES_CASE and uri.startswith(FILE)):
+        return None
+    container, joint, members = uri.partition(MEMBER)
+    return decode_path(container).lower() + joint + members
+
+
 def spellings(name: str) -> list[str]:
     """The ways to store a name that look the same. macOS keeps `ä` as `a` and two dots."""
     forms = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
@@ -160,7 +168,7 @@ def resolve_link(base: str, target: str) -> str | None:
         return None
     path = encode_path(decode_path(parts.path))
     if parts.scheme == "file" and target[4:].startswith("://"):
-        return _file_uri(to_path(FILE + parts.netloc + path))
+        return _file_uri(to_path(FILE + parts.netloc + re.sub("^/{3,}", "//", path)))
     if parts.scheme and os.path.isabs(target):  # What looks like a scheme is a drive.
         return _file_uri(to_path(f"{FILE}/{parts.scheme}:{path}"))
     if parts.scheme and target[len(parts.scheme) :].startswith("://"):

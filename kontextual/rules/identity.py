@@ -16,6 +16,7 @@ from kontextual.model.asset import Operation
 from kontextual.model.extraction import Extraction
 from kontextual.model.item import Permissions
 from kontextual.model.options import Identity
+from kontextual.model.uri import caseless
 from kontextual.rules.readers import narrowed
 
 # In a Maildir, a message goes from new/ to cur/ when it is seen, and has its flags in its name.
@@ -71,8 +72,16 @@ def message_name(uri: str) -> str | None:
     return found[1] + found[2] if found else None
 
 
-def is_same_message(uri: str, other: str) -> bool:
-    return (message_name(uri) or uri) == message_name(other)
+def lasting_name(uri: str) -> str | None:
+    """What stays of a URI in the renames that are moves under any policy.
+
+    Those are a Maildir's, and on Windows a change of letter case.
+    """
+    return message_name(uri) or caseless(uri)
+
+
+def is_same_file(uri: str, other: str) -> bool:
+    return (lasting_name(uri) or uri) == lasting_name(other)
 
 
 def _id(seed: str) -> str:
@@ -113,14 +122,14 @@ class Resolution:
     def _resolve(self, sightings: Sequence[Sighting], gone: Sequence[str]) -> None:
         renamed: dict[str | None, Holding] = {}
         for uri in gone:
-            if (left := self._leave(uri)) and (name := message_name(uri)):
+            if (left := self._leave(uri)) and (name := lasting_name(uri)):
                 renamed[name] = left
         homeless = []
         for sighting in sightings:
             asset = self._leave(sighting.uri)
             if sighting.extraction.verdict != "succeeded":
                 continue
-            if not asset and renamed and (asset := renamed.pop(message_name(sighting.uri), None)):
+            if not asset and renamed and (asset := renamed.pop(lasting_name(sighting.uri), None)):
                 # 0.1.0 may have read the same bytes as another type.
                 is_same = asset.extraction.sha256 == sighting.extraction.sha256
             else:

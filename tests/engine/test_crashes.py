@@ -1,11 +1,10 @@
 """Real processes are killed, paused, doubled and starved of disk."""
 
 import random
-import resource
 import shutil
-import signal
 from pathlib import Path
 
+import psutil
 import pytest
 
 from kontextual import Workspace
@@ -88,7 +87,7 @@ def test_a_process_that_was_paused_past_its_lease_cannot_publish(durable, share)
     with background("ingest", share, "--plugin", SCRIPTED) as paused, Workspace(durable) as own:
         until(parsed)
         with own._db.write():  # Paused between transactions, or it would block every writer.
-            paused.send_signal(signal.SIGSTOP)
+            psutil.Process(paused.pid).suspend()
             if own._db.dialect == "postgresql":  # Where a queued lock is granted even so.
                 waiting = "SELECT pid FROM pg_locks WHERE NOT granted AND database = ?::oid"
                 here = own._db.value(
@@ -98,12 +97,13 @@ def test_a_process_that_was_paused_past_its_lease_cannot_publish(durable, share)
         Path("gate").touch()
         share.write("a.act", "New")
         cli("work", "--plugin", SCRIPTED)
-        paused.send_signal(signal.SIGCONT)
+        psutil.Process(paused.pid).resume()
         assert paused.wait(60) == 0
         assert [change.asset.document.text for change in own.changes(documents=True)] == ["New"]
 
 
 def test_a_full_disk_gives_a_clear_error_and_an_intact_workspace(share):
+    resource = pytest.importorskip("resource")
     share.fill(2)
     cli("ingest", share)
     for number in range(100):

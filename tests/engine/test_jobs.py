@@ -1,13 +1,13 @@
 """Job states, retry and cancel, and the isolation of parsers."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import get_args
 
+import psutil
 import pytest
 
 from kontextual import KontextualError, Workspace
@@ -16,14 +16,17 @@ from kontextual.rules.transitions import TRANSITIONS, backoff
 from tests.support import (
     ROOT,
     SCRIPTED,
+    WINDOWS,
     background,
     cli,
     codes,
     counts,
+    ctrl_c,
     is_running,
     killed_at,
     lines,
     parsed,
+    posix_only,
     until,
     zipped,
 )
@@ -122,7 +125,8 @@ def test_a_parser_that_misbehaves_costs_only_its_file(workspace, share):
     ]
     assert job.counts.succeeded == 41
     causes = " ".join(item.diagnostics[0].message for item in job.failures)
-    assert "Segmentation fault" in causes and "exit status 7" in causes
+    assert ("access violation" if WINDOWS else "Segmentation fault") in causes
+    assert "exit status 7" in causes
 
 
 def test_a_parser_that_passes_the_memory_limit_fails_with_that_cause(workspace, share):
@@ -138,7 +142,7 @@ def test_a_parser_that_passes_the_memory_limit_fails_with_that_cause(workspace, 
 def test_a_worker_that_is_killed_from_outside_loses_nothing(share):
     share.write("a.act", "wait gate")
     with background("ingest", share, "--plugin", SCRIPTED) as ingest:
-        os.kill(worker_that("wait"), signal.SIGKILL)
+        psutil.Process(worker_that("wait")).kill()
         Path("gate").touch()
         assert ingest.wait(60) == 0
     assert len(lines("export")) == 1
@@ -157,7 +161,7 @@ def test_ctrl_c_stops_and_the_next_run_goes_on(share):
     share.write("a.act", "wait gate")
     with background("ingest", share, "--plugin", SCRIPTED) as ingest:
         worker = worker_that("wait")
-        ingest.send_signal(signal.SIGINT)
+        ctrl_c(ingest)
         assert ingest.wait(60) == 130
     assert "Traceback" not in ingest.err.read_text() and not is_running(worker)
     Path("gate").touch()
@@ -228,15 +232,16 @@ def test_time_spent_frozen_does_not_count_toward_the_timeout(share):
         [marker] = until(lambda: list(Path().glob("wait.*.pid")))
         pids, thawed = [process.pid, int(marker.name.split(".")[1])], time.monotonic() + 2.2
         for pid in pids:
-            os.kill(pid, signal.SIGSTOP)
+            psutil.Process(pid).suspend()
         until(lambda: time.monotonic() > thawed)
-        os.kill(process.pid, signal.SIGCONT)
+        psutil.Process(process.pid).resume()
         until(lambda: time.monotonic() > thawed + 0.2)  # The supervisor has looked at its clocks.
         Path("go").touch()
-        os.kill(pids[1], signal.SIGCONT)
+        psutil.Process(pids[1]).resume()
         assert process.wait(60) == 0
 
 
+@posix_only
 def test_the_memory_limit_holds_where_the_system_refuses_to_set_one(share):
     Path("refuse.py").write_text(
         "import resource\nfrom tests.scripted import *\n"

@@ -16,7 +16,17 @@ from kontextual import Job, Workspace
 from kontextual.ingest import settling
 from kontextual.ingest.agenda import Agenda
 from kontextual_plugins.connectors.local import LocalFiles
-from tests.support import COMMAND, SCRIPTED, background, cli, parsed, require, until
+from tests.support import (
+    COMMAND,
+    SCRIPTED,
+    background,
+    cli,
+    ctrl_c,
+    parsed,
+    posix_only,
+    require,
+    until,
+)
 
 BURST = int(os.environ.get("BURST", "1000"))
 
@@ -129,6 +139,7 @@ def test_a_watcher_does_not_apply_what_an_earlier_scan_held(workspace, share):
     assert workspace.status().assets == 62
 
 
+@posix_only
 def test_a_change_of_mode_is_heard_on_files_and_folders(workspace, share):
     path = share.write("sub/a.txt", "Apples")
 
@@ -153,6 +164,7 @@ def test_a_file_that_is_never_still_is_read_as_far_as_it_goes(workspace, share, 
     assert set(share.texts(workspace)["app.log"].splitlines()) == {"A line"}
 
 
+@posix_only
 def test_running_out_of_watches_later_turns_to_polling(share):
     """The limit is lowered in a user namespace, where it binds nobody else."""
     script = 'echo 5 > /proc/sys/user/max_inotify_watches && exec "$@"'
@@ -230,6 +242,7 @@ def test_an_event_lists_only_its_path_and_idling_writes_nothing(workspace, share
         assert Path(".kontextual/ledger.db-wal").stat().st_mtime_ns == written.st_mtime_ns
 
 
+@posix_only
 def test_a_burst_that_overflows_the_event_queue_is_caught_up(share):
     """Set BURST for a larger one."""
     share.write("first.txt", "First")
@@ -245,15 +258,17 @@ def test_a_burst_that_overflows_the_event_queue_is_caught_up(share):
             in_step(workspace, share)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_the_command_shares_work_with_an_ingest_and_stops_cleanly(share, number):
+@pytest.mark.parametrize(
+    "stop", [ctrl_c, pytest.param(subprocess.Popen.terminate, marks=posix_only)]
+)
+def test_the_command_shares_work_with_an_ingest_and_stops_cleanly(share, stop):
     share.fill(20, "{}.act")
     with background("watch", share, "--json", "--settle", "0", "--plugin", SCRIPTED) as watcher:
         cli("ingest", share, "--plugin", SCRIPTED)
         until(lambda: "Watching" in watcher.err.read_text())
         (share / "0.act").unlink()
         until(lambda: "deleted" in watcher.out.read_text())
-        watcher.send_signal(number)
+        stop(watcher)
         assert watcher.wait(60) == 0
     last = json.loads(watcher.out.read_text().splitlines()[-1])
     assert (last["uri"], len(parsed())) == ((share / "0.act").as_uri(), 20)

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from os.path import normcase
 
 import zstandard
 from msgspec import Struct, json
@@ -17,14 +16,13 @@ from kontextual.model.uri import (
     FILE,
     MEMBER,
     as_folder,
+    caseless,
     decode_path,
     encode_path,
     is_within,
     spellings,
-    to_path,
     to_uri,
 )
-from kontextual.system import paths
 
 _LIVE_FILE = "deleted IS NULL AND member = 0"
 _diagnostics = json.Decoder(tuple[Diagnostic, ...])
@@ -158,9 +156,9 @@ def as_stored(db: Database, uri: str) -> str:
 def _under_known_root(db: Database, uri: str) -> str:
     """Where letter case does not count, a root that was renamed in case alone keeps its URI."""
     names = uri.split("/")
-    for root in sorted(roots.load(db)) if paths.IGNORES_CASE and uri.startswith(FILE) else ():
+    for root in sorted(roots.load(db)) if caseless(uri) else ():
         depth = root.count("/") + 1
-        if normcase(to_path(root)) == normcase(to_path("/".join(names[:depth]))):
+        if caseless(root) == caseless("/".join(names[:depth])):
             return "/".join([root, *names[depth:]])
     return uri
 

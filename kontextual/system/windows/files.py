@@ -2,7 +2,6 @@
 
 import errno
 import os
-import stat
 import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -19,7 +18,7 @@ import winerror
 
 from kontextual.system.windows.accounts import own_sid
 from kontextual.system.windows.errors import as_os_error
-from kontextual.system.windows.paths import unlimited
+from kontextual.system.windows.paths import absolute, resolved, unlimited
 
 UNLOCKED_SQLITE = "win32-none"  # Its way to open a file on which no lock can be taken.
 _SHARED = win32con.FILE_SHARE_READ | win32con.FILE_SHARE_WRITE | win32con.FILE_SHARE_DELETE
@@ -94,20 +93,18 @@ def sync_folder(path: Path) -> None:
 
 def open_below(top: str, folders: Sequence[str], name: str) -> int:
     """A descriptor to write to. What is missing is made, and no link below `top` is followed."""
-    place = unlimited(os.path.realpath(top))
+    place = resolved(absolute(top), "")
     for folder in folders:
-        place = _no_link(os.path.join(place, folder))
+        place = _inside(place, folder)
         with suppress(FileExistsError):
-            os.mkdir(place)
-    return os.open(_no_link(os.path.join(place, name)), os.O_WRONLY | os.O_CREAT | os.O_BINARY)
+            os.mkdir(unlimited(place))
+    return os.open(unlimited(_inside(place, name)), os.O_WRONLY | os.O_CREAT | os.O_BINARY)
 
 
-def _no_link(path: str) -> str:
-    with suppress(FileNotFoundError):
-        is_special = os.lstat(path).st_file_attributes & stat.FILE_ATTRIBUTE_REPARSE_POINT
-        # So are OneDrive's files and folders, but they lead nowhere else.
-        if is_special and os.path.normcase(os.path.realpath(path)) != os.path.normcase(path):
-            raise OSError(errno.ELOOP, "It is a link", os.path.basename(path))
+def _inside(folder: str, name: str) -> str:
+    path = resolved(os.path.join(folder, name), "")
+    if os.path.dirname(path) != folder:
+        raise OSError(errno.ELOOP, "It is a link", os.path.join(folder, name))
     return path
 
 

@@ -59,7 +59,11 @@ def unlimited(path: str) -> str:
 
 def resolved(folder: str, name: str) -> str:
     """The path of a name in a folder, with no link or mapped drive on the way to that folder."""
-    folder = _tidy(os.path.realpath(unlimited(folder)))
+    try:
+        folder = _tidy(os.path.realpath(unlimited(folder)))
+    except OSError:  # Some file systems cannot tell, such as those of virtual drives.
+        above, last = os.path.split(folder)
+        folder = resolved(above, last) if last else _tidy(folder)
     return _find(folder, name) if name else folder
 
 

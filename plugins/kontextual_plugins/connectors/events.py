@@ -41,8 +41,9 @@ class _Exhaustion(logging.Filter):
 
 
 class FolderEvents(events.FileSystemEventHandler):
-    def __init__(self, root: str, hint: Callable[[str, bool, bool], None]) -> None:
+    def __init__(self, root: str, uri: str, hint: Callable[[str, bool, bool], None]) -> None:
         self._root = root
+        self._uri = uri
         self._hint = hint
         self._observer: BaseObserver | None = None
         self._identity = self._identify()
@@ -56,7 +57,7 @@ class FolderEvents(events.FileSystemEventHandler):
         if removal and event.src_path == self._root:
             self._identity = None  # A new folder may well get the old one's inode.
         for path in filter(None, (event.src_path, event.dest_path)):
-            self._hint("file://" + encode_path(os.fsdecode(path)), event.is_directory, removal)
+            self._hint(self._uri_of(os.fsdecode(path)), event.is_directory, removal)
 
     def keep_alive(self) -> None:
         """A root that was removed, renamed or mounted over leaves a watch that only looks alive."""
@@ -70,7 +71,7 @@ class FolderEvents(events.FileSystemEventHandler):
                 self._start()
             except FileNotFoundError:
                 self._identity = None
-            self._hint("file://" + encode_path(self._root), True, True)
+            self._hint(self._uri, True, True)
 
     def close(self) -> None:
         _LOG.removeFilter(self._exhaustion)
@@ -78,6 +79,10 @@ class FolderEvents(events.FileSystemEventHandler):
             self._observer.stop()
             self._observer.join()
             self._observer = None
+
+    def _uri_of(self, path: str) -> str:
+        below = path[len(self._root) :].replace(os.sep, "/").lstrip("/")
+        return f"{self._uri.removesuffix('/')}/{encode_path(below)}" if below else self._uri
 
     def _start(self) -> None:
         if self._identity:

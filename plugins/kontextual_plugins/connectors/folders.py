@@ -35,9 +35,14 @@ class Scope:
 
     def wants(self, uri: str, is_folder: bool) -> bool:
         """Whether to list the file or enter the folder, given that the folder above is wanted."""
+        return self.asks_for(uri) and not self.ignores(uri, is_folder)
+
+    def asks_for(self, uri: str) -> bool:
+        return uri in self._on_the_way or self.covers(uri)
+
+    def ignores(self, uri: str, is_folder: bool) -> bool:
         path = decode_path(uri[len(self._scan.root) + 1 :])
-        is_asked_for = uri in self._on_the_way or self.covers(uri)
-        return is_asked_for and not (path and self._scan.ignored(path, is_folder))
+        return bool(path and self._scan.ignored(path, is_folder))
 
 
 def walk(
@@ -61,10 +66,10 @@ def walk(
             waiting += reversed(inner)
 
 
-def gap(uri: str, error: OSError) -> Gap:
+def gap(uri: str, error: OSError, path: str = "") -> Gap:
     is_denied = isinstance(error, PermissionError)
     code = "source.permission_denied" if is_denied else "source.unavailable"
-    shown = decode_path(uri).encode(errors="backslashreplace").decode()
+    shown = (path or decode_path(uri)).encode(errors="backslashreplace").decode()
     message = f"{shown} could not be listed: {(error.strerror or repr(error)).rstrip('.')}."
     hint = "What was ingested from it is kept. Make it readable, or leave it out with --exclude."
     return Gap(uri, Diagnostic(code, message, hint))

@@ -6,6 +6,7 @@ import os
 import pwd
 import stat
 import struct
+import sys
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,6 +14,8 @@ from functools import cache
 from typing import NamedTuple
 
 from kontextual import Permissions
+
+assert sys.platform != "win32"
 
 READ, SEARCH = 4, 1
 MOST_LINKS = 40  # As many as Linux follows in one path.
