@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from kontextual import KontextualError, Workspace
+from tests.flows.support import rows_in
 from tests.releases.record import HERE, contents
-from tests.support import Folder
+from tests.support import Folder, require
 
 
 def narrowed(found, recorded):
@@ -51,6 +52,25 @@ def test_a_recorded_workspace_opens_whole_and_goes_on(request, share, version, s
         share.write("new.txt", "New")
         assert workspace.ingest(share).state == "completed"
         assert len(list(workspace.changes())) == len(expected["changes"]) + 1
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgresql"])
+def test_flows_that_the_first_release_left_in_doubt_deliver_each_change_once(request, store):
+    require(Path("/proc/self/cwd").exists(), "The recorded flows find their sink through /proc.")
+    location = restored(request, "under-way/1", store, Path("old"))
+    Path("sink.db").write_bytes(recorded("under-way/1", f"{store}-sink", "db"))
+    with Workspace(location, config=HERE / "under-way/kontextual.toml") as workspace:
+        for name in ("unsent", "unacknowledged"):
+            assert [d.code for d in workspace.flows.status(name).unresolved] == ["flow.reconciling"]
+            assert workspace.flows.run(name).state == "completed"
+            status = workspace.flows.status(name)
+            assert (status.revision, status.lag, status.unresolved) == (3, 0, ())
+            texts = rows_in("sqlite:///sink.db", f"SELECT text FROM {name}_documents ORDER BY 1")
+            assert texts == [(f"File {number}.txt",) for number in range(6)]
+            receipts = f"SELECT sequence FROM {name}_receipts ORDER BY 1"
+            assert rows_in("sqlite:///sink.db", receipts) == [(1,), (2,), (3,)]
+        assert workspace.verify() == []
+        assert workspace.retrieve("file 4.txt")[0].text == "File 4.txt"
 
 
 @pytest.mark.parametrize(
