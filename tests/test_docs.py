@@ -20,7 +20,7 @@ from kontextual.rules.transitions import TRANSITIONS
 from tests.support import ROOT, SAMPLES, plain, require
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page, language):
