@@ -12,8 +12,8 @@ HEADER = 8
 class Order(Struct, array_like=True):
     """Tasks, which the worker does in this order. `lane` is the same for all of one job's.
 
-    `heard` counts the bytes of attachments that have arrived from this worker so far. `hands` is how
-    many workers a file may be divided among.
+    `heard` counts the bytes of attachments that have arrived from this worker so far.
+    `hands` is how many workers a file may be divided among.
     """
 
     lane: int

@@ -203,3 +203,71 @@ def test_wiped_bytes_do_not_join_two_rows():
         [["2", "5"], ["9", "60"]],
         ["extraction.corrupt"],
     )
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "rows"),
+    [
+        (":", [["name", "age"], ["Ann", "31"], ["Bo", "4"]]),
+        (":", [["name", "city", "land"], ["Ann Lee", "York", "UK"], ["Bo", "Lund", "SE"]]),
+        (":", [["name", "price", "city"], ["Lee, Ann", "3,75", "York"], ["Bo", "1,5", "Lund"]]),
+        (":", [["name", "start"], ["Ann", "08:30"], ["Bo", "17:05"]]),
+        ("~", [["name", "city", "land"], ["Ann", "York", "UK"], ["Bo", "Lund", "SE"]]),
+        (" ", [["year", "yield"], ["2023", "14.5"], ["2024", "9.25"]]),
+        (" ", [["name", "city"], ["Ann Lee", "York"], ["Bo", "Lund"]]),
+        (" ", [["name", "price", "kg"], ["Ann", "3,75", "2"], ["Bo", "1,5", "7"]]),
+    ],
+)
+def test_a_rare_delimiter_is_found_where_the_evidence_is_clear(delimiter, rows):
+    result = read(written(rows, delimiter=delimiter))
+    assert (grid(result), result.warnings) == (rows, [])
+
+
+def test_a_title_and_a_short_row_hide_no_colons():
+    result = read("Stock list\nitem:shelf:count\n" + "Rope:top:3\n" * 8 + "Nail:low\n")
+    assert (grid(result)[0], result.warnings) == (["item", "shelf", "count"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "width", "cause"),
+    [
+        ("Net weight\n5 kg\n12 lb\n", 1, "also be read with ' '"),
+        ("name city land\nAnn York UK\nBo Lund SE\n", 1, "also be read with ' '"),
+        ("name city age\nAnn York 31\nBo Lund 4\n", 3, "also be read as one column"),
+        ("en:Hello\nde:Hallo\nfr:Salut\n", 1, "also be read with ':'"),
+        ("urn:isbn:a1\nurn:isbn:b2\nurn:issn:c3\n", 1, "also be read with ':'"),
+    ],
+)
+def test_an_unsure_rare_delimiter_is_named(text, width, cause):
+    assert len(grid(read(text))[-1]) == width
+    assert cause in warning(text)[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Full name\nAnn Lee\nBo Berg\n",
+        "Date of birth\n12 Jan 1990\n3 May 1985\n",
+        "Remark\nIt rained all day\nDry\nA little wind\n",
+        "Path\nC:\\a\nD:\\b\nC:\\c\n",
+        "Address\n12 Main St\n14 Elm Rd\n9 Oak Way\n3 Ash Rd\n",
+    ],
+)
+def test_ordinary_text_stays_one_column_without_a_warning(text):
+    result = read(text)
+    assert (len(grid(result)[-1]), result.warnings) == (1, [])
+
+
+@pytest.mark.parametrize("end", ["2", "21,An", "21,Ann,"])
+def test_a_file_that_ends_in_the_middle_of_a_row_says_so(end):
+    text = "id,name,city\n" + "".join(f"{n},Bo,Lund\n" for n in range(20)) + end
+    assert warning(text) == (
+        "extraction.missing_cells",
+        "It ends in the middle of a row, on line 22.",
+    )
+    assert read(text + "\n").warnings == []
+
+
+@pytest.mark.parametrize("text", ["a,b,c\n1,2,3", "a,b,c\n1,2\n3,4", "a,b\n1,2\n3,4\n(2 rows)"])
+def test_a_last_line_needs_no_line_break(text):
+    assert read(text).warnings == []

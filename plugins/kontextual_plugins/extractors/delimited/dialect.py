@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from typing import NamedTuple
 
+from kontextual_plugins.extractors.delimited.rare import RARE, judge_mark
 from kontextual_plugins.reading.grid.cells import Row, is_value
 
 ONE_COLUMN = "\x1e"  # The delimiter of a file that needs none: no cleaned text holds it.
@@ -18,13 +19,12 @@ MARKS = "".join(_USUAL)
 # What a reading loses if every row has a leftover. Lists such as `red;green` are common in the
 # cells of a comma file, and a tab is rarely anything but a delimiter.
 _UNCLEAN = {"\t": 0.4, ";": 0.5, "|": 0.5, ",": 0.475}
-_UNUSUAL = " :^~"
 _SAMPLE_SIZE = 65_536  # characters
 _SAMPLE_LINES = 150
 _CLOSE_CALL = 0.88  # of the best fit: a second reading that comes this near is named in a warning
 
-# A whole cell in quotes, whichever the delimiter. The sample may end inside one.
-_QUOTED = re.compile(r'"(?<![^\n\t;|, ]")(?:[^"]++|"")*+(?:"(?![^\n\t;|, ])|(?<!\n)\Z)')
+# A whole cell in quotes, between any of some delimiters. The sample may end inside one.
+_QUOTED = r'"(?<![^\n{0}]")(?:[^"]++|"")*+(?:"(?![^\n{0}])|(?<!\n)\Z)'
 # What a wrong delimiter leaves in cells: the right one, unless it reads as punctuation or as part
 # of a number, and the quotes that stood beside it.
 _LEFTOVER = re.compile(
@@ -32,15 +32,6 @@ _LEFTOVER = re.compile(
 )
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+)(?![\d.,])")
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+(?:\.\d{3})*|\d\d:\d\d:\d\d),\d+ ?[%€]?")
-_TIME = r"(?<![\d:])\d\d?(?::\d\d){1,3}(?![\d:])"
-# What holds colons or spaces of its own: a time, an address, a date with its time, a phone number.
-_ONE_VALUE = {
-    ":": re.compile(rf"{_TIME}|\w://|(?:[\da-fA-F]{{2}}:){{5}}"),
-    " ": re.compile(
-        rf"^(?:(?:[A-Z][a-z]{{2}} |\d\d? |\d{{4}} ){{3}}|\d+[-/.]\w+[-/.]\d+ )?{_TIME}(?:\.\d+)?"
-        r"(?: [A-Z]{2,4}| [-+]\d\d:?\d\d| (?:19|20)\d\d){0,3}$|^(?:\+\d|0\d|\(\d)[-\d ()]{6,18}$"
-    ),
-}
 
 
 class Dialect(NamedTuple):
@@ -83,16 +74,21 @@ def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
     if delimiter:
         return Guess(_quoting(lines, delimiter))
     # No mark inside a quoted cell is a delimiter, and no line break there ends a record.
-    records = _lines(_QUOTED.sub('"x"', sample)) if '"' in sample else lines
+    records = _records(sample, f"{MARKS} ") if '"' in sample else lines
     present = set(MARKS).intersection("".join(records))
     dialects = [_quoting(lines, mark) for mark in _USUAL if mark in present]
     scores = {dialect: _fit(records, dialect) for dialect in dialects}
     ranked = sorted(filter(scores.get, dialects), key=scores.__getitem__, reverse=True)
     if not ranked:
-        return Guess(_unusual(records) or Dialect(ONE_COLUMN))
+        return _by_rare_mark(sample)
     if prefer_tab and (tabbed := [d for d in ranked if d.delimiter == "\t"]):
         return Guess(tabbed[0])
     best, *others = ranked
+    # Cells such as `3,75` need no quotes between colons. Then the header has no comma.
+    if best.delimiter not in records[0]:
+        rare = _by_rare_mark(sample, to_the_top=True)
+        if rare.dialect.delimiter != ONE_COLUMN:
+            return rare
     if _is_content(records, best.delimiter):
         ending = (d for d in others if all(r.endswith(f"{d.delimiter}\n") for r in records))
         return Guess(next(ending, Dialect(ONE_COLUMN)), best.delimiter)
@@ -105,6 +101,10 @@ def _lines(sample: str) -> list[str]:
     lines = [line + "\n" for line in sample.split("\n") if line.strip()]
     content = [line for line in lines if not line.startswith("#")]
     return (content if len(content) > 1 else lines)[:_SAMPLE_LINES]
+
+
+def _records(sample: str, marks: str) -> list[str]:
+    return _lines(re.sub(_QUOTED.format(re.escape(marks)), '"x"', sample))
 
 
 def _quoting(lines: list[str], delimiter: str) -> Dialect:
@@ -187,20 +187,20 @@ def _is_content(lines: list[str], mark: str) -> bool:
     return len(set(counts)) > 2 and max(counts) > next(filter(None, counts))
 
 
-def _unusual(lines: list[str]) -> Dialect | None:
-    """A rare delimiter, which must divide every line alike and into more than mere words."""
-    lines = [line.strip() + "\n" for line in lines]
-    for delimiter in _UNUSUAL:
-        if len(lines) < 2 or delimiter not in lines[0]:
-            continue
-        if delimiter in _ONE_VALUE and all(map(_ONE_VALUE[delimiter].search, lines[1:])):
-            continue
-        dialect = Dialect(delimiter, padded=delimiter == " ")
+def _by_rare_mark(sample: str, to_the_top: bool = False) -> Guess:
+    """A rare delimiter, or one column. `to_the_top` it must part every line alike."""
+    found = Guess(Dialect(ONE_COLUMN))
+    for mark in filter(sample.__contains__, RARE):
+        lines = [line.strip() + "\n" for line in _records(sample, mark)]
+        dialect = Dialect(mark, padded=mark == " ")
         rows = list(dialect.reader(lines))
-        if len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        if not rows or (to_the_top and len(set(map(len, rows))) > 1):
             continue
-        cells = [cell for row in rows[1:10] for cell in row]
-        quoted = f'"{delimiter}"' in lines[-1]
-        if quoted or (len(rows[0]) > 2 and 2 * sum(map(is_value, cells)) >= len(cells)):
-            return dialect
-    return None
+        verdict = judge_mark(mark, lines, rows)
+        if verdict == "yes":
+            return Guess(dialect if dialect.padded else _quoting(_lines(sample), mark))
+        if verdict == "probably":
+            found = Guess(dialect, ONE_COLUMN)
+        elif verdict == "perhaps" and not found.rival:
+            found = Guess(Dialect(ONE_COLUMN), mark)
+    return found

@@ -42,6 +42,12 @@ def find_doubts(records: Records, parts: list[Part], guess: Guess) -> Iterator[D
             f"There are more cells than the header has names on {_name(lines)}.",
             f"If a value there holds {delimiter!r}, put it in quotes: its row has shifted.",
         )
+    if parts and not records.misquoted and _is_cut_short(records, parts[-1]):
+        yield Doubt(
+            "extraction.missing_cells",
+            f"It ends in the middle of a row, on line {records.last_lines[-1]}.",
+            "It may be cut short: compare it with its original. If it is whole, end that line.",
+        )
 
 
 def _inner_delimiter(rows: list[Row]) -> str | None:
@@ -68,6 +74,17 @@ def _overlong(records: Records, table: Part) -> list[int]:
         for index, row in enumerate(rows.part(body, table.stop), body)
         if len(row) > width and any(map(str.strip, row[width:]))
     ]
+
+
+def _is_cut_short(records: Records, table: Part) -> bool:
+    """Whether the file stops where no other row of its last table does."""
+    if records.is_closed or table.kind != "table" or table.stop - table.start < 2:
+        return False
+    last, above = records.rows[-1], records.rows.part(table.start, table.stop - 1)
+    if len(last) < min(above.widths()):
+        return True
+    # Right behind the last delimiter. In a short table that cell may well be the only empty one.
+    return not last[-1] and len(above) >= SAMPLE and all(row[-1] for row in above)
 
 
 def _spell(delimiter: str) -> str:

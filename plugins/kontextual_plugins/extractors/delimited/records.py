@@ -27,6 +27,7 @@ class Records:
     last_lines: "array[int]" = field(default_factory=lambda: array("I"))
     gaps: list[int] = field(default_factory=list)  # the rows that follow an empty one
     misquoted: list[int] = field(default_factory=list)  # line numbers
+    is_closed: bool = True  # whether a line feed follows the last row
 
 
 class _Lines:
@@ -96,6 +97,7 @@ def read_records(text: str, dialect: Dialect) -> Records:
             records.rows.append(row)
             records.first_lines.append(start + 1)
             records.last_lines.append(lines.position)
+    records.is_closed = text.endswith("\n") or len(records.rows) in records.gaps[-1:]
     _rejoin_prose(records, lines, dialect)
     return records
 
