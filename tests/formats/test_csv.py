@@ -212,6 +212,8 @@ def test_wiped_bytes_do_not_join_two_rows():
         (":", [["name", "city", "land"], ["Ann Lee", "York", "UK"], ["Bo", "Lund", "SE"]]),
         (":", [["name", "price", "city"], ["Lee, Ann", "3,75", "York"], ["Bo", "1,5", "Lund"]]),
         (":", [["name", "start"], ["Ann", "08:30"], ["Bo", "17:05"]]),
+        (":", [["a", "b", "c"], ["1,5", "33,33", "15,5"], ["2,5", "25,44", "30,1"]]),
+        (" ", [["id", "town", "state", "sum"], ["1", "Bad Ems", "", "2"], ["2", "Erie", "PA", ""]]),
         ("~", [["name", "city", "land"], ["Ann", "York", "UK"], ["Bo", "Lund", "SE"]]),
         (" ", [["year", "yield"], ["2023", "14.5"], ["2024", "9.25"]]),
         (" ", [["name", "city"], ["Ann Lee", "York"], ["Bo", "Lund"]]),
@@ -250,6 +252,7 @@ def test_an_unsure_rare_delimiter_is_named(text, width, cause):
         "Date of birth\n12 Jan 1990\n3 May 1985\n",
         "Remark\nIt rained all day\nDry\nA little wind\n",
         "Path\nC:\\a\nD:\\b\nC:\\c\n",
+        "Link\nhttp://a:80/x\nhttp://b:81/y\nhttp://c:82/z\n",
         "Address\n12 Main St\n14 Elm Rd\n9 Oak Way\n3 Ash Rd\n",
     ],
 )

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.delimited.rare import RARE, judge_mark
+from kontextual_plugins.extractors.delimited.rare import judge_mark
 from kontextual_plugins.reading.grid.cells import Row, is_value
 
 ONE_COLUMN = "\x1e"  # The delimiter of a file that needs none: no cleaned text holds it.
@@ -59,6 +59,10 @@ class Dialect(NamedTuple):
         return [line.split(self.delimiter) for line in lines]  # In a third of the time.
 
 
+# Spaces either align columns, or each part two cells, of which some are empty.
+_RARE = Dialect(" ", padded=True), *map(Dialect, " :^~")
+
+
 class Guess(NamedTuple):
     """`rival` is another delimiter that fits the file about as well."""
 
@@ -85,15 +89,14 @@ def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
         return Guess(tabbed[0])
     best, *others = ranked
     # Cells such as `3,75` need no quotes between colons. Then the header has no comma.
-    if best.delimiter not in records[0]:
-        rare = _by_rare_mark(sample, to_the_top=True)
-        if rare.dialect.delimiter != ONE_COLUMN:
-            return rare
+    rare = Guess(best) if best.delimiter in records[0] else _by_rare_mark(sample, to_the_top=True)
+    if rare.dialect.delimiter not in (ONE_COLUMN, best.delimiter):
+        return rare
     if _is_content(records, best.delimiter):
         ending = (d for d in others if all(r.endswith(f"{d.delimiter}\n") for r in records))
         return Guess(next(ending, Dialect(ONE_COLUMN)), best.delimiter)
     close = others and scores[others[0]] >= _CLOSE_CALL * scores[best]
-    return Guess(best, others[0].delimiter if close else None)
+    return Guess(best, others[0].delimiter if close else rare.rival)
 
 
 def _lines(sample: str) -> list[str]:
@@ -190,16 +193,18 @@ def _is_content(lines: list[str], mark: str) -> bool:
 def _by_rare_mark(sample: str, to_the_top: bool = False) -> Guess:
     """A rare delimiter, or one column. `to_the_top` it must part every line alike."""
     found = Guess(Dialect(ONE_COLUMN))
-    for mark in filter(sample.__contains__, RARE):
-        lines = [line.strip() + "\n" for line in _records(sample, mark)]
-        dialect = Dialect(mark, padded=mark == " ")
+    for dialect in _RARE:
+        if (mark := dialect.delimiter) not in sample:
+            continue
+        lines = _records(sample, mark)
+        lines = lines if dialect == Dialect(" ") else [line.strip() + "\n" for line in lines]
         rows = list(dialect.reader(lines))
         if not rows or (to_the_top and len(set(map(len, rows))) > 1):
             continue
         verdict = judge_mark(mark, lines, rows)
         if verdict == "yes":
-            return Guess(dialect if dialect.padded else _quoting(_lines(sample), mark))
-        if verdict == "probably":
+            return Guess(dialect if mark == " " else _quoting(_lines(sample), mark))
+        if verdict == "probably" and found.rival != ONE_COLUMN:
             found = Guess(dialect, ONE_COLUMN)
         elif verdict == "perhaps" and not found.rival:
             found = Guess(Dialect(ONE_COLUMN), mark)

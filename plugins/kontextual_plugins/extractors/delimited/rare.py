@@ -6,16 +6,15 @@ from typing import Literal
 
 from kontextual_plugins.reading.grid.cells import Row, are_labels, is_value
 
-RARE = " :^~"
 Verdict = Literal["no", "perhaps", "probably", "yes"]
 
 _REGULAR = 0.8  # The share of a table's lines that are equally long, at least.
 _JUDGED = 20  # rows
-_TIME = r"(?<![\d:])\d\d?(?::\d\d){1,3}(?![\d:])"
+_TIME = r"(?<![\d:])(?<!\d[,.])\d\d?(?::\d\d){1,3}(?![\d:])"
 # What holds colons or spaces of its own: a time, an address, a date, a phone number.
 _ONE_VALUE = {
     ":": re.compile(
-        rf"{_TIME}|\w://|(?:[\da-fA-F]{{2}}:){{5}}|^[A-Za-z]:\\|^[\da-f:]*::[\da-f:]*$"
+        rf"{_TIME}|\w://\S*|(?:[\da-fA-F]{{2}}:){{5}}[\da-fA-F:]*|^[A-Za-z]:\\|^[\da-f:]*::[\da-f:]*$"
     ),
     " ": re.compile(
         rf"^(?:(?:[A-Z][a-z]{{2}} |\d\d? |\d{{4}} ){{3}}|\d+[-/.]\w+[-/.]\d+ )?{_TIME}(?:\.\d+)?"
@@ -31,7 +30,9 @@ def judge_mark(mark: str, lines: list[str], rows: list[Row]) -> Verdict:
     if width < 2 or regular < 2 or regular < min(_REGULAR * len(rows), len(rows) - 1):
         return "no"
     top = next(index for index, row in enumerate(rows) if len(row) == width)
-    if mark in _ONE_VALUE and all(map(_ONE_VALUE[mark].search, lines[top + 1 :])):
+    if mark in _ONE_VALUE and not any(
+        mark in _ONE_VALUE[mark].sub("", line) for line in lines[top + 1 :]
+    ):
         return "no"
     if top == 1 and len(rows[0]) == 1 and not are_labels(rows[1]):
         return "no"  # One name heads values of one pattern, such as `12 Main St`.
