@@ -43,5 +43,7 @@ $(VENV)/ready: pyproject.toml
 
 .venv-peers/ready:
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet kreuzberg==4.10.4 "markitdown[all]==0.1.10"
+	.venv-peers/bin/pip install --quiet kreuzberg==4.10.4 "markitdown[all]==0.1.10" \
+		llama-index-core==0.14.26 llama-index-readers-file==0.8.0 \
+		llama-index-retrievers-bm25==0.8.0 docx2txt ebooklib html2text nbconvert
 	touch $@

@@ -22,7 +22,7 @@ from tests.benchmarks.questions import embedding, keywords, meaning
 from tests.benchmarks.rivals import files_in
 from tests.benchmarks.server import server
 from tests.benchmarks.sources import sources
-from tests.benchmarks.timing import compare, report, run
+from tests.benchmarks.timing import Run, compare, report, run
 from tests.support import ROOT
 
 KONTEXTUAL = Path(sys.executable).with_name("kontextual")
@@ -60,6 +60,22 @@ def markitdown():
 
 def impatient():
     against_peer("impatient", "", 3)
+
+
+def answer():
+    def ours():
+        steps = ingest(*arguments.corpus, statuses=(0, 3)), run(*asking)
+        return Run(
+            seconds=sum(step.seconds for step in steps),
+            own_memory=max(step.own_memory for step in steps),
+            memory=max(step.memory for step in steps),
+        )
+
+    question = "How did prices change from one year to the next?"
+    asking = KONTEXTUAL, "retrieve", question, "--workspace", "fresh"
+    rival = *OFFLINE, arguments.peers, RIVALS, "llama_index", question, *arguments.corpus
+    label = "From the corpus to a first answer, against LlamaIndex with BM25"
+    compare(label, ours, partial(run, *rival), "", 3)
 
 
 def small():
@@ -163,7 +179,7 @@ def coordinator():
     report("CPU time for each file: the coordinator, and PostgreSQL", own, server, "", "")
 
 
-USUAL = [kreuzberg, markitdown, small, rescan, scale, large, queries, startup, watch, reads]
+USUAL = [kreuzberg, markitdown, answer, small, rescan, scale, large, queries, startup, watch, reads]
 USUAL += [csv, pdf]
 USUAL += [keywords, meaning, embedding, server]
 BENCHMARKS = {

@@ -40,6 +40,19 @@ def impatient(*folders):
     markitdown(*folders, patience=5)
 
 
+def llama_index(question, *folders):
+    """From a folder to a first answer, with its default readers and splitter."""
+    from llama_index.core import SimpleDirectoryReader
+    from llama_index.core.node_parser import SentenceSplitter
+    from llama_index.retrievers.bm25 import BM25Retriever
+
+    # It would transcribe these, with a model that it has to download.
+    files = [path for path in files_in(*folders) if not path.endswith((".mp3", ".mp4"))]
+    documents = SimpleDirectoryReader(input_files=files).load_data()
+    nodes = SentenceSplitter().get_nodes_from_documents(documents)
+    assert BM25Retriever.from_defaults(nodes=nodes).retrieve(question)
+
+
 def insert(folder, database):
     import hashlib
     import sqlite3
@@ -63,6 +76,6 @@ def walk(folder):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] in ("kreuzberg", "markitdown", "impatient"):
+    if sys.argv[1] in ("kreuzberg", "markitdown", "impatient", "llama_index"):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # They warn of every bad file.
     globals()[sys.argv[1]](*sys.argv[2:])
