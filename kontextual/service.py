@@ -1,5 +1,6 @@
 """Keep a workspace's watchers, queue, index and flows going, each whatever befalls the others."""
 
+import gc
 import math
 import threading
 import time
@@ -20,6 +21,8 @@ RECOVERED = 2.0  # Seconds that it must then last, for its fault to count as ove
 INDEX_TURN, INDEX_PAUSE = 20.0, 0.25  # Seconds of indexing before the next look at the feed; idle.
 INDEX_WAIT = 5.0  # Seconds that a question waits for the index to take the last few changes.
 BACKLOG = 500  # Changes. An index that has more to take is not waited for.
+# A command collects cycles so seldom that those of a service's requests would pile up.
+COLLECTING = 5000, 5, 5
 Work = Callable[[threading.Event], object]
 
 
@@ -43,6 +46,7 @@ class Service:
 
     def __enter__(self) -> Self:
         system.share_heap()
+        gc.set_threshold(*COLLECTING)
         return self
 
     def __exit__(self, *_: object) -> None:
