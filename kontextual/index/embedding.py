@@ -53,7 +53,7 @@ class Embedding:
         if (present := self._model(model.name)) != model:
             log.info("The model %s has changed, so all is embedded again.", model.name)
             vectors.appoint(db, model := present, CHOSEN, WANTED)
-        while vectors.unseen(db, model):
+        while vectors.has_unseen(db, model):
             rows, until = vectors.lacking(db, model, STEP)
             self._store(model, rows, until)
             yield len(rows)
@@ -76,7 +76,7 @@ class Embedding:
             if self._weights_of(model.name) != model.weights:
                 message = f"The model {model.name} is not the one that made the vectors."
                 raise KontextualError("embedder.changed", message, "Run `kontextual index`.")
-            if catch_up and vectors.unseen(db, model):
+            if catch_up and vectors.has_unseen(db, model):
                 rows, until = vectors.lacking(db, model, STEP + 1)
                 if len(rows) <= STEP:
                     self._store(model, rows, until)

@@ -11,6 +11,7 @@ CHOSEN = "chosen model"  # The last that the user named. It is remembered while 
 WANTED = "wanted model"  # The one that passages are embedded with.
 ANSWERING = "answering model"  # The last wanted one that had seen every passage.
 PAGE = 4000  # Vectors that are read at once.
+_UNSEEN = "FROM passages WHERE seq > (SELECT embedded FROM models WHERE seq = ?)"
 
 
 class Model(Struct, frozen=True):
@@ -60,8 +61,11 @@ def last(db: Database, model: Model) -> int:
 
 
 def unseen(db: Database, model: Model) -> int:
-    sql = "SELECT count(*) FROM passages WHERE seq > (SELECT embedded FROM models WHERE seq = ?)"
-    return int(db.value(sql, model.seq))
+    return int(db.value(f"SELECT count(*) {_UNSEEN}", model.seq))
+
+
+def has_unseen(db: Database, model: Model) -> bool:
+    return bool(db.query(f"SELECT 1 {_UNSEEN} ORDER BY seq LIMIT 1", model.seq))
 
 
 def lacking(db: Database, model: Model, limit: int) -> tuple[list[Row], int]:
