@@ -92,6 +92,8 @@ def _of_deleted(record: Record, copies: list[str]) -> Facts:
         place = copies[0] if copies and record.moved_to not in copies else record.moved_to
         reason, hint = f"It moved to {to_path(place)} ({on}).", "Ask about the new path."
         return facts | {"status": "moved", "moved_to": place, "reason": reason, "hint": hint}
+    if erased := [found for found in record.diagnostics if found.code == "source.erased"]:
+        return facts | {"status": "deleted", "reason": erased[0].message, "hint": erased[0].hint}
     hint = "Put the file back and ingest again to restore it."
     return facts | {"status": "deleted", "reason": f"It was found deleted on {on}.", "hint": hint}
 

@@ -132,6 +132,7 @@ def test_erasing_an_upload_deletes_its_file_and_no_other(durable, tmp_path):
         workspace.erase(sent), workspace.erase(placed)
         assert list(folder.glob("*/*")) == [placed] and workspace.verify() == []
         assert workspace.sources.list()[0].files == {"skipped": 1}
+        assert "was erased" in workspace.explain(sent).reason
 
 
 def test_bodies_are_refused_at_their_limit(tmp_path):
