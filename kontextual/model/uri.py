@@ -40,9 +40,10 @@ def to_uri(source: str | os.PathLike[str], look: bool = True) -> str:
         hint = "Put them in the environment. If an @ is part of a file's name, write it as %40."
         raise KontextualError("source.credentials", message, hint)
     if scheme.lower() == "file":
-        container, joint, members = rest.rstrip("/").partition(MEMBER)
+        container, joint, members = rest.partition(MEMBER)
+        container, inside = container.rstrip("/"), (joint + members).rstrip("/")
         local = to_path(FILE + container + "/" * (not container))
-        return _file_uri(paths.as_spelled(local) if look else local) + joint + members
+        return _file_uri(paths.as_spelled(local) if look else local) + inside
     if MEMBER not in path:
         path = encode_path(decode_path(path))
     return f"{scheme.lower()}://{host}{(slash + path).rstrip('/')}"
