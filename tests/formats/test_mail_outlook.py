@@ -308,3 +308,9 @@ def test_damage_in_a_pst_costs_the_item_that_it_hit():
     )
     with pytest.raises(ExtractionError, match="index"):
         extract(Pst(), STORE[:600])
+
+
+def test_an_object_in_the_body_becomes_a_member():
+    attachment = {0x3705: 6, 0x3701: {"CONTENTS": b"%PDF-1.7"}}
+    [member] = extract(Msg(), msg({SUBJECT: "Plan"}, attachments=[attachment])).attachments
+    assert (member.name, member.data) == ("object.pdf", b"%PDF-1.7")

@@ -92,3 +92,12 @@ def test_cells_past_the_last_column_are_kept():
     table = "| Tool | Place |\n|-|-|\n| Rope | Shed | loft |\n| Saw |\n| Axe | Barn |\n"
     rows = extract(CommonMark(), table).document.tables[0].rows
     assert rows == [["Rope", "Shed | loft"], ["Saw", ""], ["Axe", "Barn"]]
+
+
+def test_a_formula_and_ruby_within_a_line():
+    formula = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>"
+    result = extract(
+        CommonMark(), f"{formula} <ruby>倉庫<rt>そうこ</rt></ruby>です, #include <math>"
+    )
+    assert result.texts("paragraph") == ["1/2 倉庫です, #include <math>"]
+    assert result.texts("note") == ["倉庫 (そうこ)"]

@@ -73,3 +73,8 @@ def test_rolling_captions_are_not_repeated():
     cues = [" \nPick<00:00:01.500><c> the Cox</c>", "Pick the Cox\n ", "Pick the Cox\nfirst"]
     data = "WEBVTT\n\n" + "".join(f"00:01.000 --> 00:02.000\n{cue}\n\n" for cue in cues)
     assert extract(Subtitles(), data).texts("paragraph") == ["Pick the Cox", "first"]
+
+
+def test_struck_words_do_not_read_as_if_they_stood():
+    cue = "1\n00:00:01,000 --> 00:00:02,000\n<s>45</s>60 pounds\n"
+    assert extract(Subtitles(), cue).document.text == "~~45~~60 pounds"

@@ -29,7 +29,7 @@ def test_prose_keeps_its_sentences():
         "<note>&lt;p&gt;Escaped &lt;b&gt;HTML&lt;/b&gt;&lt;/p&gt;</note></sec></article>",
     )
     assert [(s.heading, s.level) for s in result.document.sections] == [("Cider", 1), ("Yeast", 2)]
-    assert result.texts("paragraph") == ["CO2 rises.", "Escaped HTML"]
+    assert result.texts("paragraph") == ["CO₂ rises.", "Escaped HTML"]
     assert (result.document.title, result.document.links[0].target) == ("Cider", "b")
     assert result.document.tables[0].rows == [["1", "2"]]
 
@@ -144,3 +144,29 @@ def test_declarations_as_programs_write_them(declared, encoding, before, after):
     text = f'{before}<?xml version="1.0" encoding="{declared}"?><p>Zoë’s is €5</p>{after}'
     result = extract(Xml(), text.encode(encoding))
     assert (result.document.text, result.warnings) == ("Zoë’s is €5", [])
+
+
+FRACTION = "<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>"
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("10<sup>3</sup> of CO<subscript>2</subscript>", "10³ of CO₂"),
+        ('5 m<hi rend="superscript">2</hi> for <strike>45</strike>60', "5 m² for ~~45~~60"),
+        (f"Add {FRACTION} cup", "Add 1/2 cup"),
+        ("<ruby>倉庫<rp>(</rp><rt>そうこ</rt><rp>)</rp></ruby>です", "倉庫です (そうこ)"),
+    ],
+)
+def test_what_inline_markup_means_is_spelled_out(markup, text):
+    assert extract(Xml(), f"<p>{markup}</p>").document.text == text
+
+
+def test_words_own_xml_keeps_equations_and_ruby_apart():
+    office = "http://schemas.openxmlformats.org/"
+    names = f'xmlns="{office}wordprocessingml/2006/main" xmlns:m="{office}officeDocument/2006/math"'
+    half = "<m:f><m:num><m:t>1</m:t></m:num><m:den><m:t>2</m:t></m:den></m:f>"
+    ruby = "<ruby><rt><t>そうこ</t></rt><rubyBase><t>倉庫</t></rubyBase></ruby><t>です</t>"
+    body = f"<p><m:oMath>{half}</m:oMath></p><p>{ruby}</p>"
+    result = extract(Xml(), f"<document {names}>{body}</document>")
+    assert result.texts("paragraph") == ["1/2", "倉庫です", "そうこ"]

@@ -176,7 +176,8 @@ class Container:
             further = self.stream("\x05DocumentSummaryInformation")
             for stream, keys in (summary, _SUMMARY), (further, _DOCUMENT_SUMMARY):
                 values = _Properties(stream, 0)
-                document.fields |= {key: v for id_, key in keys.items() if (v := values.get(id_))}
+                found = {key: values.get(id_) for id_, key in keys.items()}
+                document.fields |= {key: v for key, v in found.items() if v and isinstance(v, str)}
             if custom := _Properties(further, 1).named():
                 document.fields["custom"] = custom
         except (ExtractionError, OverflowError):

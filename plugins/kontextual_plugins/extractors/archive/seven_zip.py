@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from py7zr import FileInfo, PasswordRequired, SevenZipFile, UnsupportedCompressionMethodError
@@ -17,6 +18,7 @@ from kontextual_plugins.extractors.archive.listing import (
     locked,
     unopened,
 )
+from kontextual_plugins.reading.faults import failing_as
 
 # Going on after a bad block means a new pass over the list of members. After so many it ends.
 MOST_BAD_BLOCKS = 20
@@ -43,21 +45,11 @@ def read_7z(source: Source, info: ExtractorInfo) -> NormalizedDocument:
 
 def _open(source: Source) -> Iterator[SevenZipFile]:
     """The archive without a password, then with each, wherever that shows its list of members."""
-    try:
+    with failing_as(unopened("7z archive")), suppress(PasswordRequired):
         yield SevenZipFile(io.BytesIO(source.read()))
-    except PasswordRequired:
-        pass
-    except MemoryError:
-        raise
-    except Exception as error:  # py7zr meets damage with a dozen kinds of error
-        raise unopened("7z archive") from error
     for password in source.passwords():
-        try:
+        with suppress(ValueError), failing_as(ValueError()):  # A wrong one shows only as damage.
             yield SevenZipFile(io.BytesIO(source.read()), password=password)
-        except MemoryError:
-            raise
-        except Exception:  # A wrong password shows only as damage.
-            continue
 
 
 def _other(file: FileInfo) -> str | None:

@@ -104,7 +104,7 @@ class ZipMembers:
         self._source = source
 
     def entries(self) -> Iterator[Entry[zipfile.ZipInfo]]:
-        members = [member for member in self._archive.infolist() if not member.is_dir()]
+        members = [m for m in self._archive.infolist() if not m.filename.endswith("/")]
         for member, name in zip(members, _names(self._source, members), strict=True):
             if not name.endswith("/"):  # a folder, written with a backslash
                 other = "a link" if stat.S_ISLNK(member.external_attr >> 16) else None

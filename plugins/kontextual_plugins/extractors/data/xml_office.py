@@ -10,6 +10,7 @@ from kontextual import ExtractionError
 from kontextual_plugins.extractors.data.elements import Element, attributes, local
 from kontextual_plugins.extractors.data.outline import Outline
 from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks, Run, spell
+from kontextual_plugins.reading.ooxml.equations import equation_text
 from kontextual_plugins.reading.symbols import symbol, symbol_font
 
 MAX_ADDED_CELLS = 1_000_000
@@ -22,6 +23,7 @@ _ROOTS = {
     _ODF + "office:1.0}document-content",
 }
 _PARAGRAPHS = {"p", "h"}
+_APART = _PARAGRAPHS | {"rt", "ruby-text"}  # A reading would split its word.
 _TABLES = {"tbl", "table"}
 _ROWS = {"tr", "table-row"}
 _CELLS = {"tc", "table-cell", "covered-table-cell"}
@@ -77,6 +79,9 @@ def _paragraphs(paragraph: Element) -> list[str]:
 
     def gather(element: Element, anywhere: bool, marks: Marks) -> None:
         name = local(element)
+        if name == "oMath":
+            runs.append(Run(equation_text(element), marks))
+            return
         shown = (anywhere and name not in ("note", "frame", "annotation")) or name == "t"
         marks = _marks(element) if name == "r" else marks
         runs.append(Run(_SPACES.get(name) or (element.text or "" if shown else ""), marks))
@@ -85,9 +90,9 @@ def _paragraphs(paragraph: Element) -> list[str]:
         ):
             runs.append(Run(symbol(said.get("font", ""), int(said["char"], 16)), marks))
         for child in element:
-            if local(child) in _PARAGRAPHS:
+            if (inner_name := local(child)) in _APART:
                 inner.extend(_paragraphs(child))
-            elif local(child) not in _UNSHOWN:
+            elif inner_name not in _UNSHOWN:
                 gather(child, shown, marks)
             runs.append(Run(child.tail or "" if shown else "", marks))
 

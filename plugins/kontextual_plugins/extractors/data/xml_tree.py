@@ -7,15 +7,13 @@ from lxml import etree
 
 from kontextual_plugins.extractors.data.elements import Element, attributes, local, locate
 from kontextual_plugins.extractors.data.outline import Outline
+from kontextual_plugins.extractors.data.xml_prose import BLOCKS, PARAGRAPHS, sentence
 from kontextual_plugins.reading.plain import note_urls
 
 # The names that JATS, DocBook, TEI, DITA and feeds have for these things.
-_PARAGRAPHS = {"p", "para", "simpara", "paragraph"}
 _TITLES = {"title", "head", "article-title"}
 _SECTIONS = re.compile(r"sec|section|sect\d|chapter|div\d?|topic|item|entry|channel|feed|article")
 _WORKS = {"article", "book", "chapter", "topic", "TEI", "rss", "feed"}
-_BLOCKS = _PARAGRAPHS | {"table", "table-wrap", "fig", "list", "itemizedlist", "orderedlist"}
-_SPACED = _BLOCKS | {"br", "lb", "break", "li", "item", "td", "th", "surname", "given-names"}
 _ESCAPED_HTML = re.compile(r"</(?:p|a|div|li|b|i|em|strong|span|h\d)>|<br ?/?>")
 _MACHINERY = {"schemaLocation", "noNamespaceSchemaLocation", "space"}
 
@@ -31,7 +29,7 @@ class Tree:
         if name == "table" and self._write_table(element):
             return
         is_text = len(element) == 0 or _is_mixed(element)
-        if is_text and name in _PARAGRAPHS:
+        if is_text and name in PARAGRAPHS:
             self._write_prose(element, depth)
         elif is_text or name == "math":
             self._write_value(element, name, level)
@@ -41,11 +39,11 @@ class Tree:
     def _write_children(self, element: Element, name: str, level: int, depth: int) -> None:
         titles = (child for child in element if local(child) in _TITLES)
         title = next(titles, None) if _SECTIONS.fullmatch(name) else None
-        if title is not None and (text := _text(title)):
+        if title is not None and (text := sentence(title)):
             self._document.heading(text, depth, locate(title))
             self._outline.item("", self._described(element), 1, locate(element, title))
             level, depth = 1, depth + 1
-        elif name not in _PARAGRAPHS:
+        elif name not in PARAGRAPHS:
             self._outline.item(name, self._described(element), level, locate(element))
             level += 1
         for child_name, group in groupby((c for c in element if c is not title), local):
@@ -57,13 +55,13 @@ class Tree:
 
     def _write_prose(self, element: Element, depth: int) -> None:
         """A paragraph, and after it the tables, figures and lists that stand inside it."""
-        inner = [child for child in element if local(child) in _BLOCKS]
-        text = self._outline.readable(_text(element, without=set(inner)))
+        inner = [child for child in element if local(child) in BLOCKS]
+        text = self._outline.readable(sentence(element, without=set(inner)))
         block = self._document.paragraph(text, locate(element))
         targets = {attributes(child).get("href", ""): child for child in element.iter()}
         for target, child in targets.items():
             if target:
-                self._document.link(target, _text(child), block=block)
+                self._document.link(target, sentence(child), block=block)
         note_urls(self._document, text, block, known=targets)
         for child in inner:
             self.write(child, 1, depth)
@@ -72,7 +70,7 @@ class Tree:
         if len(element) == 0 and _ESCAPED_HTML.search(element.text or ""):
             self._write_html(element.text or "")
             return
-        text, described = self._outline.readable(_text(element)), self._described(element)
+        text, described = self._outline.readable(sentence(element)), self._described(element)
         value = f"{text} ({described})" if text and described else text or described
         self._outline.item(name, value, level, locate(element))
 
@@ -103,7 +101,7 @@ class Tree:
 def title_of(root: Element) -> str | None:
     """The title of an article, book or feed. In data, the first title is only a record's."""
     titles = root.iter("{*}article-title", "{*}title") if local(root) in _WORKS else iter(())
-    return next(map(_text, titles), None)
+    return next(map(sentence, titles), None)
 
 
 def _is_mixed(element: Element) -> bool:
@@ -112,36 +110,16 @@ def _is_mixed(element: Element) -> bool:
     return bool(between.strip())
 
 
-def _text(element: Element, without: set[Element] | None = None) -> str:
-    if len(element) == 0:
-        return " ".join((element.text or "").split())
-    pieces: list[str] = []
-
-    def gather(parent: Element) -> None:
-        pieces.append(parent.text or "")
-        # A formula may come as MathML, and again as TeX with a whole preamble.
-        math = parent.findall("{*}math") if local(parent) == "alternatives" else None
-        for child in math or parent:
-            gap = " " if local(child) in _SPACED else ""
-            pieces.append(gap)
-            if not without or child not in without:
-                gather(child)
-            pieces.extend((gap, child.tail or ""))
-
-    gather(element)
-    return " ".join("".join(pieces).split())
-
-
 def _records(elements: list[Element]) -> list[dict[str, str]]:
     """The elements as rows of their attributes and children; none if any does not fit a row."""
     records = []
     for element in elements:
         record = attributes(element)
-        if local(element) in _PARAGRAPHS or (len(element) and _is_mixed(element)):
+        if local(element) in PARAGRAPHS or (len(element) and _is_mixed(element)):
             return []
         for field in element if len(element) else [element]:
             name, text = local(field), " ".join((field.text or "").split())
-            if len(field) or name in record or name in _PARAGRAPHS or _ESCAPED_HTML.search(text):
+            if len(field) or name in record or name in PARAGRAPHS or _ESCAPED_HTML.search(text):
                 return []
             if field is not element:
                 record |= {f"{name}.{key}": value for key, value in attributes(field).items()}

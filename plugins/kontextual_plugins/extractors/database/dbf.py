@@ -77,5 +77,6 @@ def _decode(source: Source, rows: list[list[Any]]) -> None:
     if places:
         joined = "\n".join(row[place].replace("\n", " ") for row, place in places)
         texts = source.decode(joined.encode(_AS_BYTES)).split("\n")
-        for (row, place), text in zip(places, texts, strict=True):
-            row[place] = text
+        if len(texts) == len(places):  # Damaged values can pass for UTF-16, which joins them.
+            for (row, place), text in zip(places, texts, strict=True):
+                row[place] = text

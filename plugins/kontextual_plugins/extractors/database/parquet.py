@@ -25,9 +25,8 @@ def read_tables(source: Source, tables: Tables) -> None:
 
 
 def _rows(batches: Any) -> Iterator[tuple[object, ...]]:
-    with failing_as(ValueError()):
-        for batch in batches:
-            yield from zip(*map(_values, batch.columns), strict=True)
+    for batch in batches:
+        yield from zip(*map(_values, batch.columns), strict=True)
 
 
 def _values(column: Any) -> list[object]:

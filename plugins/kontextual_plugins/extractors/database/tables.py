@@ -1,11 +1,12 @@
 """The document of a database: its tables' first rows, as text."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from decimal import Decimal
 
 from kontextual import DocumentBuilder, ExtractionError, ExtractorInfo, NormalizedDocument, Source
+from kontextual_plugins.reading.faults import failing_as
 from kontextual_plugins.reading.plain import clean
 
 MAX_ROWS = 100_000  # Of each table, unless the option `max_rows` says otherwise.
@@ -37,14 +38,12 @@ class Tables:
         cells: list[list[str]] = []
         unread: set[int] = set()
         try:
-            for row in rows:
+            for row in _guarded(rows):
                 if len(cells) == self.max_rows or self._cells_left <= 0:
                     self._cut(subject, len(cells))
                     break
                 cells.append(self._texts(row, unread))
-        except (ExtractionError, MemoryError):
-            raise
-        except Exception:  # Each library has errors of its own.
+        except _Damage:
             self.lose(f"Damage in {subject} ends it after {len(cells):,} rows.")
         self._rows += len(cells)
         self.document.heading(name or "")
@@ -75,6 +74,15 @@ class Tables:
         self._characters += characters
         self._limits.check_container(0, self._characters)
         return [text or "" for text in texts]
+
+
+class _Damage(Exception):
+    """A library could not give the next row."""
+
+
+def _guarded(rows: Iterable[Iterable[object]]) -> Iterator[Iterable[object]]:
+    with failing_as(_Damage()):
+        yield from rows
 
 
 def unopened(kind: str, otherwise: str = "") -> ExtractionError:

@@ -69,6 +69,9 @@ class Properties:
     def binary(self, tag: int) -> bytes:
         return _stream(self._storage, _name(tag, BINARY))
 
+    def folder(self, tag: int) -> Storage:
+        return _folder(self._storage, _name(tag, OBJECT))
+
     def text(self, tag: int) -> str:
         if wide := _stream(self._storage, _name(tag, UNICODE)):
             return self._decoder.wide_text(wide)
@@ -93,7 +96,7 @@ class Properties:
 
     def enclosed(self, tag: int, outer: "Properties") -> bytes:
         """The message in one of the attachments of `outer`, as a file of its own."""
-        if not (message := _folder(self._storage, _name(tag, OBJECT))):
+        if not (message := self.folder(tag)):
             return b""
         table = _stream(message, FIXED)
         own = {FIXED: table[:24] + bytes(8) + table[24:]}  # its header is shorter than a file's

@@ -16,7 +16,9 @@ from kontextual_plugins.extractors.mail.mapi import (
 )
 from kontextual_plugins.extractors.mail.mime import Decoder, parse_message, text_type
 from kontextual_plugins.reading.charsets import markup_codec
-from kontextual_plugins.reading.compound import Storage, read_storage
+from kontextual_plugins.reading.compound import Storage, read_storage, write_storage
+from kontextual_plugins.reading.content import Embedded, Item
+from kontextual_plugins.reading.embedded import embedded_file
 
 CLASS, SUBJECT, HEADERS, SENT, DELIVERED = 0x001A, 0x0037, 0x007D, 0x0039, 0x0E06
 BODY, RTF, HTML = 0x1000, 0x1009, 0x1013
@@ -117,9 +119,15 @@ def _attach(attachment: Properties, item: Properties, letter: Letter, decoder: D
         inline = bool(attachment.number(ATTACH_FLAGS) & _SHOWN_IN_BODY)
         known = text_type(attachment.line(MEDIA_TYPE), attachment.line(CHARSET), data)
         letter.attach(name or "attachment", data, known, inline)
+    elif isinstance(inner := _in_object(attachment.folder(DATA)), Embedded):
+        letter.attach(inner.name, inner.data, None, inline=True)
     else:
         message = f"The attachment {name or 'without a name'} is a link or an object, not a file."
         letter.document.unsupported("object", message)
+
+
+def _in_object(stored: Storage) -> Item:
+    return embedded_file("object", write_storage(stored))
 
 
 def fields(item: Properties, decoder: Decoder) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from kontextual import DocumentBuilder, LinkKind, Locator, NormalizedDocument
 from kontextual_plugins.reading.content import (
     Item,
     Link,
+    Note,
     Paragraph,
     Picture,
     Table,
@@ -53,6 +54,7 @@ class Events:
         self._items: list[Item | Locator] = []
         self._runs: list[Run] = []
         self._marks = PLAIN
+        self._starts: dict[str, int] = {}  # the first run of an open `math` or `ruby`
         self._objects: list[Item] = []
         self._links: list[Link] = []
         self._lines: Lines = (1, 1)
@@ -125,8 +127,19 @@ class Events:
             self._marks = replace(self._marks, **{mark: value})
         elif tag and not _HTML_TAGS.fullmatch(name):
             self.text(markup)
+            if name in ("math", "ruby"):
+                self._read_whole(name, is_end=markup.startswith("</"))
         elif comment := _COMMENT.match(markup):
             self._items.append(Unread("comment", f"A comment within a line: {comment[1].strip()}"))
+
+    def _read_whole(self, name: str, is_end: bool) -> None:
+        """The markup of a formula or of ruby stands as text until its end shows it to be one."""
+        if not is_end:
+            self._starts[name] = len(self._runs) - 1
+        elif (start := self._starts.pop(name, None)) is not None:
+            parts = self._read_html("".join(run.text for run in self._runs[start:]))
+            self._runs[start:] = [Run(plain_text(parts), self._marks)]
+            self._objects += [part for part in parts if isinstance(part, Note)]
 
     def html(self, markup: str, lines: Lines) -> None:
         """Add a block of raw HTML."""
@@ -205,6 +218,7 @@ class Events:
 
     def _take(self) -> str:
         runs, self._runs, self._marks = self._runs, [], PLAIN
+        self._starts.clear()
         return spell(runs)
 
     def _read_html(self, markup: str) -> list[Item]:

@@ -12,6 +12,7 @@ _TIME = r"\d+:\d\d?(?::\d\d?)?(?:[.,:]\d+)?"
 _TIMES = re.compile(rf"\s*-?{_TIME}\s*-+ ?>\s*{_TIME}")
 _NOT_SHOWN = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
+_STRUCK = re.compile(r"<s>([^<>]+)</s>", re.I)
 _READING = re.compile(r"<rt>[^<>]*</rt>")
 # Only known tags, since a subtitle may well say "a < b" or "<inaudible>".
 _TAG = re.compile(
@@ -86,5 +87,6 @@ def _ssa_cues(lines: list[str]) -> Iterator[Cue]:
 
 
 def _plain(line: str) -> str:
+    line = _STRUCK.sub(r"~~\1~~", line)
     line = _TAG.sub("", _READING.sub("", _VOICE.sub(r" \1: ", line)))
     return " ".join(clean(re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), line)).split())

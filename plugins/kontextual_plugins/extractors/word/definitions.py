@@ -5,6 +5,7 @@ files, templates and any file with a dangling relationship.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from docx.oxml.coreprops import CT_CoreProperties
@@ -25,10 +26,12 @@ def load(
     `trim` cuts out of its XML what is not worth parsing.
     """
     for part in owner.related(kind):
+        root = None
         try:
             root = parse_xml(transitional(trim(part.read())))
         except etree.XMLSyntaxError:
-            root = parse_xml(etree.tostring(part.xml()))  # as much of it as can be read
+            with suppress(etree.XMLSyntaxError):  # `xml` has noted the damage.
+                root = parse_xml(etree.tostring(part.xml()))  # as much of it as can be read
         if isinstance(root, expected):
             return root
     return None

@@ -103,4 +103,4 @@ def _runs_on(properties: dict[str, Element]) -> bool:
     frame, mark = properties.get(W + "framePr"), properties.get(W + "rPr")
     if frame is not None and frame.get(W + "dropCap") in ("drop", "margin"):
         return True
-    return mark is not None and next(mark.iterchildren(*REMOVED), None) is not None
+    return mark is not None and not REMOVED.isdisjoint([found.tag for found in mark])

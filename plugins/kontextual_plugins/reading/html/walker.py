@@ -47,6 +47,7 @@ _NOTE = re.compile(r"(?:foot|end|rear)note\b")
 _NO_ADDRESS = re.compile(r"\s*(?:data:|javascript:|about:|#?\s*$)", re.IGNORECASE)
 _OBJECT = Unread("object", "A frame, recording or embedded object was not read.")
 _HIDDEN = Unread("hidden_text", "An element that a browser hides was left out.")
+_DRAWN_FORMULA = "katex-html"  # the class of a drawing of the MathML that stands beside it
 _SHORT_NOTICE = 200  # characters, enough to ask for scripts
 _MAX_FRAME_DEPTH = 3
 _NO_STYLE = Style()
@@ -108,9 +109,15 @@ class Walker:
 
     def _element(self, node: Node, tag: str) -> Inside:
         attributes = node.attributes
-        style = self._style(node, attributes) if attributes or self._declarations else _NO_STYLE
+        is_styled = "style" in attributes or node.mem_id in self._declarations
+        style = self._style(node, attributes) if is_styled else _NO_STYLE
         display = style.display
-        may_hide = attributes or display or tag == "dialog"
+        may_hide = (
+            display
+            or "hidden" in attributes
+            or tag == "dialog"
+            or attributes.get("class") == _DRAWN_FORMULA
+        )
         if may_hide and self._hides(node, tag, attributes, display):
             return iter(())
         if style.word_list:
@@ -139,8 +146,8 @@ class Walker:
     def _hides(
         self, node: Node, tag: str | None, attributes: Attributes, display: str | None
     ) -> bool:
-        if attributes.get("class") == "katex-html":
-            return True  # a drawing of the MathML that stands beside it
+        if attributes.get("class") == _DRAWN_FORMULA:
+            return True
         if attributes.get("role") == "tabpanel":
             return False  # a click away, like the inside of `details`
         closed = tag == "dialog" and "open" not in attributes
