@@ -1,6 +1,6 @@
 """Jobs and their reports."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct, field
@@ -19,10 +19,11 @@ State = Literal[
     "canceled",  # Stopped on request, before publication.
 ]
 Kind = Literal["ingest", "file", "submit", "flow", "upkeep"]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def moment(seconds: float) -> datetime:
-    return datetime.fromtimestamp(seconds, UTC)
+    return _EPOCH + timedelta(0, seconds)  # On Windows, `fromtimestamp` ends with the year 3000.
 
 
 class Counts(Struct, kw_only=True):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from kontextual_plugins.reading import programs
 from tests.support import COMMAND, SAMPLES, SCRIPTED, background, cli, is_running, lines, until
 
 TEXT = "Äpfel, яблоки and 苹果"
@@ -60,6 +61,11 @@ def test_a_pattern_is_not_replaced_by_the_files_of_the_current_folder(share):
     share.write("a.log", "Left out"), share.write("b.txt", "Beans")
     cli("ingest", share, "--exclude", "*.log")
     assert len(lines("export")) == 1
+
+
+def test_a_program_in_the_current_folder_is_not_taken_for_an_installed_one():
+    Path("planted.bat").touch()
+    assert programs.installed("planted") is None and programs.installed("cmd")
 
 
 def test_a_program_that_a_parser_started_dies_with_it_and_leaves_no_files(share):

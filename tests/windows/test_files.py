@@ -9,6 +9,7 @@ import win32con
 import win32file
 
 from kontextual import Item, KontextualError, Scan, Workspace
+from kontextual.model.job import moment
 from kontextual.system import accounts
 from kontextual.system.windows.accounts import own_sid
 from kontextual.testing import check_connector
@@ -146,6 +147,25 @@ def test_a_watcher_follows_renames_of_case_and_folders_that_go(workspace, share,
         (share / "sub").rename(tmp_path / "outside")
         in_step(workspace, share)
     assert [change.op for change in workspace.changes()][2:] == ["move", "delete"]
+
+
+def test_a_watcher_hears_of_files_and_folders_that_come_change_and_move(workspace, share):
+    """Nothing is written in a folder after it has moved: Wine would report its old path."""
+    with watching(workspace, share):
+        for change in (
+            lambda: share.write("new/deep/a.txt", "Apples"),
+            lambda: share.write("new/deep/a.txt", "Grapes"),
+            lambda: (share / "new").rename(share / "renamed"),
+        ):
+            change()
+            in_step(workspace, share)
+
+
+def test_times_outside_the_range_of_the_c_library_do_no_harm(workspace, share):
+    os.utime(share.write("a.txt", "Apples"), (-1e9, -1e9))
+    workspace.ingest(share)
+    assert workspace.asset(share / "a.txt").provenance.modified.year == 1970
+    assert moment(1e11).year == 5138
 
 
 def test_a_single_file_is_watched(workspace, share):

@@ -140,6 +140,8 @@ class Parts:
                 inner = name.removeprefix(f"{folder}/")
                 if inner not in (name, "", "mimetype"):
                     archive.writestr(zipfile.ZipInfo(inner), self.read(name))
+            for member in archive.infolist():
+                member.create_system = 3  # Unix, so that Windows makes the same bytes.
         return file.getvalue()
 
     def _parse(self, data: bytes, name: str) -> Element:

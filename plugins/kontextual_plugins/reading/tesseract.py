@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import subprocess
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct, structs
 
 from kontextual import AdapterUnavailableError, ExtractionError
+from kontextual_plugins.reading import programs
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -128,7 +128,7 @@ def _line(span: Any) -> Line:
 
 
 def _program(language: str) -> str:
-    program = shutil.which("tesseract")
+    program = programs.installed("tesseract")
     if program is None:
         raise AdapterUnavailableError(
             "adapter.unavailable",
@@ -149,7 +149,9 @@ def _program(language: str) -> str:
 
 @cache
 def _languages(program: str) -> list[str]:
-    listing = subprocess.run([program, "--list-langs"], capture_output=True, text=True)
+    listing = subprocess.run(
+        [program, "--list-langs"], capture_output=True, text=True, errors="replace"
+    )
     return listing.stdout.splitlines()[1:]
 
 

@@ -5,11 +5,11 @@ It runs in the worker's process group, so whatever ends the worker, such as the 
 
 import hashlib
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
 from kontextual import AdapterUnavailableError, ExtractionError, Source
+from kontextual_plugins.reading import programs
 from kontextual_plugins.reading.package import open_package
 from kontextual_plugins.reading.scratch import scratch_folder
 
@@ -65,8 +65,8 @@ def convert(source: Source, filter_name: str, target: str) -> bytes | None:
 
 def _program() -> str:
     for name in ("soffice", "libreoffice", _ON_MACOS, _ON_WINDOWS):
-        if found := shutil.which(name):
-            return os.path.abspath(found)
+        if found := programs.installed(name):
+            return found
     raise AdapterUnavailableError(
         "adapter.unavailable",
         "--libreoffice needs LibreOffice, and no `soffice` is on the PATH.",
