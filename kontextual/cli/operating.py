@@ -1,12 +1,12 @@
 """The operator's commands: backups, erasing, sources and duplicates."""
 
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import asdict
 
+from kontextual import system
 from kontextual.cli import options
 from kontextual.cli.options import POSITIVE, open_workspace
 from kontextual.cli.printing import counted, emit, emit_all, facts, note, say, shown, tell, when
@@ -25,7 +25,7 @@ def _confirm(plan: Sequence[str], yes: bool, needs_yes: bool = True) -> None:
         note(line)
     if yes:
         return
-    if sys.stdin.isatty():
+    if system.console.can_ask():
         if not click.confirm("Go on?", err=True):
             raise KontextualError("command.declined", "Nothing was changed.")
     elif needs_yes:
@@ -43,7 +43,7 @@ def backup(file: str, yes: bool, as_json: bool) -> None:
     try:
         made = workspace.backup(file, replace=yes)
     except KontextualError as error:
-        if error.diagnostic.code != "backup.exists" or not sys.stdin.isatty():
+        if error.diagnostic.code != "backup.exists" or not system.console.can_ask():
             raise
         _confirm([f"This replaces {file}."], yes)
         made = workspace.backup(file, replace=True)
@@ -64,7 +64,7 @@ def restore(file: str, yes: bool, as_json: bool) -> None:
     try:
         made = Workspace.restore(file, **place, replace=yes)
     except KontextualError as error:
-        if error.diagnostic.code != "workspace.exists" or not sys.stdin.isatty():
+        if error.diagnostic.code != "workspace.exists" or not system.console.can_ask():
             raise
         _confirm([str(error), "All that it holds will be replaced by the backup."], yes)
         made = Workspace.restore(file, **place, replace=True)

@@ -133,7 +133,9 @@ class GraphFiles:
         except FileNotFoundError:
             pass  # Another process has just written or erased this shard.
         except (OSError, RuntimeError) as error:
-            raise workspace_full(self._db.location, error) from error
+            # On Windows, a file that another process has mapped stays until a later save.
+            if not (system.files.is_in_use(error) and os.path.exists(self._path(name))):
+                raise workspace_full(self._db.location, error) from error
         finally:
             partial.unlink(missing_ok=True)
 

@@ -4,6 +4,7 @@ Its files are made from the ledger's tables alone. If they are lost or damaged, 
 state of the ledger, they are made again.
 """
 
+import itertools
 import logging
 import shutil
 import threading
@@ -26,6 +27,7 @@ from kontextual.model.errors import KontextualError
 WRITER_MEMORY = 48_000_000  # Bytes.
 COMMIT_SECONDS = 30  # The most work that a kill can lose.
 LOCK_POLL = 0.05  # Seconds between looks at another process's lock.
+MOST_CLASHES = 20  # With others who have a file open, before that counts as a fault.
 # Tantivy's own count includes deleted passages. Up to here that would show in a term's weight.
 RECOUNTED = 50_000
 _MARK = "#"  # The term of one document, which says how far the index has come.
@@ -67,12 +69,14 @@ class KeywordFiles:
                 return
             with self._lock:  # It has no files that will do, and they cannot be made there.
                 self._folder = self._index = None
+        clashes = itertools.count(1)
         while (revision := self.revision()) != self._db.count(index.REVISIONS):
-            if writer := self._writer():
-                yield from self._write(writer, after)
-            else:
-                time.sleep(LOCK_POLL)
-                yield revision
+            with _outwaiting(clashes):
+                if writer := self._writer():
+                    yield from self._write(writer, after)
+                else:
+                    time.sleep(LOCK_POLL)
+                    yield revision
 
     def frequencies(self, terms: Sequence[str]) -> Mapping[str, int]:
         searcher = self._searcher()
@@ -169,8 +173,10 @@ class KeywordFiles:
                 self._db.count(counter, amount)
 
     def _searcher(self) -> tantivy.Searcher:
-        with self._faults():
-            return self._opened().searcher()
+        clashes = itertools.count(1)
+        while True:
+            with _outwaiting(clashes), self._faults():
+                return self._opened().searcher()
 
     def _opened(self) -> tantivy.Index:
         """As of the last commit, whichever process made it."""
@@ -199,6 +205,8 @@ class KeywordFiles:
         try:
             return tantivy.Index(_SCHEMA, str(self._folder))
         except ValueError as error:
+            if system.files.is_in_use(error):
+                raise
             logging.getLogger("kontextual").warning("The keyword index is made again: %s", error)
             shutil.rmtree(self._folder)
             self._folder.mkdir()
@@ -222,6 +230,17 @@ class KeywordFiles:
             message = f"The keyword index of {self._db.location} cannot be used: {error}."
             hint = f"Delete the folder {self._folder}. It is made again from the ledger."
             raise KontextualError("index.damaged", message, hint) from error
+
+
+@contextmanager
+def _outwaiting(clashes: Iterator[int]) -> Iterator[None]:
+    """For a step that is repeated. Windows replaces no file while anybody is reading it."""
+    try:
+        yield
+    except KontextualError as error:
+        if not system.files.is_in_use(error.__cause__ or error) or next(clashes) > MOST_CLASHES:
+            raise
+        time.sleep(LOCK_POLL)
 
 
 def _term(term: str) -> Query:

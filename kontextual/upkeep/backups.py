@@ -63,8 +63,8 @@ def _into_folder(file: Path, location: str, replace: bool) -> tuple[int, str]:
     with _scratch(target if target.is_dir() else target.parent) as folder:
         shutil.copyfile(file, folder / FILE)
         system.files.make_private(folder / FILE)
-        with closing(_opened(Sqlite(str(folder)), file)) as draft:
-            assets = draft.count("current assets")
+        with closing(Sqlite(str(folder))) as draft:
+            assets = _opened(draft, file).count("current assets")
         with closing(Sqlite(str(target))) as db:
             shutil.rmtree(target / "index", ignore_errors=True)  # It is rebuilt from the ledger.
             db.overwrite_with(folder / FILE)

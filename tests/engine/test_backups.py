@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from kontextual import KontextualError, Workspace
-from tests.support import SCRIPTED, background, cli, exported, killed_at, lines, until
+from tests.support import SCRIPTED, WINDOWS, background, cli, exported, killed_at, lines, until
 
 
 def code_of(call, *arguments, **keywords):
@@ -27,7 +27,7 @@ def test_a_backup_taken_during_an_ingest_restores_and_goes_on(durable, share):
         assert lines("backup", "saved", "--json")[0]["assets"] == 5
         Path("go").touch()
         assert ingest.wait(60) == 0
-    assert Path("saved").stat().st_mode & 0o777 == 0o600
+    assert WINDOWS or Path("saved").stat().st_mode & 0o777 == 0o600
     assert "--yes" in cli("restore", "saved", status=1, stdin=subprocess.DEVNULL).stderr
     assert len(lines("export")) == 6
     cli("restore", "saved", "--yes")

@@ -103,6 +103,7 @@ class Sqlite(Database):
             except sqlite3.DatabaseError as error:
                 if error.sqlite_errorcode & 0xFF not in _DAMAGED:
                     raise
+                source.close()  # Windows renames no open file.
                 self._close_writer()  # What is there is no database that anyone could be using.
                 for log in ("wal", "shm"):
                     Path(f"{self._path}-{log}").unlink(missing_ok=True)
@@ -150,19 +151,26 @@ class Sqlite(Database):
         """It is opened for the first write, as a newer release's file must stay untouched."""
         if self._connection is None:
             connection = _connect(self._uri if self.folder else ":memory:")
-            for setting in (
-                "page_size = 16384",
-                "synchronous = FULL",
-                "cache_size = -16000",
-                "foreign_keys = ON",
-                "wal_autocheckpoint = 2000",
-                f"journal_size_limit = {64 << 20}",  # Else the log stays at its largest size ever.
-            ):
-                self._query(connection, f"PRAGMA {setting}", ())
-            if self.folder:
-                self._enter_wal_mode(connection)
+            try:
+                self._set_up(connection)
+            except BaseException:
+                connection.close()
+                raise
             self._connection = connection
         return self._connection
+
+    def _set_up(self, connection: sqlite3.Connection) -> None:
+        for setting in (
+            "page_size = 16384",
+            "synchronous = FULL",
+            "cache_size = -16000",
+            "foreign_keys = ON",
+            "wal_autocheckpoint = 2000",
+            f"journal_size_limit = {64 << 20}",  # Else the log stays at its largest size ever.
+        ):
+            self._query(connection, f"PRAGMA {setting}", ())
+        if self.folder:
+            self._enter_wal_mode(connection)
 
     def _enter_wal_mode(self, connection: sqlite3.Connection) -> None:
         if self._query(connection, "PRAGMA journal_mode = WAL", ()) != [("wal",)]:

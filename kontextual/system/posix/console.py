@@ -14,5 +14,10 @@ def prepare_streams() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def can_ask() -> bool:
+    """Whether a person could type an answer."""
+    return sys.stdin.isatty()
+
+
 def is_broken_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError)

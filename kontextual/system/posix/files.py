@@ -34,6 +34,11 @@ def is_locked(path: Path) -> bool:
     return False
 
 
+def is_in_use(error: BaseException) -> bool:
+    """Whether it may only mean that somebody has the file open, which is no obstacle here."""
+    return False
+
+
 def make_private(path: Path) -> None:
     """Let only its owner read a file or folder."""
     path.chmod(0o700 if path.is_dir() else 0o600)

@@ -1,11 +1,15 @@
 """Ctrl-C and the standard streams."""
 
+import ctypes
 import errno
 import io
 import signal
 import sys
+from ctypes import wintypes
 
 assert sys.platform == "win32"
+
+import msvcrt
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGBREAK
 
@@ -16,6 +20,12 @@ def prepare_streams() -> None:
         if isinstance(stream, io.TextIOWrapper):
             ending = None if stream.isatty() else "\n"
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline=ending)
+
+
+def can_ask() -> bool:
+    """Whether a person could type an answer. `isatty` is also true of `NUL`."""
+    handle, mode = wintypes.HANDLE(msvcrt.get_osfhandle(0)), wintypes.DWORD()
+    return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
 
 
 def is_broken_pipe(error: OSError) -> bool:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -22,6 +23,7 @@ from kontextual.system.windows.paths import absolute, resolved, unlimited
 
 UNLOCKED_SQLITE = "win32-none"  # Its way to open a file on which no lock can be taken.
 _SHARED = win32con.FILE_SHARE_READ | win32con.FILE_SHARE_WRITE | win32con.FILE_SHARE_DELETE
+_RUSTS_IN_USE = re.compile(r"(os error|Os \{ code:) (5|32|33)\b")  # As a Rust library words it.
 _DACL = win32security.DACL_SECURITY_INFORMATION
 _NO_RIGHTS_HERE = winerror.ERROR_NOT_SUPPORTED, winerror.ERROR_INVALID_FUNCTION  # As on FAT.
 
@@ -53,6 +55,11 @@ def _open(path: Path, how: int) -> Any:
 
 def _lock(file: Any, how: int) -> None:
     win32file.LockFileEx(file, how, 1, 0, pywintypes.OVERLAPPED())
+
+
+def is_in_use(error: BaseException) -> bool:
+    """Whether it may only mean that somebody, such as a virus scanner, has the file open."""
+    return isinstance(error, PermissionError) or bool(_RUSTS_IN_USE.search(str(error)))
 
 
 def make_private(path: Path) -> None:
