@@ -237,7 +237,9 @@ def _guessing(
     """The rows in batches. The guesses see each on its way, but for the rows that are no data."""
     start = 0
     for batch in batches(grid):
-        data = [row for place, row in enumerate(batch, start) if place not in no_data]
+        data = batch
+        if no_data:
+            data = [row for place, row in enumerate(batch, start) if place not in no_data]
         for guess in guesses:
             guess.add(data)
         start += len(batch)

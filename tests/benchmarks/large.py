@@ -75,4 +75,5 @@ def _rows(document):
 
 
 def _pages(document):
-    return document.blocks[-1].locator.page
+    last = document.blocks[-1].locator
+    return max(place.page for place in (last, *last.continued))

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.delimited.rare import judge_mark
@@ -101,9 +101,9 @@ def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
 
 def _lines(sample: str) -> list[str]:
     """The first lines, without comments unless there is little else."""
-    lines = [line + "\n" for line in sample.split("\n") if line.strip()]
-    content = [line for line in lines if not line.startswith("#")]
-    return (content if len(content) > 1 else lines)[:_SAMPLE_LINES]
+    lines = list(filter(str.strip, sample.split("\n")))
+    content = list(islice((line for line in lines if line[0] != "#"), _SAMPLE_LINES))
+    return [f"{line}\n" for line in (content if len(content) > 1 else lines[:_SAMPLE_LINES])]
 
 
 def _records(sample: str, marks: str) -> list[str]:
@@ -169,7 +169,7 @@ def _fit(lines: list[str], dialect: Dialect) -> float:
 
 
 def _has_leftover(row: Row, delimiter: str) -> bool:
-    cells = (cell for cell in row[:30] if delimiter not in cell and _LEFTOVER.search(cell))
+    cells = (cell for cell in filter(_LEFTOVER.search, row[:30]) if delimiter not in cell)
     return any(_LEFTOVER.search(_GROUPED.sub("0", cell)) for cell in cells)
 
 

@@ -213,4 +213,5 @@ def lines_of(boxes: Iterable[B]) -> list[list[B]]:
 
 
 def reads_leftward(text: str) -> bool:
-    return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+    leftward = 0 if text.isascii() else len(RIGHT_TO_LEFT.findall(text))
+    return leftward > 0 and 2 * leftward > sum(map(str.isalpha, text))
