@@ -1,7 +1,6 @@
 """A number as its cell shows it, with the separators and names of US English."""
 
 from decimal import Decimal
-from fractions import Fraction
 from functools import partial
 from math import floor, isfinite, log10
 
@@ -118,6 +117,8 @@ def _fraction(above: str, below: str, value: float) -> str:
     if below.isdecimal() and int(below):
         top, bottom = floor((value - whole) * int(below) + 0.5), int(below)
     else:
+        from fractions import Fraction  # Few cells show one, and it is slow to import.
+
         nearest = Fraction(value - whole).limit_denominator(10 ** max(len(below), 1) - 1)
         top, bottom = nearest.numerator, nearest.denominator
     if " " in above.strip() and top in (0, bottom):
