@@ -11,6 +11,7 @@ import pytest
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.archive import Zip
 from kontextual_plugins.extractors.notebook import OneNote
+from kontextual_plugins.reading.compound import read_storage, write_storage
 from kontextual_plugins.reading.ole import Container, u16
 from tests.formats.fixtures.legacy.expected import fixture, read
 from tests.formats.fixtures.legacy.streams import patched, stream
@@ -65,6 +66,12 @@ def test_a_title_that_is_no_text():
     section = struct.pack("<6I", 24, 1, 2, 16, 11, 1)
     data = patched(data, name, {int.from_bytes(stream(data, name)[44:48], "little"): section})
     assert "title" not in read_sheets(data, "xls").document.fields
+
+
+def test_a_folder_with_a_name_that_ole_forbids_costs_only_itself():
+    losses = []
+    assert read_storage(write_storage({"/": {"a": b"1"}, "b": b"2"}), losses) == {"b": b"2"}
+    assert len(losses) == 1
 
 
 def test_styles_whose_namespace_is_damaged():

@@ -137,14 +137,14 @@ class Container:
     def folders(self, folder: str) -> list[str]:
         """The folders in a folder, as paths that end in `/`."""
         entry = self._entries.get(folder.lower().rstrip("/"))
-        kids = entry.kids if entry else ()
+        kids = filter(self._is_sound, entry.kids if entry else ())
         return [f"{folder}{kid.name}/" for kid in kids if kid.entry_type == olefile.STGTY_STORAGE]
 
     def storage(self, folder: str = "") -> Storage:
         """All that a folder such as `ObjectPool/_12/` holds, or else the whole file."""
         found: Storage = {}
-        for entry in self._entries[folder.lower().rstrip("/")].kids:
-            if entry.entry_type == olefile.STGTY_STORAGE and entry.name:
+        for entry in filter(self._is_sound, self._entries[folder.lower().rstrip("/")].kids):
+            if entry.entry_type == olefile.STGTY_STORAGE:
                 found[entry.name] = self.storage(f"{folder}{entry.name}/")
             elif entry.entry_type == olefile.STGTY_STREAM:
                 found[entry.name] = data = self.stream(folder + entry.name)
@@ -158,11 +158,14 @@ class Container:
             raise damaged("its folders lie in each other without end")
         self._entries[path.rstrip("/")] = folder
         for entry in folder.kids:
-            # A wiped entry names entry 0, the root, as its neighbour.
-            if entry.name and entry is not self._file.root:
+            if self._is_sound(entry):
                 self._list(entry, f"{path}{entry.name.lower()}/")
             else:
                 self._lose("its list of streams is incomplete")
+
+    def _is_sound(self, entry: Any) -> bool:
+        """A wiped entry has no name, and names entry 0, the root, as its neighbour."""
+        return bool(entry.name) and "/" not in entry.name and entry is not self._file.root
 
     def _lose(self, part: str) -> None:
         if self._losses is None:
