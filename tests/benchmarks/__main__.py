@@ -1,4 +1,4 @@
-"""Print the table of docs/benchmarks.md. It needs Linux, and about 4 GB of scratch space."""
+"""Print the table of docs/benchmarks.md. It needs Linux, and about 12 GB of scratch space."""
 
 import argparse
 import compileall
@@ -51,7 +51,7 @@ def against_peer(name, target, rounds):
 
 
 def kreuzberg():
-    against_peer("kreuzberg", "1.5", 9)
+    against_peer("kreuzberg", "1", 9)
 
 
 def markitdown():
@@ -86,7 +86,7 @@ def small():
 
     folder = inputs.texts(20_000)
     compare(
-        "20,000 text files, against read, hash and insert", partial(ingest, folder), insert, "6", 9
+        "20,000 text files, against read, hash and insert", partial(ingest, folder), insert, "3", 9
     )
 
 
@@ -94,15 +94,19 @@ def rescan():
     folder = inputs.texts(100_000)
     ours = partial(run, KONTEXTUAL, "ingest", folder, "--workspace", workspace_of(100_000))
     theirs = partial(run, sys.executable, RIVALS, "walk", folder)
-    compare("Rescan of 100,000 files, against scandir and stat", ours, theirs, "4", 9)
+    compare("Rescan of 100,000 files, against scandir and stat", ours, theirs, "2", 9)
 
 
 def scale():
-    many, few = (partial(ingest, inputs.texts(files)) for files in (200_000, 20_000))
-    runs = compare("200,000 files, against 20,000", many, few, "11", 3)
+    many, few = (partial(ingest, inputs.texts(files)) for files in (1_000_000, 100_000))
+    runs = compare("1,000,000 files, against 100,000", many, few, "11", 1)
     more, less = (timed.own_memory for timed in runs)
     report(
-        "The coordinator's memory", f"{more:.0f} MiB", f"{less:.0f} MiB", f"{more / less:.3g}", "2"
+        "The coordinator's memory",
+        f"{more:.0f} MiB",
+        f"{less:.0f} MiB",
+        f"{more / less:.3g}",
+        "1.5",
     )
 
 

@@ -143,7 +143,7 @@ def converting(temporary):
     for command in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):
             if f"UserInstallation={temporary.as_uri()}".encode() in command.read_bytes():
-                found.append(command.parent.name)
+                found.append(int(command.parent.name))
     return found
 
 
