@@ -84,7 +84,8 @@ def ole_type(data: bytes) -> str:
 def _is_encrypted(file: "_Ole", kind: str) -> bool:
     """Each of the three formats says so in the first bytes of a stream."""
     if kind == types.DOC:
-        return bool(file.head("worddocument")[11] & 0x1)
+        head = file.head("worddocument")  # Half of all noise has the flag, but not the signature.
+        return head[1] in b"\xa5\xa6" and bool(head[11] & 0x1)
     if kind == types.PPT:
         return file.head("current user")[12:16] == b"\xdf\xc4\xd1\xf3"
     # In a workbook, the record FILEPASS follows the first, or a WRITEPROT after that.

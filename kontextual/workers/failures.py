@@ -38,10 +38,12 @@ def out_of_memory(limit: int) -> Diagnostic:
 def unexpected(extractor: str, error: BaseException, is_added: bool) -> Diagnostic:
     """The libraries under our own readers meet damage with any exception.
 
-    A third party's extractor reports damage by `ExtractionError`, so anything else is its bug.
+    What is raised in an extractor's own code is a bug, and so is all that a third party's raises:
+    they report damage by `ExtractionError`.
     """
     cause = printable(f"{type(error).__name__}: {error}")
-    if is_added:
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    if is_added or innermost.f_globals.get("__name__", "").startswith("kontextual_plugins."):
         message = f"The {extractor} extractor has a bug. It raised {cause}"
         found = diagnose("extraction.bug", message)
     else:
