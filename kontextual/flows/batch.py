@@ -67,7 +67,7 @@ class _FlowBatch:
                 if file.verdict != "succeeded" and len(summary.diagnostics) < reports.SHOWN:
                     cause = file.diagnostics[0]
                     message = f"{to_path(file.uri)}: {cause.message}"
-                    hint = f"{cause.hint or ''} {self._source.second_chance}".strip()
+                    hint = f"{cause.hint or ''} {self._source.advice(file)}".strip()
                     summary.diagnostics.append(diagnose(cause.code, message, hint, "warning"))
             self._job.attempts = 0
             jobs.save(self._db, self._job)

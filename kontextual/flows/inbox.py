@@ -1,6 +1,7 @@
 """The source of a flow that empties a folder: each file is moved away once it is delivered."""
 
 import hashlib
+import math
 import os
 import time
 from collections.abc import Iterator
@@ -21,14 +22,19 @@ from kontextual.model.uri import as_folder, is_within, to_openable, to_path
 
 DONE, QUARANTINE = "done", "quarantine"
 REASON = ".reason.json"
+UNREAD_RETRY = 60.0  # Seconds until a flow that follows takes a file again that was locked.
 
 
 class Left(Struct, frozen=True):
-    """A delivered file that could not be moved. With this `token` it is not taken again."""
+    """A delivered file that could not be moved. With this `token` it is not taken again.
+
+    One that could not even be read is left only until the next run, or the time `until`.
+    """
 
     file: Taken
     token: str
-    cause: str
+    cause: str = ""
+    until: float | None = None
 
 
 class Inbox(FileSource, frozen=True):
@@ -38,7 +44,7 @@ class Inbox(FileSource, frozen=True):
     batch_size: BatchSize = 200
 
     def __post_init__(self) -> None:
-        if "://" in self.path and not self.path.startswith("file://"):
+        if "://" in self.path and not os.path.isabs(to_path(self.path)):
             raise ValueError("an inbox must be a local folder")
 
     def select(self, context: Context, options: Options, last: Position | None) -> Selection | None:
@@ -59,7 +65,7 @@ class Inbox(FileSource, frozen=True):
             if isinstance(entry, Gap) and (gap := entry.diagnostic):
                 hint = "Make it readable, and the flow takes its files."
                 found.append(diagnose(gap.code, gap.message, hint, "warning"))
-            elif isinstance(entry, Item) and _is_left(entry, left):
+            elif isinstance(entry, Item) and _is_left(entry, left) and left[entry.uri].cause:
                 path, cause = to_path(entry.uri), left[entry.uri].cause
                 message = f"{path} was delivered, and could not be moved: {cause}."
                 hint = "Remove it, or let this user move it. It is not delivered again."
@@ -75,6 +81,10 @@ class Inbox(FileSource, frozen=True):
         items = [entry for entry in entries if isinstance(entry, Item) and entry.uri in due]
         for item in sorted(items, key=lambda item: not os.path.islink(to_openable(item.uri))):
             path, file = to_openable(item.uri), due[item.uri]
+            if _is_unread(file):
+                if files:
+                    after[item.uri] = Left(file, item.token, until=time.time() + UNREAD_RETRY)
+                continue
             try:
                 if _is_as_taken(context, item, file):
                     self._file_away(path, file)
@@ -85,6 +95,9 @@ class Inbox(FileSource, frozen=True):
         if after != before:
             with context.db.write():
                 flows.leave(context.db, flow, self.root, json.encode(list(after.values())))
+
+    def advice(self, file: Taken) -> str:
+        return "It stays, and is tried again." if _is_unread(file) else self.second_chance
 
     def takes_from(self, other: "Inbox") -> bool:
         """Whether this one would take files that were dropped in the other."""
@@ -139,8 +152,15 @@ class Inbox(FileSource, frozen=True):
                 return
 
 
+def _is_unread(file: Taken) -> bool:
+    """Whether its source refused it for now, as when another program has it locked."""
+    is_passing = any(d.code == "source.unavailable" and d.retriable for d in file.diagnostics)
+    return is_passing and not file.sha256
+
+
 def _is_left(item: Item, left: dict[str, Left]) -> bool:
-    return item.uri in left and left[item.uri].token == item.token
+    found = left.get(item.uri)
+    return bool(found and found.token == item.token and time.time() < (found.until or math.inf))
 
 
 def _is_as_taken(context: Context, item: Item, file: Taken) -> bool:

@@ -53,6 +53,9 @@ class FlowSource(Struct, frozen=True, forbid_unknown_fields=True):
         """Warnings about what it cannot give, though the flow has caught up with the rest."""
         return []
 
+    def advice(self, file: Taken) -> str:
+        return self.second_chance
+
     def settle(self, context: Context, options: Options, flow: str, files: list[Taken]) -> None:
         """Only an inbox is changed by being delivered. With no files, it catches up on that."""
 

@@ -77,7 +77,7 @@ def test_a_ruined_ledger_can_be_replaced_and_a_new_place_needs_no_yes(share):
     Path(".kontextual/ledger.db").write_text("Ruined " * 999)
     cli("restore", "saved", "--yes"), cli("restore", "saved", "--workspace", "new/place")
     assert lines("export") == lines("export", "--workspace", "new/place") != []
-    assert Path("new/place").stat().st_mode & 0o777 == 0o700
+    assert WINDOWS or Path("new/place").stat().st_mode & 0o777 == 0o700
 
 
 def test_a_restore_that_is_killed_leaves_the_old_workspace(durable, share):

@@ -2,13 +2,17 @@
 
 import os
 import stat
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import win32con
 import win32file
 
-from kontextual import Item, KontextualError, Scan, Workspace
+from kontextual import Flow, Item, KontextualError, Scan, Workspace
+from kontextual.flows import inbox
 from kontextual.model.job import moment
 from kontextual.system import accounts
 from kontextual.system.windows.accounts import own_sid
@@ -178,6 +182,19 @@ def test_a_single_file_is_watched(workspace, share):
         until(lambda: share.texts(workspace) == {"first.txt": "Second"})
 
 
+def test_an_inbox_that_follows_takes_a_locked_file_once_it_is_free(workspace, share, monkeypatch):
+    monkeypatch.setattr(inbox, "UNREAD_RETRY", 1)
+    source = {"type": "inbox", "path": str(share.path), "settle_seconds": 0}
+    flow, stop = Flow("drop", source, {"type": "catalog"}), threading.Event()
+    with ThreadPoolExecutor() as pool, ExitStack() as stack:
+        stack.callback(stop.set)
+        with held(share.write("a.txt", "Apples")):
+            pool.submit(workspace.flows.run, flow, follow=True, stop=stop)
+            until(lambda: any(job.kind == "flow" and job.counts.failed for job in workspace.jobs()))
+        until((share / "done/a.txt").exists)
+    assert share.texts(workspace) == {"a.txt": "Apples"}
+
+
 def test_an_inbox_moves_its_files_and_waits_for_one_that_is_open(share):
     declare(
         {"type": "inbox", "path": str(share.path), "settle_seconds": 0},
@@ -188,12 +205,14 @@ def test_an_inbox_moves_its_files_and_waits_for_one_that_is_open(share):
         share.write("done/sub/A.TXT", "Earlier"),
         share.write("empty.txt", ""),
     )
-    with held(share.write("open.txt", "Open"), win32con.FILE_SHARE_READ):
-        cli("flow", "run", "index", status=None)
-        assert (share / "open.txt").exists()
-    cli("flow", "run", "index", status=None)
-    assert texts_in("lake") == {"a.txt": "Apples", "open.txt": "Open"}
+    in_word = held(share.write("open.txt", "Open"), win32con.FILE_SHARE_READ)
+    with in_word, held(share.write("locked.txt", "Locked")):
+        said = cli("flow", "run", "index", status=3).stdout
+        assert "could not be moved" in said and "It stays, and is tried again" in said
+        assert "locked.txt" not in os.listdir(share / "quarantine")
+    cli("flow", "run", "index")
+    assert texts_in("lake") == {"a.txt": "Apples", "open.txt": "Open", "locked.txt": "Locked"}
     assert {share.name(path.as_uri()) for path in share.path.rglob("*.*")} == {
-        *("done/sub/A.TXT", "done/sub/a%20%282%29.txt", "done/open.txt"),
+        *("done/sub/A.TXT", "done/sub/a%20%282%29.txt", "done/open.txt", "done/locked.txt"),
         *("quarantine/empty.txt", "quarantine/empty.txt.reason.json"),
     }
