@@ -94,6 +94,11 @@ def test_a_placeholder_is_skipped_until_it_is_here(workspace, share, monkeypatch
     win32file.SetFileAttributes(str(path), stat.FILE_ATTRIBUTE_NORMAL)
     workspace.ingest(share)
     assert share.texts(workspace) == {"a.txt": "Apples"}
+    win32file.SetFileAttributes(str(path), stat.FILE_ATTRIBUTE_HIDDEN)  # Space was freed.
+    workspace.ingest(share)
+    assert [(asset.stale, asset.document.text) for asset in workspace.assets()] == [
+        (True, "Apples")
+    ]
 
 
 def test_readers_follow_the_security_descriptor(workspace, share):
