@@ -24,7 +24,7 @@ SHARD = 1 << 17  # Vectors. With 384 dimensions such a graph takes 70 MB.
 FEW = 1000  # So many are compared directly sooner than a file is written again for them.
 LINKING = 64  # Candidates among which a new vector's neighbours are chosen.
 BREADTH = 384  # Candidates that the searches of all shards keep together,
-LEAST_BREADTH = 64  # and each at least.
+LEAST_BREADTH = 32  # and each at least.
 
 
 class GraphFiles:
@@ -113,7 +113,12 @@ class GraphFiles:
         for last, digest, _ in vectors.by_row(self._db, [_last(name)]):
             with suppress(OSError, RuntimeError, ValueError):
                 if name == f"{last}-{digest}.usearch":
-                    return Index.restore(self._path(name), view=True, enable_key_lookups=False)
+                    return Index.restore(
+                        self._path(name),
+                        view=True,
+                        enable_key_lookups=False,
+                        expansion_search=LEAST_BREADTH,
+                    )
         return None
 
     def _save(self, graph: "Index", start: int, name: str | None) -> None:
