@@ -1,11 +1,11 @@
 import io
-import random
 import sqlite3
 import struct
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -75,7 +75,8 @@ def harvest_parquet():
 def access(columns, rows):
     from pyopenvba.access import AccessDatabase, ColumnSpec
 
-    database = AccessDatabase.create_new(f"{random.random()}.accdb")
+    with TemporaryDirectory() as folder:  # It is changed in memory from then on.
+        database = AccessDatabase.create_new(f"{folder}/blank.accdb")
     table = database.create_table("Harvest", [ColumnSpec(*column) for column in columns])
     for row in rows:
         table.insert_row({name: value for (name, *_), value in zip(columns, row, strict=True)})
