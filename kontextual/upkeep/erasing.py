@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import assets, erasures, sources
+from kontextual.ledger.queries import assets, erasures, sources, uploads
 from kontextual.ledger.queries.erasures import UNSCRUBBED, Traces
 from kontextual.model.errors import KontextualError
 from kontextual.model.upkeep import Erasure
-from kontextual.model.uri import to_path
+from kontextual.model.uri import to_openable, to_path
 from kontextual.upkeep.exclusive import exclusively
 
 
@@ -29,7 +29,8 @@ def erase(
         forget(traces.assets)
     try:
         for upload in traces.uploads:
-            _delete(Path(to_path(upload)))
+            _delete(upload)
+            uploads.forget(db, upload)
     finally:
         scrub(db)
     return replace(_report(traces), done=True)
@@ -48,11 +49,12 @@ def scrub(db: Database) -> None:
         db.count(UNSCRUBBED, -min(owed, db.count(UNSCRUBBED)))
 
 
-def _delete(upload: Path) -> None:
+def _delete(upload: str) -> None:
     try:
-        upload.unlink(missing_ok=True)
+        Path(to_openable(upload)).unlink(missing_ok=True)
     except OSError as error:
-        message = f"It is erased, but the upload {upload} cannot be deleted: {error.strerror}."
+        path = to_path(upload)
+        message = f"It is erased, but the upload {path} cannot be deleted: {error.strerror}."
         raise KontextualError("io.failed", message, "Delete that file yourself.") from error
 
 

@@ -133,6 +133,9 @@ def test_erasing_an_upload_deletes_its_file_and_no_other(durable, tmp_path):
         assert list(folder.glob("*/*")) == [placed] and workspace.verify() == []
         assert workspace.sources.list()[0].files == {"skipped": 1}
         assert "was erased" in workspace.explain(sent).reason
+        sent.write_text("Put in its place by hand")
+        workspace.ingest(folder)
+        assert workspace.erase(sent).uploads == () and sent.exists()
 
 
 def test_bodies_are_refused_at_their_limit(tmp_path):
