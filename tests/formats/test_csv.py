@@ -225,6 +225,11 @@ def test_a_rare_delimiter_is_found_where_the_evidence_is_clear(delimiter, rows):
     assert (grid(result), result.warnings) == (rows, [])
 
 
+def test_a_title_with_as_many_spaces_as_each_row_hides_no_commas():
+    result = read("Sensor log file\n" + "2024-01-02 10:11 AM,5,7\n" * 3)
+    assert grid(result)[-1] == ["2024-01-02 10:11 AM", "5", "7"]
+
+
 def test_a_title_and_a_short_row_hide_no_colons():
     result = read("Stock list\nitem:shelf:count\n" + "Rope:top:3\n" * 8 + "Nail:low\n")
     assert (grid(result)[0], result.warnings) == (["item", "shelf", "count"], [])
@@ -236,6 +241,7 @@ def test_a_title_and_a_short_row_hide_no_colons():
         ("Net weight\n5 kg\n12 lb\n", 1, "also be read with ' '"),
         ("name city land\nAnn York UK\nBo Lund SE\n", 1, "also be read with ' '"),
         ("name city age\nAnn York 31\nBo Lund 4\n", 3, "also be read as one column"),
+        ('He said "yes" today\nShe said "no" again\nWe cried "stop" twice\n', 1, "with ' '"),
         ("en:Hello\nde:Hallo\nfr:Salut\n", 1, "also be read with ':'"),
         ("urn:isbn:a1\nurn:isbn:b2\nurn:issn:c3\n", 1, "also be read with ':'"),
     ],
@@ -254,6 +260,10 @@ def test_an_unsure_rare_delimiter_is_named(text, width, cause):
         "Path\nC:\\a\nD:\\b\nC:\\c\n",
         "Link\nhttp://a:80/x\nhttp://b:81/y\nhttp://c:82/z\n",
         "Address\n12 Main St\n14 Elm Rd\n9 Oak Way\n3 Ash Rd\n",
+        "10:11:12 pump: on\n10:11:13 press: far too slow\n10:11:14 pump: off now\n",
+        "2024-01-02 10:11:12 INFO: it is on\n2024-01-02 10:11:13 WARN: slow\n" * 2,
+        "Date and time\n02/01/2024 10:11 pm\n03/01/2024 10:12 am\n",
+        "2001:0db8:85a3:0000:0000:8a2e:0370:7334\n2001:0db8:85a3:0000:0000:8a2e:0370:7335\n",
     ],
 )
 def test_ordinary_text_stays_one_column_without_a_warning(text):

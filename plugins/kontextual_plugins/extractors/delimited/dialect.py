@@ -191,7 +191,10 @@ def _is_content(lines: list[str], mark: str) -> bool:
 
 
 def _by_rare_mark(sample: str, to_the_top: bool = False) -> Guess:
-    """A rare delimiter, or one column. `to_the_top` it must part every line alike."""
+    """A rare delimiter, or one column.
+
+    `to_the_top` it must part every line alike, and leave no usual delimiter in most of them.
+    """
     found = Guess(Dialect(ONE_COLUMN))
     for dialect in _RARE:
         if (mark := dialect.delimiter) not in sample:
@@ -200,6 +203,8 @@ def _by_rare_mark(sample: str, to_the_top: bool = False) -> Guess:
         lines = lines if dialect == Dialect(" ") else [line.strip() + "\n" for line in lines]
         rows = list(dialect.reader(lines))
         if not rows or (to_the_top and len(set(map(len, rows))) > 1):
+            continue
+        if to_the_top and 2 * sum(_has_leftover(row, mark) for row in rows) > len(rows):
             continue
         verdict = judge_mark(mark, lines, rows)
         if verdict == "yes":

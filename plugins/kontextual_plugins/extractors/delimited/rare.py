@@ -14,14 +14,17 @@ _TIME = r"(?<![\d:])(?<!\d[,.])\d\d?(?::\d\d){1,3}(?![\d:])"
 # What holds colons or spaces of its own: a time, an address, a date, a phone number.
 _ONE_VALUE = {
     ":": re.compile(
-        rf"{_TIME}|\w://\S*|(?:[\da-fA-F]{{2}}:){{5}}[\da-fA-F:]*|^[A-Za-z]:\\|^[\da-f:]*::[\da-f:]*$"
+        rf"{_TIME}|\w://\S*|(?:[\da-fA-F]{{2}}:){{5}}[\da-fA-F:]*|^[A-Za-z]:\\"
+        r"|^[\da-f:]*::[\da-f:]*$|^(?=.*[a-f])(?:[\da-f]{4}:){7}[\da-f]{4}$"
     ),
     " ": re.compile(
         rf"^(?:(?:[A-Z][a-z]{{2}} |\d\d? |\d{{4}} ){{3}}|\d+[-/.]\w+[-/.]\d+ )?{_TIME}(?:\.\d+)?"
-        r"(?: [A-Z]{2,4}| [-+]\d\d:?\d\d| (?:19|20)\d\d){0,3}$|^(?:\+\d|0\d|\(\d)[-\d ()]{6,18}$"
+        r"(?: [A-Z]{2,4}| [ap]m| [-+]\d\d:?\d\d| (?:19|20)\d\d){0,3}$"
+        r"|^(?:\+\d|0\d|\(\d)[-\d ()]{6,18}$"
         r"|^(?:\d\d?\.? [^\W\d]{3,9}\.?|[^\W\d]{3,9}\.? \d\d?,?) (?:19|20)\d\d$"
     ),
 }
+_STAMP = re.compile(r"(?<![^ T\[])\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?\]? ")  # A time, as a log has it.
 
 
 def judge_mark(mark: str, lines: list[str], rows: list[Row]) -> Verdict:
@@ -34,15 +37,21 @@ def judge_mark(mark: str, lines: list[str], rows: list[Row]) -> Verdict:
         mark in _ONE_VALUE[mark].sub("", line) for line in lines[top + 1 :]
     ):
         return "no"
+    if mark == ":" and all(map(_STAMP.search, lines[top:])):
+        return "no"
     if top == 1 and len(rows[0]) == 1 and not are_labels(rows[1]):
         return "no"  # One name heads values of one pattern, such as `12 Main St`.
     head, *body = [row for row in rows if len(row) == width][:_JUDGED]
     # Spaces would cut a title into cells too, and any sentence has some.
     is_even = regular == len(rows) or (mark != " " and regular > 2)
-    if is_even and any(f'{mark}"x"' in line or f'"x"{mark}' in line for line in lines):
-        return "yes" if mark != " " or regular > 2 or '"x" "x"' in lines[-1] else "perhaps"
     columns = [list(filter(None, column)) for column in zip(*body, strict=True)]
     typed = sum(bool(column) and all(map(is_value, column)) for column in columns)
+    if is_even and any(f'{mark}"x"' in line or f'"x"{mark}' in line for line in lines):
+        if mark != " " or '"x" "x"' in lines[-1]:
+            return "yes"
+        # As `He said "no" twice` is: words around a quote, on every line and under no header.
+        is_speech = not typed and all(' "x" ' in line and '"x" "x"' not in line for line in lines)
+        return "yes" if regular > 2 and not is_speech else "perhaps"
     cells = [cell for row in body for cell in row]
     if is_even and width > 2 and 2 * sum(map(is_value, cells)) >= len(cells):
         return "yes"
