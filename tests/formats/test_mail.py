@@ -162,7 +162,12 @@ def test_a_damaged_mail_gives_what_is_left_and_says_so(rest):
 
 @pytest.mark.parametrize(
     "rest",
-    [b"\nA draft", b"Received: by mail.example.org\n\nAll of it.", b"Content-Length: 8\n\nA\nB\n"],
+    [
+        b"\nA draft",
+        b"Received: by mail.example.org\n\nAll of it.",
+        "Received: by mail.example.org\n\n会议在明天。".encode(),
+        b"Content-Length: 8\n\nA\nB\n",
+    ],
 )
 def test_a_mail_that_may_well_be_whole_gets_no_warning(rest):
     assert extract(Eml(), HEAD + rest).warnings == []

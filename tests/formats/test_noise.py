@@ -21,6 +21,19 @@ def test_text_is_no_noise(encoding):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "佢哋話㗎啦，𠮩嘢\ue01a喎，係㗎，唔好𨋢口等。",
+        "나랏말\ue537미中國에달아文字와로서르\ue1a7디아니㐀할씨",
+        "오늘도화이팅😀😀\ue056감사합니다",
+    ],
+)
+def test_a_language_that_mixes_rare_ranges_is_no_noise(text):
+    wide = text.encode("utf-16-le")
+    assert without_wide_noise(wide) == wide
+
+
+@pytest.mark.parametrize(
     ("cleaned", "encoding"), [(without_noise, "ascii"), (without_wide_noise, "utf-16-le")]
 )
 @pytest.mark.parametrize("seed", range(20))

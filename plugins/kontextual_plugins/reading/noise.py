@@ -28,6 +28,9 @@ _KINDS = "".join(
 ).encode()
 _AMONG_RARE = re.compile(rb"[aykps](?:h{0,24}+[aykps]){4,}+")
 _FEWEST_RANGES = 3
+# Cantonese and old Korean mix those ranges too. But they have no half of a pair alone, and nothing
+# of the scripts from Armenian to Tibetan or from Ethiopic to Balinese, as a tenth of noise is.
+_STRAY = re.compile("[\u0530-\u10ff\u1200-\u1cff\ud800-\udfff]")
 
 
 def without_noise(data: bytes, marks: bytes = b"") -> bytes:
@@ -37,7 +40,7 @@ def without_noise(data: bytes, marks: bytes = b"") -> bytes:
 
 
 def without_wide_noise(data: bytes) -> bytes:
-    """For text in UTF-16. No language mixes several of the rare ranges without a space."""
+    """For text in UTF-16. Noise mixes several of the rare ranges without a space."""
     kinds = data[1::2].translate(_KINDS)
     if not kinds.translate(None, b".h"):
         return data
@@ -46,7 +49,11 @@ def without_wide_noise(data: bytes) -> bytes:
         for found in _AMONG_RARE.finditer(kinds)
         if len(set(found[0]) - set(b"h")) >= _FEWEST_RANGES
     )
-    return _blanked(data, spans)
+    return _blanked(data, (span for span in spans if _has_strays(data[slice(*span)])))
+
+
+def _has_strays(data: bytes) -> bool:
+    return bool(_STRAY.search(data.decode("utf-16-le", "surrogatepass")))
 
 
 @cache

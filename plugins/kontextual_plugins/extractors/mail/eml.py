@@ -22,7 +22,7 @@ _EXTENSIONS = {"calendar": "ics", "plain": "txt", "jpeg": "jpg"}
 _CUT = "The mail ends before its last part does, so it may have been cut short."
 _CUT_BASE64 = (errors.InvalidBase64LengthDefect, errors.InvalidBase64PaddingDefect)
 _WIPED = bytes(64)
-_SENTENCE_ENDS = (b".", b"!", b"?")
+_SENTENCE_ENDS = tuple(mark.encode() for mark in ".!?。！？؟।")
 
 
 def read_eml(source: Source, document: DocumentBuilder) -> NormalizedDocument:
