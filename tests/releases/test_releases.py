@@ -104,3 +104,10 @@ def test_an_upgraded_workspace_has_the_lists_and_shows_restricted_callers_nothin
     assert list(workspace.list_assets().items) == list(workspace.summaries())
     assert len(workspace.list_assets(type="text/csv").items) == 1
     assert list(workspace.assets(principals=["everyone", "user:root"])) == []
+
+
+def test_an_upgraded_workspace_knows_how_many_files_each_source_has(first_release):
+    workspace = first_release
+    counted = sum(sum(source.files.values()) for source in workspace.sources.list())
+    live = workspace._db.value("SELECT count(*) FROM sources WHERE deleted IS NULL AND member = 0")
+    assert counted == live > 0
