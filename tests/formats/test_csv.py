@@ -230,6 +230,11 @@ def test_a_title_with_as_many_spaces_as_each_row_hides_no_commas():
     assert grid(result)[-1] == ["2024-01-02 10:11 AM", "5", "7"]
 
 
+def test_account_numbers_with_no_header_stay_whole():
+    accounts = ["DE02 1203 0000 0000 2020 51", "DE02 5001 0517 0137 0750 30"] * 2
+    assert grid(read("\n".join(accounts))) == [[account] for account in accounts]
+
+
 def test_a_title_and_a_short_row_hide_no_colons():
     result = read("Stock list\nitem:shelf:count\n" + "Rope:top:3\n" * 8 + "Nail:low\n")
     assert (grid(result)[0], result.warnings) == (["item", "shelf", "count"], [])
@@ -238,6 +243,7 @@ def test_a_title_and_a_short_row_hide_no_colons():
 @pytest.mark.parametrize(
     ("text", "width", "cause"),
     [
+        ("1 234 567\n12 000 450\n7 100 200\n", 1, "also be read with ' '"),
         ("Net weight\n5 kg\n12 lb\n", 1, "also be read with ' '"),
         ("name city land\nAnn York UK\nBo Lund SE\n", 1, "also be read with ' '"),
         ("name city age\nAnn York 31\nBo Lund 4\n", 3, "also be read as one column"),

@@ -11,7 +11,7 @@ Verdict = Literal["no", "perhaps", "probably", "yes"]
 _REGULAR = 0.8  # The share of a table's lines that are equally long, at least.
 _JUDGED = 20  # rows
 _TIME = r"(?<![\d:])(?<!\d[,.])\d\d?(?::\d\d){1,3}(?![\d:])"
-# What holds colons or spaces of its own: a time, an address, a date, a phone number.
+# What holds colons or spaces of its own: a time, an address, a date, a phone number, an IBAN.
 _ONE_VALUE = {
     ":": re.compile(
         rf"{_TIME}|\w://\S*|(?:[\da-fA-F]{{2}}:){{5}}[\da-fA-F:]*|^[A-Za-z]:\\"
@@ -22,8 +22,10 @@ _ONE_VALUE = {
         r"(?: [A-Z]{2,4}| [ap]m| [-+]\d\d:?\d\d| (?:19|20)\d\d){0,3}$"
         r"|^(?:\+\d|0\d|\(\d)[-\d ()]{6,18}$"
         r"|^(?:\d\d?\.? [^\W\d]{3,9}\.?|[^\W\d]{3,9}\.? \d\d?,?) (?:19|20)\d\d$"
+        r"|^[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?$"
     ),
 }
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?: \d{3})+(?:[.,]\d+)?\n")  # As France writes them.
 _STAMP = re.compile(r"(?<![^ T\[])\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?\]? ")  # A time, as a log has it.
 
 
@@ -39,6 +41,8 @@ def judge_mark(mark: str, lines: list[str], rows: list[Row]) -> Verdict:
         return "no"
     if mark == ":" and all(map(_STAMP.search, lines[top:])):
         return "no"
+    if mark == " " and all(map(_THOUSANDS.fullmatch, lines)):
+        return "perhaps"
     if top == 1 and len(rows[0]) == 1 and not are_labels(rows[1]):
         return "no"  # One name heads values of one pattern, such as `12 Main St`.
     head, *body = [row for row in rows if len(row) == width][:_JUDGED]
