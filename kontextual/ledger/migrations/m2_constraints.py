@@ -120,6 +120,10 @@ _NEW_INDEXES = """
     CREATE INDEX requests_in_order ON jobs (seq) WHERE parent IS NULL;
     CREATE INDEX jobs_gone_wrong ON jobs (state, seq) WHERE state = 'failed'
         OR state = 'quarantined' OR state = 'canceled' OR state = 'partially_completed';
+    CREATE INDEX jobs_of_note ON jobs (parent, state) WHERE state = 'completed' AND (
+        result IS NOT NULL OR outcome <> 'succeeded' OR action = 'moved'
+        OR replace(uri, '!/', '') <> uri
+    );
     CREATE INDEX job_sources_by_job ON job_sources (job);
     {one_source};
     CREATE INDEX sources_by_problem ON sources (problem, seq)

@@ -22,6 +22,10 @@ SHOWN = 100
 SPENT = "microseconds of "  # With an extractor's name, the counter of its time.
 UNCHANGED = diagnose("source.unchanged", "It has not changed.", severity="info")
 _BAD: list[State] = ["failed", "quarantined"]
+_ENDED = ["completed", *RETRYABLE]
+# The condition of the index `jobs_of_note`, which serves only a query that spells it alike.
+_OF_NOTE = f"""state = 'completed'
+    AND (result IS NOT NULL OR outcome <> 'succeeded' OR action = 'moved' OR {IS_MEMBER})"""
 _CHILD = "SELECT id, state, stage, uri, outcome, action, asset_id, version, result FROM jobs"
 
 
@@ -39,7 +43,7 @@ def _status(db: Database, seq: int) -> Job:
     request, summary = job.request, job.summary
     if above:
         [own] = items(db, seq)
-        counts, members = _tally(db, "seq", seq, Counts())
+        counts, members = _tally(_grouped(db, "seq = ? AND state IN ?", seq, _ENDED), Counts())
         inputs, diagnostics = (own.uri,), own.diagnostics
     else:
         counts, members = totals(db, job)
@@ -86,16 +90,25 @@ def totals(db: Database, job: Parent) -> tuple[Counts, Counts]:
     summary = job.summary
     if summary.counts and summary.members:
         return summary.counts, summary.members
-    return _tally(db, "parent", job.seq, replace(summary.unchanged, deleted=summary.deleted))
+    # Most files simply succeed, and an index gives their number without a look at their rows.
+    noted = _grouped(db, f"parent = ? AND {_OF_NOTE}", job.seq, member=IS_MEMBER)
+    plain = children.count(db, job.seq, ["completed"]) - sum(row[-1] for row in noted)
+    counts = replace(summary.unchanged, deleted=summary.deleted)
+    counts.succeeded += plain
+    bad = _grouped(db, "parent = ? AND state IN ?", job.seq, list(RETRYABLE), member=IS_MEMBER)
+    return _tally(noted + bad, counts)
 
 
-def _tally(db: Database, column: str, seq: int, counts: Counts) -> tuple[Counts, Counts]:
+def _grouped(db: Database, where: str, *values: object, member: str = "0") -> list[Row]:
+    """Jobs with the same end, whether they count as a `member`, and their number."""
+    sql = f"SELECT state, outcome, action, result, {member}, count(*) FROM jobs WHERE {where}"
+    return db.query(f"{sql} GROUP BY 1, 2, 3, 4, 5", *values)
+
+
+def _tally(groups: list[Row], counts: Counts) -> tuple[Counts, Counts]:
     members = Counts()
-    sql = f"""SELECT state, outcome, action, result, {IS_MEMBER}, count(*) FROM jobs
-        WHERE {column} = ? AND state IN ? GROUP BY 1, 2, 3, 4, 5"""
-    rows = db.query(sql, seq, ["completed", *RETRYABLE])
-    for state, outcome, action, result, is_member, amount in rows:
-        own = members if is_member and column == "parent" else counts
+    for state, outcome, action, result, is_member, amount in groups:
+        own = members if is_member else counts
         own.add(outcome if state == "completed" else state, amount)
         own.moved += amount * (action == "moved")
         if result:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import children, jobs
+from kontextual.ledger.queries import children, jobs, reports
 from kontextual.ledger.queries.places import all_of, within
 from kontextual.model.diagnostic import Diagnostic
 from kontextual.model.errors import KontextualError
@@ -32,8 +32,10 @@ def cancel(db: Database, job_id: str, actor: str, why: Diagnostic | None = None)
                     cancel(db, part.job_id, actor)
         if above:
             db.query("UPDATE jobs SET result = NULL WHERE seq = ?", seq)
-        elif why:
-            job.summary.diagnostics.append(why)
+        elif why or job.kind == "ingest":
+            job.summary.diagnostics += [why] if why else []
+            if job.kind == "ingest":
+                job.summary.counts, job.summary.members = reports.totals(db, job)
             jobs.save(db, job)
 
 
