@@ -18,7 +18,7 @@ from kontextual.ledger.queries import vectors
 from kontextual.ledger.queries.vectors import Model
 
 if TYPE_CHECKING:
-    from usearch.index import Index
+    from kontextual.index.vector_library import Index
 
 SHARD = 1 << 17  # Vectors. With 384 dimensions such a graph takes 70 MB.
 FEW = 1000  # So many are compared directly sooner than a file is written again for them.
@@ -43,9 +43,8 @@ class GraphFiles:
         ]
 
     def extend(self) -> Iterator[int]:
-        from usearch.index import Index
-
         from kontextual.index.likeness import as_matrix
+        from kontextual.index.vector_library import Index
 
         for after, until in self.gaps() if self._folder else ():
             if until - after < (FEW if until % SHARD else 1):
@@ -108,7 +107,7 @@ class GraphFiles:
 
     def _view(self, name: str) -> "Index | None":
         """None for a file that is damaged, or from before the ledger was restored."""
-        from usearch.index import Index
+        from kontextual.index.vector_library import Index
 
         for last, digest, _ in vectors.by_row(self._db, [_last(name)]):
             with suppress(OSError, RuntimeError, ValueError):

@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy
 from numpy.typing import NDArray
-from usearch.compiled import MetricKind
-from usearch.index import search
 
+from kontextual.index.vector_library import MetricKind, search
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import index, vectors
 from kontextual.ledger.queries.vectors import Model

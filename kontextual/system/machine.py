@@ -32,3 +32,12 @@ def share_heap() -> None:
 
         with suppress(AttributeError):  # Other C libraries have no such setting.
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+
+
+def load_cpp_runtime() -> None:
+    """Have the libraries that load from now on share the system's, where it has one."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(OSError):
+            ctypes.CDLL("libstdc++.so.6", ctypes.RTLD_GLOBAL)

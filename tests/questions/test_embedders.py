@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -135,3 +137,9 @@ def test_no_server_is_taken_for_granted(notices, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     with pytest.raises(KontextualError, match="needs a server's URL"):
         notices.index(model="openai:small")
+
+
+def test_a_model_can_be_loaded_after_vectors_were_searched():
+    program = "import kontextual.index.likeness, onnxruntime"
+    quiet = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
+    assert subprocess.run([sys.executable, "-c", program], env=quiet).returncode == 0
