@@ -27,7 +27,7 @@ def total_rows(rows: Sequence[list[str]], top: int = 0) -> list[int]:
     words = re.compile(_LABEL)  # Here, so that a command that builds no table does not wait for it.
     end = len(rows) - _ROWS_AT_THE_END
     first = end if len(rows) - top > _MOST_ROWS_SEARCHED else top + 1
-    labels = [row[0] or next(filter(None, row), "") for row in rows[first:]]
+    labels = [(row and row[0]) or next(filter(None, row), "") for row in rows[first:]]
     # Most tables repeat their labels or have numbers for them, and the pattern is slow.
     named = {label for label in set(labels) if len(label) <= _LONGEST_LABEL and not label.isdigit()}
     named = set(filter(words.search, named))
