@@ -178,6 +178,7 @@ def test_an_operator_follows_a_job_and_clears_the_problems(share, visit, tmp_pat
     share.fill(12)
     share.write("flaky.act", "flaky 3")
     with serving(share, "--poll", "--rescan", "9999") as server:
+        until(lambda: server.get("/v1/problems")["items"])
         server.settle()
         page = visit(server)
         follow(page, "Problems", "flaky.act")
