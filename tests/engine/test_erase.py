@@ -66,6 +66,51 @@ def test_consumers_get_a_delete_and_the_file_stays_out_until_it_changes(anywhere
     assert share.texts(anywhere) == {"a.act": "Cleaned"} and anywhere.verify() == []
 
 
+@pytest.mark.parametrize("identity", ["source-location", "content-digest"])
+@pytest.mark.parametrize("filler", [0, 2 << 20], ids=["whole", "listed"])
+def test_members_that_it_had_at_an_earlier_path_go_too(workspace, share, identity, filler):
+    members = {"good.txt": "Apples", "noise.bin": os.urandom(filler), f"{WORD}.docx": "PK\3\4"}
+    for held in (members | {"dropped.txt": WORD}, members):
+        path = share.write("old.zip", zipped(held))
+        workspace.ingest(share, identity=identity)
+    for name in ("other.zip", "box.zip"):
+        path = path.rename(share / name)
+        workspace.ingest(share)
+    workspace.erase(path)
+    assert holders() == set() and workspace.verify() == []
+    assert replay(fed(workspace)) == exported(workspace) == {}
+
+
+def test_a_job_from_before_its_source_was_moved_names_no_member(workspace, share):
+    share.write("old/box.zip", zipped({"good.txt": "Apples", f"{WORD}.docx": "PK\3\4"}))
+    workspace.ingest(share / "old")
+    workspace.sources.move(share / "old", (share / "old").rename(share / "new"))
+    workspace.erase(share / "new/box.zip")
+    assert holders() == set() and workspace.verify() == []
+
+
+def test_a_bad_file_is_not_quoted_at_its_earlier_path(workspace, share):
+    path = share.write("old.act", f"sleep {WORD}")  # The error quotes what is no number.
+    workspace.ingest(share), workspace.ingest(share)
+    assert WORD in workspace.explain(path).reason
+    for name in ("other.act", "new.act"):
+        path = path.rename(share / name)
+        workspace.ingest(share)
+    workspace.erase(path)
+    assert holders() == set() and workspace.verify() == []
+
+
+def test_a_new_file_at_an_earlier_path_stays(anywhere, share):
+    path = share.write("old.zip", zipped({"a.txt": WORD}))
+    anywhere.ingest(share, identity="content-digest")
+    path = path.rename(share / "box.zip")
+    anywhere.ingest(share)
+    share.write("old.zip", zipped({"a.txt": "Apples"}))
+    anywhere.ingest(share)
+    anywhere.erase(path)
+    assert share.texts(anywhere)["old.zip!/a.txt"] == "Apples" and anywhere.verify() == []
+
+
 def test_copies_elsewhere_stay_and_are_named(workspace, share):
     path = share.write("a.txt", WORD)
     copy = share.write("box.zip", zipped({"b.txt": WORD}))

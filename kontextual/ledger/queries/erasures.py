@@ -24,6 +24,7 @@ from kontextual.model.item import Item, Permissions
 from kontextual.model.job import moment
 from kontextual.model.uri import MEMBER, to_path
 from kontextual.rules.identity import Copy
+from kontextual.rules.transitions import UNFINISHED
 
 UNSCRUBBED = "erasures not yet scrubbed"  # A counter, so that a kill cannot lose that last step.
 _NOTHING = hashlib.sha256().hexdigest()
@@ -36,6 +37,7 @@ class Traces:
     `assets` gives the number and id of each that they ever were, `former` the paths at which the
     deleted ones among those lay, and `copies` the paths of other assets with the same content.
     `uploads` are those of the files that were sent to the server, and go too.
+    `earlier` has the paths that the files had before, where no file is now.
     """
 
     files: list[Record]
@@ -45,12 +47,36 @@ class Traces:
     former: list[str]
     copies: list[str]
     uploads: list[str]
+    earlier: set[str]
 
 
 def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
+    """The members at an earlier path are the file's too, and may lead to further paths."""
+    traces = _trace(db, uris, asset, set())
+    while more := _earlier_paths(db, traces) - traces.earlier:
+        traces = _trace(db, uris, asset, traces.earlier | more)
+    return traces
+
+
+def _earlier_paths(db: Database, traces: Traces) -> set[str]:
+    named = {file.uri for file in traces.files}
+    # A file that was always bad has no asset, so only `moved_to` tells where it came from.
+    rows = db.query(
+        """SELECT uri FROM sources WHERE deleted IS NOT NULL
+        AND (asset IN ? OR asset IS NULL AND moved_to IN ?)""",
+        *(list(traces.assets), [*named, *traces.earlier]),
+    )
+    # Jobs keep the paths from before their source was moved.
+    rows += db.query("SELECT uri FROM jobs WHERE asset_id IN ?", list(traces.assets.values()))
+    paths = {uri for (uri,) in rows if MEMBER not in uri} - named
+    return paths - {row[0] for row in sources.tokens(db, list(paths))}
+
+
+def _trace(db: Database, uris: list[str], asset: int | None, earlier: set[str]) -> Traces:
     files = list(sources.records(db, uris).values())
     in_span = "s.uri >= ? AND s.uri < ?"
-    inside = [m for file in files for m in sources.select(db, in_span, *span(file.uri + MEMBER))]
+    containers = [*(file.uri for file in files), *sorted(earlier)]
+    inside = [m for uri in containers for m in sources.select(db, in_span, *span(uri + MEMBER))]
     # A member that is one copy of an asset leaves it, and the asset lives on with the others.
     leaving = {record.uri for record in files + inside}
     sql = "SELECT seq, id, copies FROM assets WHERE id IN ? OR seq = ?"
@@ -81,8 +107,8 @@ def trace(db: Database, uris: list[str], asset: int | None) -> Traces:
     sql = "SELECT uri FROM sources WHERE extraction IN ? AND deleted IS NULL"
     copies.update(uri for (uri,) in db.query(sql, list(contents)) if uri not in leaving)
     versions = db.value("SELECT count(*) FROM versions WHERE asset IN ?", list(assets))
-    sent = uploads.among(db, uris)
-    return Traces(files, inside, assets, versions, sorted(former), sorted(copies - former), sent)
+    elsewhere = sorted(former), sorted(copies - former)
+    return Traces(files, inside, assets, versions, *elsewhere, uploads.among(db, uris), earlier)
 
 
 def _contents(db: Database, own: list[int], assets: list[int]) -> set[int]:
@@ -118,9 +144,15 @@ def erase(db: Database, job: Parent, traces: Traces) -> None:
     uris = [file.uri for file in traces.files]
     _clear_containers(db, uris)
     # A listed member's job names it, and may quote it.
-    db.each("DELETE FROM jobs WHERE uri >= ? AND uri < ?", [span(uri + MEMBER) for uri in uris])
+    spans = [span(uri + MEMBER) for uri in (*uris, *traces.earlier)]
+    db.each("DELETE FROM jobs WHERE uri >= ? AND uri < ?", spans)
     db.query("DELETE FROM jobs WHERE uri IN ?", [uri for uri in uris if MEMBER in uri])
-    _clear_jobs(db, {uri.partition(MEMBER)[0] for uri in uris})
+    _clear_jobs(db, {uri.partition(MEMBER)[0] for uri in uris}, traces.earlier)
+    db.query(
+        """UPDATE sources SET verdict = 'skipped', problem = NULL, diagnostics = NULL
+        WHERE uri IN ? AND problem IS NOT NULL""",
+        list(traces.earlier),
+    )
     pruning.drop_unreferenced(db)
     db.count(UNSCRUBBED, 1)
 
@@ -213,12 +245,14 @@ def _clear_containers(db: Database, uris: list[str]) -> None:
     db.update("extractions", "summary", bare, "reusable = 0")
 
 
-def _clear_jobs(db: Database, files: set[str]) -> None:
+def _clear_jobs(db: Database, named: set[str], earlier: set[str]) -> None:
     """A diagnostic may quote the file that it is about."""
-    db.each(
-        "UPDATE jobs SET input = ?, result = NULL WHERE uri = ?",
-        [(json.encode(Item(uri, "", 0)), uri) for uri in files],
-    )
+    files = named | earlier
+    for uri in files:
+        # An unfinished job at an earlier path is for a new file there.
+        spared = [] if uri in named else UNFINISHED
+        sql = "UPDATE jobs SET input = ?, result = NULL WHERE uri = ? AND NOT state IN ?"
+        db.query(sql, json.encode(Item(uri, "", 0)), uri, spared)
     for (digest,) in db.query("SELECT digest FROM listings"):
         page = sources.load_page(db, digest)
         others = [(uri, verdict, () if uri in files else why) for uri, verdict, why in page.others]
