@@ -26,10 +26,14 @@ SOURCES: dict[str, Any] = {
     "inbox": Inbox,
 }
 _SECRET_KEY = re.compile(
-    r"(?:^|_)(?:password|passwd|secret|token|(?:api|secret|access)_key)$", re.IGNORECASE
+    r"(?:^|[_-])(?:password|passwd|secret|token|authorization|(?:api|secret|access)[_-]?key)$",
+    re.IGNORECASE,
 )
 _SECRET_VALUE = re.compile(
-    r"://[^/:@]*:.*@|[?&;][\w-]*(?:password|pwd|signature|sig|token|secret)=", re.IGNORECASE
+    r"://[^/:@]*:.*@"  # In front of a URL's host.
+    r"|[?&;][\w-]*(?:password|pwd|signature|sig|token|secret|(?:api|access|account)[_-]?key)="
+    r"|(?:^|[\s=+]|%3B)(?:password|pwd)\s*(?:=|%3D)",  # In a libpq or ODBC connection string.
+    re.IGNORECASE,
 )
 _CATALOG = SinkInfo(
     name=CATALOG, version="1", atomic_receipt=True, visible_receipts=True, retention_days=math.inf

@@ -92,6 +92,11 @@ def test_an_edited_flow_stops_until_it_is_migrated_and_keeps_its_place(share):
         (CHANGES, {"type": "sql", "url": "sqlite:///a.db", "max_chars": 0}, "max_chars"),
         ({"type": "inbox", "path": "."}, OUT, "its own output"),
         (CHANGES, {"type": "sql", "url": "postgresql://me:hunter2@db/x"}, "secret"),
+        (CHANGES, {"type": "sql", "url": "sqlite:///a.db?api-key=hunter2"}, "secret"),
+        (CHANGES, {"type": "sql", "url": "sqlite:///a.db?odbc_connect=PWD%3Dhunter2"}, "secret"),
+        (CHANGES, OUT | {"dsn": "dbname=x password = hunter2"}, "secret"),
+        (CHANGES, OUT | {"headers": {"X-Api-Key": "hunter2"}}, "secret"),
+        (CHANGES, OUT | {"headers": {"Authorization": "Bearer hunter2"}}, "secret"),
         ({"type": "dated", "path": ".", "start": "2024-01-01", "pattern": "%Y"}, OUT, "each day"),
     ],
 )
