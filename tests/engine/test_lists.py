@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from kontextual import KontextualError
 from tests.support import cli, lines, zipped
@@ -42,6 +43,14 @@ def test_assets_by_path_type_state_and_time(anywhere, share):
     assert names(type="md") == names(type="text/markdown") == ["a/2.md", "a/box.zip!/in.md"]
     assert (names(state="stale"), names(state="deleted")) == (["spoiled.txt"], ["gone.txt"])
     assert names(since=between, state="current") == ["a/3.txt"]
+
+
+def test_a_media_type_is_found_in_any_letter_case(anywhere, share):
+    path, kind = share.write("a.txt", "Apples"), "application/vnd.ms-excel.sheet.macroEnabled.12"
+    anywhere.ingest(path)
+    anywhere.submit(path, replace(anywhere.asset(path).document, media_type=kind))
+    assert len(anywhere.list_assets(type=kind).items) == 1
+    assert len(anywhere.list_assets(type="xlsm").items) == 1
 
 
 def test_a_page_does_not_shift_when_earlier_rows_go(anywhere, share):

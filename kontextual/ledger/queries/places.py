@@ -24,10 +24,10 @@ def of_type(media_type: str, uri: str, kind: str) -> Condition:
     """`kind` is an extension, or a media type such as `text/*`. The others name columns."""
     kind = re.sub(r"[^\w+./*-]", "", kind.lower())
     if "/" in kind:
-        return f"{media_type} LIKE ?", [kind.replace("*", "%")]
+        return f"lower({media_type}) LIKE ?", [kind.replace("*", "%")]
     extension = "." + kind.lstrip("*.")
     values: list[object] = [BY_EXTENSION.get(extension, ""), "%" + extension]
-    return f"({media_type} = ? OR lower({uri}) LIKE ?)", values
+    return f"(lower({media_type}) = ? OR lower({uri}) LIKE ?)", values
 
 
 def all_of(*conditions: Condition | None) -> Condition:
