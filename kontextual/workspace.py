@@ -568,6 +568,7 @@ class Workspace(Wiring):
     def _page(self, query: Callable[..., T], *arguments: object, limit: int) -> T:
         if limit < 1:
             raise ValueError("limit must be at least 1")
+        pages.refuse_null(*arguments)
         with self._db.read():
             return query(self._db, *arguments, limit)
 

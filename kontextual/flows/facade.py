@@ -15,7 +15,7 @@ from kontextual.flows.sources import cursor_of
 from kontextual.jobs.context import Context, Stopped, log
 from kontextual.jobs.runner import Runner
 from kontextual.ledger.drivers.database import Database
-from kontextual.ledger.queries import feed, flows, jobs, leases, reports, retries
+from kontextual.ledger.queries import feed, flows, jobs, leases, pages, reports, retries
 from kontextual.model.diagnostic import Diagnostic, diagnose
 from kontextual.model.envelope import Signature
 from kontextual.model.errors import KontextualError
@@ -119,6 +119,7 @@ class Flows:
             raise ValueError("limit must be at least 1")
         if _own(name) not in self._config.flows:
             self.get(name)
+        pages.refuse_null(cursor)
         return flows.receipts(self._db, name, cursor, limit)
 
     def status(self, flow: Flow | str) -> FlowStatus:

@@ -53,6 +53,12 @@ def test_a_media_type_is_found_in_any_letter_case(anywhere, share):
     assert len(anywhere.list_assets(type="xlsm").items) == 1
 
 
+@pytest.mark.parametrize("method", ["list_assets", "problems"])
+def test_a_cursor_with_a_null_character_is_the_callers_fault(anywhere, method):
+    with pytest.raises(KontextualError, match="null character"):
+        getattr(anywhere, method)(cursor="a\0 1")
+
+
 def test_a_page_does_not_shift_when_earlier_rows_go(anywhere, share):
     share.fill(6)
     anywhere.ingest(share)

@@ -179,6 +179,12 @@ def of_holds(db: Database, path: str | None, cursor: str | None, limit: int) -> 
     return _page(rows, limit, itemgetter(1))
 
 
+def refuse_null(*given: object) -> None:
+    """PostgreSQL takes no null character, and its error would blame the workspace."""
+    if any(isinstance(value, str) and "\0" in value for value in given):
+        raise KontextualError("config.invalid", "A cursor or filter cannot hold a null character.")
+
+
 def _page(rows: Sequence[Row], limit: int, item: Callable[[Row], T]) -> Page[T]:
     """`rows` begin with their cursors. One more than `limit` shows that another page follows."""
     cursor = str(rows[limit - 1][0]) if len(rows) > limit else None
