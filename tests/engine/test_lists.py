@@ -59,6 +59,12 @@ def test_a_cursor_with_a_null_character_is_the_callers_fault(anywhere, method):
         getattr(anywhere, method)(cursor="a\0 1")
 
 
+def test_a_version_too_large_for_the_database_is_not_found(anywhere, share):
+    anywhere.ingest(path := share.write("a.txt", "Apples"))
+    with pytest.raises(KontextualError, match="has no version"):
+        anywhere.asset(path, 2**64)
+
+
 def test_a_page_does_not_shift_when_earlier_rows_go(anywhere, share):
     share.fill(6)
     anywhere.ingest(share)

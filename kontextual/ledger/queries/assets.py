@@ -23,6 +23,7 @@ PROVENANCE = """b.job_id, b.correlation_id, b.actor, b.time, v.connector, v.meta
     e.summary"""
 MADE_BY = "JOIN batches b ON b.seq = v.batch JOIN extractions e ON e.seq = v.extraction"
 FEW_BYTES = 4000  # Of an asset's list of copies.
+_LAST_VERSION = 2**31 - 1  # The most that its column holds.
 _LAST_SECOND = 32_503_680_000  # The year 3000. A file's time can be set to anything.
 _documents = json.Decoder(NormalizedDocument)
 
@@ -107,7 +108,7 @@ def get(db: Database, seq: int, version: int | None = None, caller: Caller = Non
         JOIN versions v ON v.asset = a.seq {MADE_BY}
         WHERE a.seq = ? AND v.version = coalesce(?, a.version)""",
         seq,
-        version,
+        version and min(max(version, 0), _LAST_VERSION),
     )
     if not rows or (version and caller and version not in _open_versions(db, seq, caller)):
         kept = ", ".join(str(found.version) for found in versions(db, seq, caller))
