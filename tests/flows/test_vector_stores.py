@@ -1,7 +1,9 @@
 """The sinks of vector stores, against the real libraries and a real pgvector."""
 
 import math
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -138,3 +140,20 @@ def test_a_qdrant_that_cannot_be_had_is_a_passing_fault(request, workspace):
             assert (found.code, found.retriable) == ("sink.failed", True) and words in found.hint
     with pytest.raises(KontextualError, match="either the `url`"):
         workspace.flows.check(Flow("c", CHANGES, folder | server))
+
+
+@pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
+@pytest.mark.parametrize("key", ["hunter2\n", "hunter2\nmore", "hunter2é"])
+def test_a_key_that_fits_no_header_is_not_quoted(workspace, share, monkeypatch, key):
+    pytest.importorskip("qdrant_client")
+    monkeypatch.setenv("QDRANT_KEY", key)
+    share.write("a.txt", "Apples")
+    workspace.ingest(share)
+    with ThreadingHTTPServer((HOST, 0), BaseHTTPRequestHandler) as http:  # It answers all with 501.
+        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"http://{HOST}:{http.server_port}"
+        sink = {"type": "qdrant", "url": url, "api_key_env": "QDRANT_KEY"}
+        job = workspace.flows.run(Flow("index", CHANGES, sink))
+        http.shutdown()
+    said = repr(job.diagnostics)
+    assert "hunter2" not in said and ("501" if key.endswith("\n") else "QDRANT_KEY") in said

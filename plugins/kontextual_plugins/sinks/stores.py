@@ -12,7 +12,7 @@ from typing import Annotated, Any, Protocol
 
 import msgspec
 
-from kontextual import Embedded, Publication, Receipt, Sender, SinkInfo
+from kontextual import Embedded, KontextualError, Publication, Receipt, Sender, SinkInfo
 from kontextual_plugins.sinks.vectors import lacking, secret
 
 Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,199}$")]
@@ -92,7 +92,11 @@ class Qdrant(_InStore):
         from kontextual_plugins.sinks.qdrant import opened
 
         given = msgspec.convert(settings, QdrantSettings)
-        return opened(given.url, given.path, secret(given.api_key_env), given.collection)
+        key = (secret(given.api_key_env) or "").strip()
+        if not (key.isascii() and key.isprintable()):  # The library's error would quote it.
+            message = f"{given.api_key_env} holds characters that no key has."
+            raise KontextualError("sink.failed", message, "Set it to the key alone.")
+        return opened(given.url, given.path, key or None, given.collection)
 
 
 class LanceSettings(msgspec.Struct):
