@@ -144,3 +144,10 @@ def test_a_password_with_a_slash_is_neither_stored_nor_printed(ftp):
     assert "source.credentials" in done.stdout + done.stderr
     stored = b"".join(path.read_bytes() for path in Path().rglob("*") if path.is_file())
     assert "ter2" not in done.stdout + done.stderr and b"ter2" not in stored
+
+
+def test_the_signed_address_that_a_server_leads_to_is_not_named(site, workspace):
+    site.pages = {"a.txt": 302, "signed.txt": 503}
+    site.headers["Location"] = "/signed.txt?signature=hunter2"
+    [found] = workspace.ingest(f"{site.url}/a.txt", backoff=0.001).diagnostics
+    assert "503" in found.message and "hunter2" not in repr(found)
