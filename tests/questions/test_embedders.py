@@ -133,6 +133,15 @@ def test_a_server_that_refuses_is_an_error_without_the_key(notices, server, scri
     assert len(server.seen) == len(script) and asked(notices, "dogs") == ["gate.txt"]
 
 
+@pytest.mark.parametrize("key", [KEY, ""])
+def test_a_password_in_netrc_is_not_sent_in_place_of_the_key(notices, server, monkeypatch, key):
+    Path("netrc").write_text("default login anna password hunter2\n")
+    monkeypatch.setenv("NETRC", os.path.abspath("netrc"))
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    notices.index(model="openai:small")
+    assert {sent for _, _, sent, _ in server.seen} == {f"Bearer {key}" if key else None}
+
+
 def test_no_server_is_taken_for_granted(notices, monkeypatch):
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
     with pytest.raises(KontextualError, match="needs a server's URL"):

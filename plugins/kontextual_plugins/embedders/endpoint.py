@@ -89,11 +89,15 @@ class Endpoint:
             raise KontextualError(
                 "embedder.failed", f"{variable} holds characters that no key has."
             )
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+
+        # With no `auth`, requests would replace the header with a password from ~/.netrc.
+        def sign(request: "requests.PreparedRequest") -> "requests.PreparedRequest":
+            if key:
+                request.headers["Authorization"] = f"Bearer {key}"
+            return request
+
         try:
-            answer = session.post(
-                url, json=body, headers=headers, timeout=timeout, allow_redirects=False
-            )
+            answer = session.post(url, json=body, auth=sign, timeout=timeout, allow_redirects=False)
         except requests.RequestException as error:
             message = f"{url} did not answer ({type(error).__name__})."
             hint = "Check the URL and that the server is up. What was embedded so far is kept."
