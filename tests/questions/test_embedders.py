@@ -1,5 +1,6 @@
 """The built-in embedders: a real ONNX model, and a server on loopback."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -74,6 +75,45 @@ def test_no_model_and_no_network_say_what_to_do(notices, tmp_path):
     with pytest.raises(KontextualError, match="There is no model in"):
         notices.index(model="share")
     assert asked(notices, "dogs") == ["gate.txt"]
+
+
+@pytest.mark.parametrize("failing", [hub.POOLING, f"{hub.WEIGHTS[0]}_data", hub.WEIGHTS[0]])
+def test_a_download_that_broke_off_is_not_taken_for_the_whole_model(tmp_path, failing):
+    files = {hub.TOKENIZER, hub.POOLING, f"{hub.WEIGHTS[0]}_data", *hub.WEIGHTS[:2]}
+    refused = {failing}
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            name = self.path.partition("/resolve/")[2].partition("/")[2]
+            self.send_response(400 if name in refused else 200 if name in files else 404)
+            if name not in files:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(name.encode()).hexdigest()[:40])
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(b"{}")
+
+        def log_message(self, *_):
+            pass
+
+    def fetch():
+        own = {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": f"http://{HOST}:{http.server_port}"}
+        program = "from kontextual_plugins.embedders import hub; print(hub.fetch('a/b'), end='')"
+        command = [sys.executable, "-c", program]
+        return subprocess.run(command, env=os.environ | own, capture_output=True, text=True)
+
+    with ThreadingHTTPServer((HOST, 0), Hub) as http:
+        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+        first = fetch()
+        refused.clear()
+        second = fetch()
+        http.shutdown()
+    assert "could not be downloaded" in first.stderr
+    assert Path(second.stdout, failing).is_file(), second.stderr
 
 
 @pytest.fixture

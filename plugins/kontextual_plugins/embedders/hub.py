@@ -1,7 +1,6 @@
 """Fetch a model from the Hugging Face hub into its usual cache, unless it is there."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 
 from kontextual import AdapterUnavailableError
@@ -12,6 +11,7 @@ WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx
 POOLING = "1_Pooling/config.json"
 PROMPTS = "config_sentence_transformers.json"
 WINDOW = "tokenizer_config.json"
+_ABSENT = (403, 404)  # A mirror may answer with either for a file that it does not carry.
 
 
 def fetch(model: str) -> Path:
@@ -34,12 +34,17 @@ def fetch(model: str) -> Path:
         get_hf_file_metadata(hf_hub_url(model, TOKENIZER), timeout=constants.HF_HUB_ETAG_TIMEOUT)
         folder = Path(hf_hub_download(model, TOKENIZER)).parent
     except Exception as error:  # The hub's errors are of many kinds, and run to many lines.
-        raise _unavailable(model, f"{str(error).strip().splitlines()[0]}") from error
+        raise _unavailable(model, _first_line(error)) from error
 
     def got(name: str) -> bool:
-        with suppress(OSError):
+        """False if the model has no such file. A failed download must not pass for that."""
+        try:
             return bool(hf_hub_download(model, name, revision=folder.name))
-        return False
+        except Exception as error:
+            answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+            if any(getattr(answer, "status_code", None) in _ABSENT for answer in answers):
+                return False
+            raise _unavailable(model, _first_line(error)) from error
 
     for name in (POOLING, PROMPTS, WINDOW):
         got(name)
@@ -47,6 +52,10 @@ def fetch(model: str) -> Path:
     if not any(got(f"{name}_data") | got(name) for name in WEIGHTS):
         raise _unavailable(model, f"None of {', '.join(WEIGHTS)} could be had.")
     return folder
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def _unavailable(model: str, cause: str) -> AdapterUnavailableError:
