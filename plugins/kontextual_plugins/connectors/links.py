@@ -1,5 +1,6 @@
 """Which links a listing of a local folder follows."""
 
+import errno
 import os
 
 from kontextual import Diagnostic, Scan
@@ -21,7 +22,7 @@ class Links:
         return Diagnostic("source.link_skipped", reason, hint, "info") if reason else None
 
     def _reason(self, target: str, inside: bool, is_folder: bool) -> str | None:
-        if not os.path.exists(target):
+        if _is_missing(target):
             return "It is a link that leads nowhere."
         if not inside and not self._scan.follow_symlinks:
             return "It is a link that leaves the root."
@@ -36,3 +37,12 @@ class Links:
                 return "It is a link to a folder that is listed under another name."
             self._followed.add(folder)
         return None
+
+
+def _is_missing(path: str) -> bool:
+    """What is closed to us, or on a mount that fails, may well be there, and is no deletion."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
+    return False

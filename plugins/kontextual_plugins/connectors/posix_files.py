@@ -238,7 +238,11 @@ class _Walk:
             if skip := self._links.refusal(target, is_folder):
                 yield _item(uri, status, Permissions(), skip)
                 return
-            status = os.stat(target)
+            try:
+                status = os.stat(target)
+            except OSError as error:
+                yield self._gap(path, error)
+                return
         if not is_folder:
             above = (self._base + folder)[:-1] or "/"
             way = (
