@@ -120,6 +120,7 @@ class Service:
         return follow
 
     def _start(self, kind: str, name: str, work: Work) -> None:
+        self._stop(kind, name)  # A task that lost its entry could never be stopped.
         label = f"The {kind} {to_path(name)}".strip()
         self._tasks[kind, name] = task = _Task()
         task.thread = threading.Thread(target=_persist, args=(task, label, work), name=label)

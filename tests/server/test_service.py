@@ -113,3 +113,14 @@ def test_without_the_extras_watch_runs_the_flows_and_serve_says_what_is_missing(
     for command, extra in ((["serve", "--port", "0"], "server"), (["mcp"], "mcp")):
         with background(*command, command=plain) as process:
             assert process.wait(60) == 1 and f"`{extra}` extra" in process.err.read_text()
+
+
+def test_a_source_moved_to_a_watched_place_leaves_no_watcher_behind(share):
+    share.write("a.txt", "Apples")
+    (other := Path("other").resolve()).mkdir()
+    with serving(share, other) as server:
+        server.settle()
+        moved = server.admin.post("/sources/move", data={"path": str(share.path), "to": str(other)})
+        assert moved.status_code == 303, moved.text
+        server.process.terminate()
+        until(lambda: server.process.poll() is not None)
