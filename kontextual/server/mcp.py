@@ -125,10 +125,11 @@ def create_server(
             raise ToolError(f"That range is empty. The text runs from {first} to {last}.")
         cut = min(high, low + max_chars)
         places = [b.locator for b in content.blocks if b.start < cut and b.end > low and b.locator]
+        has_pages = any(b.locator and b.locator.page for b in content.blocks)  # Or else slides.
         opens_at = page or (places[0].page if places else None)
         above = [part.heading for part in content.sections if part.start <= low < part.end]
         return _some(asset, ("asset_id", "version", "uri", "stale")) | {
-            "link": asset.uri + (f"#page={opens_at}" if opens_at and places[0].page else ""),
+            "link": asset.uri + (f"#page={opens_at}" if opens_at and has_pages else ""),
             "title": (content.title or "")[:LONGEST_LABEL] or None,
             "headings": _short(above),
             "locator": to_builtins(reduce(cover, places, None)),

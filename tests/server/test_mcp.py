@@ -80,3 +80,12 @@ def test_a_web_page_cannot_call_the_tools(orchard):
     refused = orchard.reader.post("/mcp", json={}, headers={"origin": "http://a.test"})
     assert error_of(refused) == (403, "request.cross_site")
     assert orchard.reader.post("/mcp", json={"padding": "a" * 2**20}).status_code == 413
+
+
+def test_the_space_between_two_blocks_of_a_page_can_be_read(orchard):
+    path = orchard.share / "reports/harvest-report-2024.pdf"
+    gap = orchard.get(f"/v1/assets/{orchard.id_of(path)}")["document"]["blocks"][0]["end"]
+    asked = {"document": str(path), "page": 1, "start": gap, "max_chars": 1}
+    _, answer = calls(orchard, "http", ("read", asked))
+    assert not answer.is_error and answer.structured_content["next"] == gap + 1
+    assert answer.structured_content["link"].endswith(".pdf#page=1")
