@@ -77,3 +77,8 @@ def test_a_hit_deep_in_a_long_table_opens_its_part_under_the_header(share):
         page = server.admin.get(html.unescape(link)).text
     assert re.search(r'<tr class="marked">.*>zebra<', page)
     assert "Part 3 of 3" in page and ">name</th>" in page and ">name 1<" not in page
+
+
+def test_an_outline_is_shown_by_its_titles(orchard):
+    asset = orchard.id_of(orchard.share / "reports/harvest-report-2024.pdf")
+    assert "Yield by variety, The press" in orchard.admin.get(f"/documents/{asset}/details").text

@@ -146,6 +146,8 @@ def unusual(options: Options) -> list[tuple[str, object]]:
 
 def value(field: object, longest: int = 2000) -> str:
     """One of a document's own fields, which may be of any shape and size."""
+    if isinstance(field, list | tuple) and all(isinstance(p, dict) and "title" in p for p in field):
+        field = [part["title"] for part in field]  # Such as a PDF's outline.
     if isinstance(field, list | tuple) and all(isinstance(part, str) for part in field):
         field = ", ".join(field)
     text = field if isinstance(field, str) else json.encode(field).decode()
