@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kontextual.cli import ingestion, options
-from kontextual.cli.options import CONFIG, given, open_workspace
+from kontextual.cli.options import given, open_workspace
 from kontextual.cli.printing import emit, emit_all, note, say, table, when
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.uri import is_within, lies_under, to_uri
@@ -111,9 +111,8 @@ def _roots(sources: tuple[str, ...], chosen: dict[str, Any]) -> list[str]:
 
 def _scratch_settings() -> dict[str, Any]:
     """The plugins and the config of this command, with one worker."""
-    typed = click.get_current_context().meta
-    config = typed["kontextual.config"] or (CONFIG if os.path.exists(CONFIG) else None)
-    return {"config": config, "plugins": typed["kontextual.plugin"], "workers": 1}
+    plugins = click.get_current_context().meta["kontextual.plugin"]
+    return {"config": options.workspace_place()["config"], "plugins": plugins, "workers": 1}
 
 
 def _uploads(workspace: "Workspace", named: str | None) -> Path:
