@@ -225,6 +225,34 @@ def test_a_rare_delimiter_is_found_where_the_evidence_is_clear(delimiter, rows):
     assert (grid(result), result.warnings) == (rows, [])
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "2024-03-01 10:00:0{0} INFO started",
+        "Mar 1 10:00:0{0} web sshd 2{0}",
+        '10.0.0.{0} - - [01/Mar/2024:10:00:0{0} +0000] "GET / HTTP/1.1" 200 512',
+        "job {0} took 1{0}",
+        '2024-03-01T10:00:0{0}Z INFO user "ann" left',
+    ],
+)
+def test_a_log_is_not_split_at_its_spaces_without_a_warning(line):
+    text = "".join(f"{line.format(number)}\n" for number in range(4))
+    assert "could also be read as one column" in warning(text)[1]
+
+
+@pytest.mark.parametrize("text", ["1 2.5 3\n4 5.5 6\n7 8.5 9\n", '1 "Ann Lee" 3\n2 "Bo" 4\n' * 2])
+def test_numbers_and_quoted_cells_between_spaces_need_no_header(text):
+    result = read(text)
+    assert (len(grid(result)[-1]), result.warnings) == (3, [])
+
+
+def test_a_log_is_not_split_at_its_milliseconds():
+    lines = [f"2024-03-01 10:00:0{number},12{number} INFO job started" for number in range(3)]
+    text = "\n".join(lines)
+    assert read(text).document.text == text
+    assert "could also be read with ','" in warning(text)[1]
+
+
 def test_a_title_with_as_many_spaces_as_each_row_hides_no_commas():
     result = read("Sensor log file\n" + "2024-01-02 10:11 AM,5,7\n" * 3)
     assert grid(result)[-1] == ["2024-01-02 10:11 AM", "5", "7"]

@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Delimited:
     info = ExtractorInfo(
         name="csv",
-        version="5",
+        version="6",
         media_types=("text/csv", "text/tab-separated-values"),
         extensions=(".csv", ".tsv", ".tab"),
         depth="structure",

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from kontextual_plugins.extractors.delimited.rare import judge_mark
+from kontextual_plugins.extractors.delimited.rare import judge_mark, may_be_log
 from kontextual_plugins.reading.grid.cells import Row, is_value
 
 ONE_COLUMN = "\x1e"  # The delimiter of a file that needs none: no cleaned text holds it.
@@ -32,6 +32,8 @@ _LEFTOVER = re.compile(
 )
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+)(?![\d.,])")
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+(?:\.\d{3})*|\d\d:\d\d:\d\d),\d+ ?[%€]?")
+# Python's logging and log4j put a comma before the milliseconds: `2024-03-01 10:00:01,123 INFO`.
+_LOG_LINE = re.compile(r"[^,]*\d\d:\d\d:\d\d,\d{3}\]? +[^\s,]")
 
 
 class Dialect(NamedTuple):
@@ -88,6 +90,8 @@ def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
     if prefer_tab and (tabbed := [d for d in ranked if d.delimiter == "\t"]):
         return Guess(tabbed[0])
     best, *others = ranked
+    if best.delimiter == "," and all(map(_LOG_LINE.match, records)):
+        return Guess(Dialect(ONE_COLUMN), ",")
     # Cells such as `3,75` need no quotes between colons. Then the header has no comma.
     rare = Guess(best) if best.delimiter in records[0] else _by_rare_mark(sample, to_the_top=True)
     if rare.dialect.delimiter not in (ONE_COLUMN, best.delimiter):
@@ -207,8 +211,10 @@ def _by_rare_mark(sample: str, to_the_top: bool = False) -> Guess:
         if to_the_top and 2 * sum(_has_leftover(row, mark) for row in rows) > len(rows):
             continue
         verdict = judge_mark(mark, lines, rows)
+        if verdict == "yes" and mark == " ":
+            return Guess(dialect, ONE_COLUMN if may_be_log(lines, rows) else None)
         if verdict == "yes":
-            return Guess(dialect if mark == " " else _quoting(_lines(sample), mark))
+            return Guess(_quoting(_lines(sample), mark))
         if verdict == "probably" and found.rival != ONE_COLUMN:
             found = Guess(dialect, ONE_COLUMN)
         elif verdict == "perhaps" and not found.rival:

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Literal
 
 from kontextual_plugins.reading.grid.cells import Row, are_labels, is_value
+from kontextual_plugins.reading.grid.header import is_header
 
 Verdict = Literal["no", "perhaps", "probably", "yes"]
 
@@ -67,6 +68,16 @@ def judge_mark(mark: str, lines: list[str], rows: list[Row]) -> Verdict:
     if not is_even or is_prefixed or (is_prose and not is_named):
         return "perhaps" if regular > 2 else "no"
     return "yes" if is_named or width > 2 else "perhaps"
+
+
+def may_be_log(lines: list[str], rows: list[Row]) -> bool:
+    """Whether no header names the `rows` that spaces part, and unquoted words stand in them.
+
+    A log's lines can have equally many words, so that nothing tells it from a table.
+    """
+    words = " ".join(lines[:_JUDGED]).replace('"x"', "").split()
+    has_words = any(any(map(str.isalpha, word)) and not is_value(word) for word in words)
+    return has_words and not is_header(rows[0], rows[1:_JUDGED])
 
 
 def _by_spaces(width: int, typed: int, is_named: bool, is_even: bool) -> Verdict:
