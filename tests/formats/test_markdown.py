@@ -59,6 +59,19 @@ def test_what_is_no_front_matter_stays_text(top):
     assert (document.fields, document.text) == ({}, f"{top}\n\nBody")
 
 
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        *((text, text) for text in ("NO", "on", "01234", "12:30", "1.10", "0x1F")),
+        *(("true", True), ("False", False), ("-12", -12), ("1.5", 1.5)),
+    ],
+)
+def test_front_matter_is_a_number_or_truth_value_only_if_that_reads_the_same(written, value):
+    assert extract(CommonMark(), f"---\nkey: {written}\n---\nBody").document.fields == {
+        "key": value
+    }
+
+
 def test_front_matter_cannot_multiply_itself():
     lines = [f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]" for n in range(1, 9)]
     with pytest.raises(ExtractionError, match="expands"):

@@ -35,8 +35,17 @@ def _parse(fence: str, content: str) -> object:
 
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        """PyYAML follows YAML 1.1, where `NO` is false, `01234` is 668 and `12:30` is 750."""
+
+    def as_written(loader: Loader, node: yaml.ScalarNode) -> object:
+        value = yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+        return value if str(value).lower() == node.value.lower() else node.value
+
+    for kind in ("bool", "int", "float"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", as_written)
     try:
-        return tomllib.loads(content) if fence == "+++" else yaml.safe_load(content)
+        return tomllib.loads(content) if fence == "+++" else yaml.load(content, Loader)
     except (yaml.YAMLError, ValueError):
         return None
 
