@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from kontextual.index import indexer, search
+from kontextual.index.precedence import Precedence
 from kontextual.ledger.drivers.database import Database
 from kontextual.ledger.queries import index
 from kontextual.ledger.queries.index import Scope
@@ -47,6 +48,7 @@ class Index:
         self._registry = registry
         self._closing = closing
         self._following = threading.Lock()
+        self._precedence = Precedence()
 
     def update(
         self,
@@ -115,7 +117,8 @@ class Index:
 
     def search(self, query: str, scope: Scope, limit: int, wait: float | None) -> list[Hit]:
         self._before_question(wait, with_keywords=False)
-        return search.find(self._db, query, scope, limit)
+        with self._precedence.question():
+            return search.find(self._db, query, scope, limit)
 
     def retrieve(self, text: str, budget: int, scope: Scope, wait: float | None) -> list[Passage]:
         from kontextual.index.ranking import LONGEST_QUESTION
@@ -128,7 +131,8 @@ class Index:
             return []
         self._before_question(wait, with_keywords=True)
         meaning = self._embedding.of_question(text, wait is None and not self._db.read_only)
-        return retrieve(self._db, self._keywords, meaning, text, budget, scope)
+        with self._precedence.question():
+            return retrieve(self._db, self._keywords, meaning, text, budget, scope)
 
     def vectors(self, passages: Sequence[Passage], model: str | None = None) -> Vectors:
         """From the cache, which gains those that it lacks. The passages need not be indexed.
@@ -197,7 +201,8 @@ class Index:
             db = self._db
             total = index.lag(db)
             if not db.read_only:
-                limit.run(indexer.follow(db), lambda done: report("Splitting", done, total))
+                steps = indexer.follow(db, self._precedence.give_way)
+                limit.run(steps, lambda done: report("Splitting", done, total))
             if with_keywords:
                 self._follow_keywords(limit, report)
         finally:
@@ -208,7 +213,7 @@ class Index:
 
         first, last = self._keywords.revision(), self._db.count(index.REVISIONS)
         if first != last:
-            steps = self._keywords.take(partial(next_batch, self._db))
+            steps = self._keywords.take(partial(next_batch, self._db, self._precedence.give_way))
             limit.run(steps, lambda at: report("Indexing", at - first, last - first))
 
 

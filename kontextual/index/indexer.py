@@ -1,6 +1,6 @@
 """Follow the feed into the index's tables, a short transaction at a time."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 
 import zstandard
 from msgspec import json
@@ -17,19 +17,19 @@ STEP_ASSETS = 2000
 STEP_CHARACTERS = 2_000_000  # About a second's work, of which a tenth holds the write lock.
 
 
-def follow(db: Database) -> Generator[int, None, None]:
+def follow(db: Database, give_way: Callable[[], None]) -> Generator[int, None, None]:
     """Gives the number of changes taken so far, after each step. The caller may stop at any."""
     taken = 0
     while db.count(index.CURSOR) < feed.head(db):
         with db.read():
             since = db.count(index.CURSOR)
-            cursor, entries = _prepare(db, since)
+            cursor, entries = _prepare(db, since, give_way)
             taken += index.changes_between(db, since, cursor)
         index.advance(db, since, cursor, entries)
         yield taken
 
 
-def _prepare(db: Database, since: int) -> tuple[int, list[Entry]]:
+def _prepare(db: Database, since: int, give_way: Callable[[], None]) -> tuple[int, list[Entry]]:
     rows = index.behind(db, since, STEP_ASSETS)
     entries, size = [], 0
     for change, asset, uri, extraction, version, held_version, held_name in rows:
@@ -37,6 +37,7 @@ def _prepare(db: Database, since: int) -> tuple[int, list[Entry]]:
         if not uri and held_version:
             entries.append(Entry(asset, change))
         elif uri and (version, name) != (held_version, held_name):
+            give_way()
             document = assets.document(db, extraction)
             entries.append(_entry(db, asset, change, version, name, document))
             if (size := size + len(document.text)) > STEP_CHARACTERS:

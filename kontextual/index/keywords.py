@@ -1,6 +1,6 @@
 """The inverted index of passages: what every store of it does, and how it follows the tables."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Protocol
 
 from kontextual.index.terms import indexed_terms
@@ -46,14 +46,16 @@ def named_text(name: str, draft: Draft) -> str:
     return f"{decode_path(name).rsplit('.', 1)[0]}\n{embedded_text(draft)}"
 
 
-def next_batch(db: Database, since: int) -> Batch | None:
+def next_batch(db: Database, give_way: Callable[[], None], since: int) -> Batch | None:
     """The assets that were revised next, and the terms of their passages."""
     with db.read():
         revised = index.revised(db, since, STEP_ASSETS, STEP_PASSAGES)
         names = {asset: name for _, asset, name in revised}
         rows = index.passages_of(db, list(names))
-    passages = (
-        (seq, asset, indexed_terms(named_text(names[asset], decode_draft(content))))
-        for seq, asset, content in rows
-    )
-    return Batch(revised[-1][0], list(names), passages) if revised else None
+
+    def passages() -> Iterator[tuple[int, int, str]]:
+        for seq, asset, content in rows:
+            give_way()
+            yield seq, asset, indexed_terms(named_text(names[asset], decode_draft(content)))
+
+    return Batch(revised[-1][0], list(names), passages()) if revised else None
