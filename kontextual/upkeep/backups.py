@@ -37,6 +37,7 @@ def backup(db: Database, file: Path, replace: bool) -> Backup:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(file)
+    system.files.sync_folder(file.parent)
     return Backup(valid(str(file.absolute())), valid(db.location), assets, file.stat().st_size)
 
 

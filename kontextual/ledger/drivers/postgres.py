@@ -203,6 +203,9 @@ class Postgres(Database):
     def _run(self, program: str, *arguments: str) -> None:
         """One of PostgreSQL's own tools. The password stays out of its arguments."""
         parts = conninfo_to_dict(self._url)
+        if "sslpassword" in parts:  # No variable of the environment can carry this one.
+            message = f"The URL's sslpassword would show among the arguments of {program}."
+            raise KontextualError("backup.failed", message, "Put it in a connection service file.")
         secret = {"PGPASSWORD": self._password} if parts.pop("password", None) else {}
         command = [program, "--no-password", f"--dbname={make_conninfo('', **parts)}", *arguments]
         try:
