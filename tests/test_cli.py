@@ -133,6 +133,23 @@ def test_a_terminal_gets_a_progress_bar_and_no_codes_from_users_text(share):
         assert "\\x1b[2J" in output and "\x1b" not in output
 
 
+def test_json_on_a_terminal_has_no_codes_and_means_the_same(share):
+    share.write("a\x9b2J\u202e.txt", "Pears \u202e ripen")
+    cli("ingest", "share")
+    for command in (["export"], ["export", "--format", "chunks"], ["search", "pears", "--json"]):
+        shown = on_a_terminal(*command)
+        assert "\\u202e" in shown and not {"\x9b", "\u202e"} & set(shown)
+        assert json.loads(shown) == json.loads(cli(*command).stdout)
+
+
+def test_an_export_for_an_unknown_user_leaves_the_file_as_it_was(share):
+    share.write("a.txt", "Pears ripen")
+    cli("ingest", "share")
+    Path("out.jsonl").write_text("kept")
+    cli("export", "--output", "out.jsonl", "--as", "no-such-user", status=1)
+    assert Path("out.jsonl").read_text() == "kept"
+
+
 def test_extract_prints_a_document_and_leaves_no_workspace(share):
     path = share.write("a.csv", "Name;Price\nCox;3,75\n")
     assert "| Cox | 3,75 |" in cli("extract", path).stdout

@@ -16,6 +16,7 @@ from kontextual.cli.printing import (
     emit,
     emit_all,
     facts,
+    json_output,
     note,
     say,
     say_text,
@@ -149,14 +150,16 @@ def export(form: str, output: str | None, max_chars: int, principals: list[str] 
     if form == "markdown" and output:
         written = workspace.export_markdown(output, principals=principals)
         return note(f"Wrote {counted(written, 'file')} to {output}.")
-    with click.open_file(output or "-", "wb") as file:
+    workspace.summaries(principals=principals)  # Refuses an unknown user before a file is emptied.
+    is_printed = output in (None, "", "-")
+    with contextlib.nullcontext(json_output()) if is_printed else open(str(output), "wb") as file:
         if form == "chunks":
             chunks = workspace.chunks(max_chars, principals=principals)
             return file.writelines(json.encode(chunk) + b"\n" for chunk in chunks)
         if form == "passages":
             passages = workspace.passages(principals=principals)
             return file.writelines(json.encode(passage) + b"\n" for passage in passages)
-        return workspace.export(file, principals=principals)  # type: ignore[arg-type]
+        return workspace.export(file, principals=principals)
 
 
 @click.command(short_help="Print the change feed: upserts, moves and deletes.")

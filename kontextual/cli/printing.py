@@ -1,12 +1,13 @@
 """Print for people and for programs. Users' text is never taken for markup or terminal codes."""
 
+import io
 import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from msgspec import json
 
@@ -39,8 +40,23 @@ def say_text(text: str) -> None:
     sys.stdout.buffer.write((escaped(text, "\n\t") if sys.stdout.isatty() else text).encode())
 
 
+class _JsonTerminal(io.RawIOBase):
+    """JSON escapes the first 32 control characters, but a terminal obeys the others too."""
+
+    def write(self, lines: Any) -> int:
+        text = _CONTROL.sub(
+            lambda m: "\n" if m[0] == "\n" else f"\\u{ord(m[0]):04x}", lines.decode()
+        )
+        sys.stdout.buffer.write(text.encode())
+        return len(lines)
+
+
+def json_output() -> BinaryIO:
+    return cast(BinaryIO, _JsonTerminal()) if sys.stdout.isatty() else sys.stdout.buffer
+
+
 def emit(value: object) -> None:
-    sys.stdout.buffer.write(json.encode(value) + b"\n")
+    json_output().write(json.encode(value) + b"\n")
 
 
 def emit_all(values: Iterable[object]) -> None:
