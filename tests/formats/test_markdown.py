@@ -59,6 +59,12 @@ def test_what_is_no_front_matter_stays_text(top):
     assert (document.fields, document.text) == ({}, f"{top}\n\nBody")
 
 
+def test_a_heading_between_two_rules_is_no_comment_in_front_matter():
+    document = extract(CommonMark(), "---\n\n# Harvest\n\nSpeaker: Ann\n\n---\n\nBody").document
+    assert (document.title, document.fields) == ("Harvest", {})
+    assert document.text == "Harvest\n\nSpeaker: Ann\n\nBody"
+
+
 @pytest.mark.parametrize(
     ("written", "value"),
     [

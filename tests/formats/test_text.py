@@ -22,6 +22,12 @@ def test_colour_codes_and_padding_are_not_text():
     assert extract(Text(), log, "text/x-log").document.text == expected
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_every_kind_of_line_end_gives_the_same_paragraphs(end):
+    blocks = extract(Text(), "Wash\nCrush\n\nBottle\n".replace("\n", end)).document.blocks
+    assert [block.locator.lines for block in blocks] == [(1, 2), (4, 4)]
+
+
 def test_source_code_keeps_its_indentation():
     code = "def press():\n    wash()\n\n    crush()"
     document = extract(Text(), code, "text/x-python").document

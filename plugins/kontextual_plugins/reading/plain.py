@@ -18,7 +18,8 @@ _TERMINAL_CODES_AND_CONTROLS = (
 def clean(text: str) -> str:
     """The text with Unix line ends, and without colour codes and other control characters."""
     if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        # Windows adds a second `\r` when a program writes `\r\n` to a file opened as text.
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     encoded = text.encode(errors="replace")
     # Many times faster than searching, and few texts have any.
     if len(encoded.translate(None, _CONTROLS)) == len(encoded):

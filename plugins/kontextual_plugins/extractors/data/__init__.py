@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Json:
     info = ExtractorInfo(
         name="json",
-        version="2",
+        version="3",
         media_types=("application/json", "application/jsonl"),
         extensions=(".json", ".geojson", ".jsonl", ".ndjson"),
         depth="structure",
@@ -21,7 +21,7 @@ class Json:
 class Xml:
     info = ExtractorInfo(
         name="xml",
-        version="3",
+        version="4",
         media_types=("application/xml", "text/xml", "image/svg+xml"),
         extensions=(".xml", ".rss", ".atom", ".svg"),
         depth="structure",

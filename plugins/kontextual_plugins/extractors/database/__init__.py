@@ -13,7 +13,7 @@ class Database:
         self._what = what
         self.info = ExtractorInfo(
             name=name,
-            version="1",
+            version="2",
             media_types=(media_type,),
             extensions=extensions,
             depth="structure",

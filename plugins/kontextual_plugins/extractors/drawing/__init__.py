@@ -7,7 +7,7 @@ from kontextual_plugins.reading.extras import formats_extra
 class Vsdx:
     info = ExtractorInfo(
         name="vsdx",
-        version="1",
+        version="2",
         media_types=("application/vnd.ms-visio.drawing",),
         extensions=(".vsdx", ".vsdm", ".vstx"),
         depth="structure",

@@ -10,6 +10,8 @@ from kontextual import ExtractionError
 
 MAX_VALUES = 100_000
 _FENCED = re.compile(r"(---|\+\+\+)[ \t]*\n((?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+# A rule, a blank line and a heading open many slide decks. To YAML the heading is a comment.
+_RULE_AND_HEADING = re.compile(r"---[ \t]*\n\s*\n#{1,6} ")
 
 
 def line_count(text: str) -> int:
@@ -23,7 +25,7 @@ def split(text: str) -> tuple[dict[str, Any], str]:
 
     What does not parse as a mapping stays in the text, so that nothing is lost.
     """
-    found = _FENCED.match(text)
+    found = None if _RULE_AND_HEADING.match(text) else _FENCED.match(text)
     fields = found and _parse(found[1], found[2])
     if not found or not isinstance(fields, dict):
         return {}, text

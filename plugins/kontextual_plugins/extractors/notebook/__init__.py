@@ -7,7 +7,7 @@ from kontextual_plugins.reading.extras import formats_extra
 class Jupyter:
     info = ExtractorInfo(
         name="ipynb",
-        version="1",
+        version="2",
         media_types=("application/x-ipynb+json",),
         extensions=(".ipynb",),
         depth="structure",

@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Subtitles:
     info = ExtractorInfo(
         name="subtitles",
-        version="2",
+        version="3",
         media_types=("text/x-subrip", "text/vtt", "text/x-ssa"),
         extensions=(".srt", ".vtt", ".ass", ".ssa"),
     )

@@ -22,7 +22,7 @@ _LANGUAGES = {
 class Text:
     info = ExtractorInfo(
         name="text",
-        version="2",
+        version="3",
         media_types=("text/plain", "text/*"),
         extensions=(".txt", ".text", ".log"),
         priority=-10,

@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Xps:
     info = ExtractorInfo(
         name="xps",
-        version="1",
+        version="2",
         media_types=("application/vnd.ms-xpsdocument",),
         extensions=(".xps", ".oxps"),
     )
