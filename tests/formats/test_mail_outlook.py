@@ -314,3 +314,10 @@ def test_an_object_in_the_body_becomes_a_member():
     attachment = {0x3705: 6, 0x3701: {"CONTENTS": b"%PDF-1.7"}}
     [member] = extract(Msg(), msg({SUBJECT: "Plan"}, attachments=[attachment])).attachments
     assert (member.name, member.data) == ("object.pdf", b"%PDF-1.7")
+
+
+@pytest.mark.parametrize("subject", ["การประชุม", "送货单", "Ёлка"])
+def test_a_subject_in_a_pst_may_begin_with_the_markers_byte(subject):
+    needs("pypff")
+    store = pst("Inbox", [({0x001A: "IPM.Note", SUBJECT: subject}, None)])
+    assert extract(Pst(), store).document.tables[0].rows == [["Inbox", "", "", subject]]

@@ -185,7 +185,7 @@ def _own_values(message: Any) -> Values:
     for kind, size in (UNICODE, 2), (STRING, 1):
         subject = values.get((msg.SUBJECT, kind))
         # Two characters before a subject say how long its `Re:` is.
-        if subject and subject.startswith(b"\x01"):
+        if subject and subject.startswith((1).to_bytes(size, "little")):
             values[msg.SUBJECT, kind] = subject[2 * size :]
     return values
 
