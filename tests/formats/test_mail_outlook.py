@@ -321,3 +321,9 @@ def test_a_subject_in_a_pst_may_begin_with_the_markers_byte(subject):
     needs("pypff")
     store = pst("Inbox", [({0x001A: "IPM.Note", SUBJECT: subject}, None)])
     assert extract(Pst(), store).document.tables[0].rows == [["Inbox", "", "", subject]]
+
+
+def test_the_headers_that_an_item_arrived_with_keep_every_letter():
+    result = extract(Msg(), msg({SUBJECT: "Rota", 0x007D: "Reply-To: Zoë Łęcka <z@example.org>"}))
+    assert result.document.fields["reply_to"] == ["Zoë Łęcka <z@example.org>"]
+    assert result.warnings == []

@@ -133,7 +133,7 @@ def _in_object(stored: Storage) -> Item:
 def fields(item: Properties, decoder: Decoder) -> dict[str, Any]:
     """The item's properties, completed by the headers that it arrived with."""
     headers = item.text(HEADERS).removeprefix("Microsoft Mail Internet Headers Version 2.0")
-    arrived = decoder.fields(parse_message(headers.encode("ascii", "ignore")))
+    arrived = decoder.fields(parse_message(headers.encode()))
     senders = (_mailbox(item, *tags) for tags in _SENDERS)
     named = item.named()
     found: dict[str, Any] = {
