@@ -171,3 +171,13 @@ def test_an_object_becomes_a_member_and_macros_are_listed():
 def test_a_refusal_names_its_cause(data, cause):
     with pytest.raises(ExtractionError, match=cause):
         extract(Odt(), data)
+
+
+@pytest.mark.parametrize(("chosen", "shown"), [("1", "sweet"), (None, "dry")])
+def test_a_drop_down_list_that_came_from_word_gives_its_choice(chosen, shown):
+    said = [("ListEntry", "dry"), ("ListEntry", "sweet"), ("Selected", chosen)]
+    entry = '<field:param field:name="Dropdown_{}" field:value="{}"/>'
+    entries = "".join(entry.format(name, value) for name, value in said if value)
+    kind = "vnd.oasis.opendocument.field.FORMDROPDOWN"
+    body = f'<text:p>Very <field:fieldmark field:type="{kind}">{entries}</field:fieldmark></text:p>'
+    assert read(body).document.text == f"Very {shown}"

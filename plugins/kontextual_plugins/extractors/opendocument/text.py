@@ -152,9 +152,8 @@ class Text:
             for base in child.iterchildren(TEXT + "ruby-base"):
                 self._inline(base, line, marks)
             line.add_reading(child.findtext(TEXT + "ruby-text") or "", start)
-        elif tag == FIELD + "fieldmark" and child.get(FIELD + "type", "").endswith("CHECKBOX"):
-            said = {entry.get(FIELD + "name"): entry.get(FIELD + "value") for entry in child}
-            line.add(check_box(said.get("Checkbox_Checked") == "true"), marks)
+        elif tag == FIELD + "fieldmark":
+            line.add(_form_value(child), marks)
         elif tag.startswith(DRAW) or tag.endswith("}annotation"):
             match items := self.read([child]):
                 case [Paragraph("equation", text)]:  # It is part of its sentence.
@@ -163,3 +162,13 @@ class Text:
                     line.attach(items)
         elif tag not in _SKIPPED and child.get(TEXT + "display") != "none":
             self._inline(child, line, marks)
+
+
+def _form_value(field: Element) -> str:
+    """The state of a check box, or the choice in a list, that came from Word."""
+    entries = [(entry.get(FIELD + "name"), entry.get(FIELD + "value", "")) for entry in field]
+    said = dict(entries)
+    if field.get(FIELD + "type", "").endswith("CHECKBOX"):
+        return check_box(said.get("Checkbox_Checked") == "true")
+    choices = dict(enumerate(value for name, value in entries if name == "Dropdown_ListEntry"))
+    return choices.get(integer(said.get("Dropdown_Selected")), "")
