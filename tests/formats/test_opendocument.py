@@ -181,3 +181,20 @@ def test_a_drop_down_list_that_came_from_word_gives_its_choice(chosen, shown):
     kind = "vnd.oasis.opendocument.field.FORMDROPDOWN"
     body = f'<text:p>Very <field:fieldmark field:type="{kind}">{entries}</field:fieldmark></text:p>'
     assert read(body).document.text == f"Very {shown}"
+
+
+@pytest.mark.parametrize(
+    ("body", "is_hidden"),
+    [
+        ('<text:section text:display="none"><text:p>Draft</text:p></text:section>', True),
+        ('<text:section text:is-hidden="true"><text:p>Draft</text:p></text:section>', True),
+        ('<text:section text:display="condition"><text:p>Draft</text:p></text:section>', False),
+        ('<text:p>Draft<text:hidden-paragraph text:is-hidden="true"/></text:p>', True),
+        ('<text:p>Draft<text:hidden-paragraph text:is-hidden="false"/></text:p>', False),
+        ('<text:p><text:hidden-text text:is-hidden="true">Draft</text:hidden-text></text:p>', True),
+    ],
+)
+def test_a_section_or_a_field_can_hide_text(body, is_hidden):
+    document = read(f"<text:p>Terms</text:p>{body}").document
+    found = [(document.text_of(b), bool(b.locator and b.locator.hidden)) for b in document.blocks]
+    assert found == [("Terms", False), ("Draft", is_hidden)]

@@ -1,7 +1,9 @@
 """Walk OpenDocument text: paragraphs and lists, and all that is anchored in them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from kontextual_plugins.extractors.opendocument.drawings import Drawings
 from kontextual_plugins.extractors.opendocument.file import File
@@ -17,7 +19,7 @@ from kontextual_plugins.extractors.opendocument.names import (
 )
 from kontextual_plugins.extractors.opendocument.styles import Style, Styles
 from kontextual_plugins.extractors.opendocument.tables import Tables
-from kontextual_plugins.reading.content import Item, Note, Paragraph, comment
+from kontextual_plugins.reading.content import Item, Note, Paragraph, comment, hide
 from kontextual_plugins.reading.fields import check_box
 from kontextual_plugins.reading.line import Line
 from kontextual_plugins.reading.lists import Counter
@@ -63,6 +65,9 @@ class Text:
                 items += self._drawings.items(element)
             elif tag.endswith("}annotation"):
                 items.append(comment(element.findtext(DC + "creator") or "", self.read(element)))
+            elif tag == TEXT + "section" and _is_hidden(element):
+                hide(section := self.read(element))
+                items += section
             elif tag not in _SKIPPED:
                 items += self.read(element)
         return with_listings(items) if len(items) > 1 else items
@@ -123,7 +128,10 @@ class Text:
     def _paragraph(self, element: Element, role: Role) -> list[Item]:
         line = Line()
         self._inline(element, line, self._style(element).marked(PLAIN))
-        return line.end(role)
+        items = line.end(role)
+        if len(element) and any(map(_is_hidden, _hiding_fields(element))):
+            hide(items)
+        return items
 
     def _inline(self, element: Element, line: Line, marks: Marks) -> None:
         if element.text:
@@ -144,6 +152,8 @@ class Text:
         elif tag == TEXT + "a":
             self._inline(child, line, marks)
             line.link(child.get(HREF), start)
+        elif tag == TEXT + "hidden-text" and _is_hidden(child):
+            self._inline(child, line, replace(marks, hidden=True))
         elif tag == TEXT + "note":
             label = f"[{(child.findtext(TEXT + 'note-citation') or '').strip()}]"
             is_endnote = child.get(TEXT + "note-class") == "endnote"
@@ -162,6 +172,17 @@ class Text:
                     line.attach(items)
         elif tag not in _SKIPPED and child.get(TEXT + "display") != "none":
             self._inline(child, line, marks)
+
+
+def _is_hidden(element: Element) -> bool:
+    """Where a condition decides, the file stores what it last came to."""
+    return element.get(TEXT + "display") == "none" or element.get(TEXT + "is-hidden") == "true"
+
+
+def _hiding_fields(parent: Element) -> Iterator[Element]:
+    """The fields that may hide a paragraph, without those in its notes and text boxes."""
+    for child in parent.iterchildren(TEXT + "hidden-paragraph", TEXT + "span"):
+        yield from _hiding_fields(child) if child.tag == TEXT + "span" else [child]
 
 
 def _form_value(field: Element) -> str:
