@@ -8,6 +8,7 @@ from tests.formats.support import extract, zipped
 PREFIXES = ("chart", "draw", "field", "form", "office", "style", "table", "text")
 NAMESPACES = " ".join(f'xmlns:{p}="{getattr(names, p.upper())[1:-1]}"' for p in PREFIXES)
 NAMESPACES += ' xmlns:xlink="http://www.w3.org/1999/xlink"'
+NAMESPACES += ' xmlns:loext="urn:org:documentfoundation:names:experimental:office:xmlns:loext:1.0"'
 
 
 def part(body, kind="text", styles=""):
@@ -198,3 +199,28 @@ def test_a_section_or_a_field_can_hide_text(body, is_hidden):
     document = read(f"<text:p>Terms</text:p>{body}").document
     found = [(document.text_of(b), bool(b.locator and b.locator.hidden)) for b in document.blocks]
     assert found == [("Terms", False), ("Draft", is_hidden)]
+
+
+def list_style(name, *levels):
+    rule = '<text:list-level-style-number text:level="{}" {}/>'
+    rules = "".join(rule.format(*level) for level in enumerate(levels, 1))
+    return f'<text:list-style style:name="{name}">{rules}</text:list-style>'
+
+
+@pytest.mark.parametrize(
+    ("rule", "item", "number"),
+    [
+        ('loext:num-list-format="%1%(%2%)" text:display-levels="2"', "", "1(a)"),
+        ('style:num-list-format="%1%-%2%" text:display-levels="2"', "", "1-a"),
+        ('text:start-value="28"', "", "ab"),
+        ('text:start-value="28" style:num-letter-sync="true"', "", "bb"),
+        ("", 'text:style-override="Other"', "I"),
+    ],
+)
+def test_an_item_has_the_number_that_is_shown(rule, item, number):
+    styles = list_style("L", 'style:num-format="1"', f'style:num-format="a" {rule}')
+    styles += list_style("Other", 'style:num-format="1"', 'style:num-format="I"')
+    body = f"""<text:list text:style-name="L"><text:list-item><text:p>Mill</text:p><text:list>
+        <text:list-item {item}><text:p>Slowly</text:p></text:list-item>
+        </text:list></text:list-item></text:list>"""
+    assert read(body, styles=styles).texts("list_item") == ["1 Mill", f"{number} Slowly"]

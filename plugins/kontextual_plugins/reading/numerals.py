@@ -34,13 +34,18 @@ _BY_FIRST_NUMBER = {
 }
 
 
-def form_of(first: str) -> str:
-    """The form whose first number is `a`, `A`, `i`, `I`, `01` or nothing. Any other is digits."""
+def form_of(first: str, doubles_letters: bool = True) -> str:
+    """The form whose first number is `a`, `A`, `i`, `I`, `01` or nothing. Any other is digits.
+
+    After `aa`, Word doubles the next letter, where browsers and OpenDocument count `ab`.
+    """
+    if first in ("a", "A") and not doubles_letters:
+        return "alphabetic" if first == "a" else "upperAlphabetic"
     return _BY_FIRST_NUMBER.get(first, "decimal")
 
 
 def numeral(number: int, form: str) -> str:
-    """`form` is a `w:numFmt`. One that is unknown, or has no such number, gives digits."""
+    """`form` is a `w:numFmt` or from `form_of`. If it has no such number, this gives digits."""
     form = form.lower()
     if "upper" in form:
         return numeral(number, form.replace("upper", "")).upper()
@@ -49,6 +54,8 @@ def numeral(number: int, form: str) -> str:
         return ""
     if form == "decimalzero":
         return f"{number:02}"
+    if form == "alphabetic" and number > 0:
+        return _alphabetic(number)
     if not 1 <= number <= _LARGEST:
         return str(number)
     if form == "roman":
@@ -64,6 +71,14 @@ def numeral(number: int, form: str) -> str:
     if form.startswith(("chinesecounting", "japanesecounting", "taiwanesecounting")):
         return _counted(number)
     return str(number)
+
+
+def _alphabetic(number: int) -> str:
+    letters = ""
+    while number:
+        number, place = divmod(number - 1, 26)
+        letters = _ALPHABETS["letter"][place] + letters
+    return letters
 
 
 def _roman(number: int) -> str:

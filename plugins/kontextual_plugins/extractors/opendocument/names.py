@@ -7,6 +7,7 @@ DC = "{http://purl.org/dc/elements/1.1/}"
 DRAW = _OASIS + "drawing:1.0}"
 FIELD = "{urn:openoffice:names:experimental:ooo-ms-interop:xmlns:field:1.0}"  # Word's fields
 FORM = _OASIS + "form:1.0}"
+LIBREOFFICE = "{urn:org:documentfoundation:names:experimental:office:xmlns:loext:1.0}"
 MATH = "{http://www.w3.org/1998/Math/MathML}"
 META = _OASIS + "meta:1.0}"
 OFFICE = _OASIS + "office:1.0}"

@@ -118,7 +118,8 @@ class Text:
                     inner = self.styles.lists.get(child.get(_STYLE_NAME, ""), style)
                     items += self._items(child, inner, counter, depth + 1)
                 elif child.tag in (_P, _H) and is_counted:
-                    place = self._count(counter, style, depth, item)
+                    own = self.styles.lists.get(item.get(TEXT + "style-override", ""), style)
+                    place = self._count(counter, own, depth, item)
                     items += self._paragraph(child, self._role(child, place))
                     is_counted = False
                 else:

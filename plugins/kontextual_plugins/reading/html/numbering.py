@@ -13,10 +13,4 @@ def integer(attribute: str | None, default: int) -> int:
 
 def marker(number: int, style: str) -> str:
     """`style` is the list's `type`: 1, a, A, i or I."""
-    if style not in ("a", "A") or number < 1:
-        return f"{numeral(number, form_of(style))}."
-    letters = ""
-    while number:  # After `aa` a browser counts `ab`, where Word counts `bb`.
-        number, letter = divmod(number - 1, 26)
-        letters = chr(ord(style) + letter) + letters
-    return f"{letters}."
+    return f"{numeral(number, form_of(style, doubles_letters=False))}."
