@@ -153,3 +153,9 @@ def test_unescaped_bytes_of_the_declared_code_page_stay_in_it():
     # The first word alone would be valid UTF-8.
     found = extract(Rtf(), r"{\rtf1\ansi\ansicpg1251 {\b Её} сад цветёт}".encode("cp1251"))
     assert (found.document.text, found.warnings) == ("Её сад цветёт", [])
+
+
+def test_a_footnote_with_a_mark_of_its_own_takes_no_number():
+    found = read(r"Cider*{\footnote * Thanks} keeps{\super\chftn{\footnote{\chftn} Cox 1999}}")
+    assert found.texts("paragraph") == ["Cider* keeps[1]"]
+    assert found.texts("note") == ["* Thanks", "[1] Cox 1999"]

@@ -27,7 +27,7 @@ _WORDS = {
     *_PARAGRAPH_WORDS,
     *("u", "uc", "plain", "deleted", "pard", "par", "sect", "page", "cell", "row", "nestcell"),
     *("nestrow", "trowd", "trhdr", "cellx", "clmrg", "clvmrg", "ftnalt", "fftype", "ffres"),
-    *("ffdefres", "dibitmap"),
+    *("ffdefres", "dibitmap", "chftn"),
 }
 # Tables that hold no content, binary data, and second copies that are meant for old readers.
 _SKIPPED = {
@@ -95,6 +95,7 @@ class _Reader:
         self._objects = 0
         self._margins: dict[str, list[Item]] = {"header": [], "footer": []}
         self._note_counts = {"decimal": 0, "roman": 0}
+        self._is_note_numbered = False
         self._commenter = ""
         self._handlers: dict[str | None, Callable[[Group, _State], None]] = {
             **{f"{kind}{pages}": self._margin for kind in self._margins for pages in ("", *"lrf")},
@@ -161,6 +162,8 @@ class _Reader:
             state.stand_ins = max(number or 0, 0)
         elif name == "deleted":
             state.is_deleted = number != 0
+        elif name == "chftn":
+            self._is_note_numbered = not state.is_deleted
         elif name in ("par", "sect", "page"):
             if not state.is_deleted and (name == "par" or not state.target.story.is_blank):
                 state.target.story.end_paragraph(self._role(state), _depth(state))
@@ -208,9 +211,13 @@ class _Reader:
 
     def _note(self, group: Group, state: _State) -> None:
         style = "roman" if "ftnalt" in group.words() else "decimal"
-        self._note_counts[style] += 1
-        label = f"[{numeral(self._note_counts[style], style)}]"
-        note = Note("note", self._story(group, state), label, for_the_end=style == "roman")
+        items, label = self._story(group, state), ""
+        # `\chftn` stands for the number, before the note or in it. Any other mark is plain text.
+        if self._is_note_numbered:
+            self._note_counts[style] += 1
+            label = f"[{numeral(self._note_counts[style], style)}]"
+        self._is_note_numbered = False
+        note = Note("note", items, label, for_the_end=style == "roman")
         state.target.story.cite(label, [note], state.marks)
 
     def _author(self, group: Group, state: _State) -> None:
