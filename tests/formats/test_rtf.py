@@ -159,3 +159,17 @@ def test_a_footnote_with_a_mark_of_its_own_takes_no_number():
     found = read(r"Cider*{\footnote * Thanks} keeps{\super\chftn{\footnote{\chftn} Cox 1999}}")
     assert found.texts("paragraph") == ["Cider* keeps[1]"]
     assert found.texts("note") == ["* Thanks", "[1] Cox 1999"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sign"),
+    [
+        (r'150 \\f "Arial"', "–"),
+        ("128", "€"),
+        (r'0xB1 \\f "Symbol"', "±"),
+        (r'109 \\F "Symbol"', "μ"),
+        (r"10003 \\u", "✓"),
+    ],
+)
+def test_a_symbol_field_gives_its_sign(arguments, sign):
+    assert read(f"5{field(f'SYMBOL {arguments}')}7").document.text == f"5{sign}7"

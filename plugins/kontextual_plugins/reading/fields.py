@@ -8,6 +8,7 @@ from kontextual_plugins.reading.marks import Run
 from kontextual_plugins.reading.symbols import symbol, symbol_font, visible
 
 _ARGUMENT = re.compile(r'["“]([^"”]*)["”]?|(\S+)')
+_CODE = re.compile("[0-9]{1,5}|0x[0-9a-f]{1,4}")
 _RUBY = re.compile(r"\\o(?:\\a\w)?\(\\s\\(?:up|do) ?\d+\(([^()]*)\)[,;]([^()]*)\)")
 
 
@@ -38,9 +39,8 @@ class Field(Struct):
         match self.name:
             case "MACROBUTTON" | "GOTOBUTTON":
                 return "".join(instruction.split(None, 2)[2:]).strip(), ""
-            case "SYMBOL" if re.fullmatch("[0-9]{1,4}", code := self.argument):
-                font = symbol_font(self._switches().get("\\f"))
-                return symbol(font, int(code)) if font else chr(int(code)), ""
+            case "SYMBOL" if _CODE.fullmatch(code := self.argument.lower()):
+                return self._symbol(int(code, 16 if "x" in code else 10)), ""
             case "EQ":
                 ruby = _RUBY.search(instruction)
                 return (ruby[2], ruby[1]) if ruby else (instruction.strip()[2:].strip(), "")
@@ -52,6 +52,12 @@ class Field(Struct):
         else:
             self.result.append(Run(" "))
 
+    def _symbol(self, code: int) -> str:
+        if font := symbol_font(self._switches().get("\\f")):
+            return symbol(font, code)
+        # Windows keeps its dashes and quotes where Unicode has control characters.
+        return bytes([code]).decode("cp1252", "replace") if code < 0x100 else chr(code)
+
     def _arguments(self) -> list[str]:
         found = _ARGUMENT.findall(visible("".join(self.instruction)))
         return [quoted or bare for quoted, bare in found]
@@ -61,8 +67,8 @@ class Field(Struct):
         found: dict[str, str] = {}
         arguments = iter(self._arguments()[1:])
         for argument in arguments:
-            if argument in ("\\l", "\\o", "\\t", "\\f", "\\s", "\\*"):
-                found[argument] = next(arguments, "")
+            if (switch := argument.lower()) in ("\\l", "\\o", "\\t", "\\f", "\\s", "\\*"):
+                found[switch] = next(arguments, "")
             elif not re.fullmatch(r"\\\w", argument):
                 found.setdefault("", argument)
         return found
