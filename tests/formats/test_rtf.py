@@ -173,3 +173,19 @@ def test_a_footnote_with_a_mark_of_its_own_takes_no_number():
 )
 def test_a_symbol_field_gives_its_sign(arguments, sign):
     assert read(f"5{field(f'SYMBOL {arguments}')}7").document.text == f"5{sign}7"
+
+
+@pytest.mark.parametrize(
+    ("declaration", "encoding", "word"),
+    [
+        ("fcharset88", "mac_latin2", "Łódź"),
+        ("fcharset85", "mac_greek", "μήλο"),
+        ("fcharset86", "mac_turkish", "ağaç"),
+        ("cpg10001", "cp932", "林檎"),
+        ("cpg708", "iso8859-6", "تفاح"),
+    ],
+)
+def test_a_font_may_have_a_rarer_code_page(declaration, encoding, word):
+    escaped = "".join(rf"\'{byte:02x}" for byte in word.encode(encoding))
+    data = rf"{{\rtf1\mac{{\fonttbl{{\f1\{declaration} Times;}}}}\f1 {escaped}}}"
+    assert extract(Rtf(), data).document.text == word
