@@ -224,3 +224,12 @@ def test_an_item_has_the_number_that_is_shown(rule, item, number):
         <text:list-item {item}><text:p>Slowly</text:p></text:list-item>
         </text:list></text:list-item></text:list>"""
     assert read(body, styles=styles).texts("list_item") == ["1 Mill", f"{number} Slowly"]
+
+
+def test_a_level_without_numbers_leaves_no_separator_behind():
+    inner = 'style:num-format="1" loext:num-list-format="%1%.%2%)"'
+    body = """<text:list text:style-name="L"><text:list-item><text:list>
+        <text:list-item><text:p>Mill</text:p></text:list-item>
+        </text:list></text:list-item></text:list>"""
+    found = read(body, styles=list_style("L", 'style:num-format=""', inner))
+    assert found.texts("list_item") == ["1) Mill"]

@@ -8,7 +8,7 @@ from kontextual_plugins.reading.lists import BULLET, DEPTHS, LONGEST_PATTERN, Le
 from kontextual_plugins.reading.numerals import form_of
 from kontextual_plugins.reading.ooxml.names import Element, integer
 
-_NUMBER_OF_LEVEL = re.compile("%([1-9]|10)%")
+_NUMBER_OF_LEVEL = re.compile("%([1-9]|10)%([^%]*)")
 
 
 def levels(style: Element | None) -> dict[int, Level]:
@@ -36,8 +36,11 @@ def _level(rule: Element, depth: int, numbered: list[int]) -> Level:
 def _pattern(rule: Element, depth: int, numbered: list[int]) -> str:
     # A prefix and a suffix cannot spell `1(a)`, so LibreOffice adds the whole pattern.
     if whole := rule.get(STYLE + "num-list-format") or rule.get(LIBREOFFICE + "num-list-format"):
-        whole = whole[:LONGEST_PATTERN].replace("\t", " ")
-        return _NUMBER_OF_LEVEL.sub(lambda found: place(int(found[1]) - 1), whole)
+
+        def with_separator(found: re.Match[str]) -> str:
+            return place(at) + found[2] if (at := int(found[1]) - 1) in numbered else ""
+
+        return _NUMBER_OF_LEVEL.sub(with_separator, whole[:LONGEST_PATTERN].replace("\t", " "))
     first = depth + 1 - integer(rule.get(TEXT + "display-levels"), 1)
     numbers = ".".join(place(at) for at in numbered if first <= at <= depth)
     prefix, suffix = (
