@@ -189,3 +189,7 @@ def test_a_font_may_have_a_rarer_code_page(declaration, encoding, word):
     escaped = "".join(rf"\'{byte:02x}" for byte in word.encode(encoding))
     data = rf"{{\rtf1\mac{{\fonttbl{{\f1\{declaration} Times;}}}}\f1 {escaped}}}"
     assert extract(Rtf(), data).document.text == word
+
+
+def test_moved_text_stands_only_at_its_new_place():
+    assert read(r"{\mvf Mill. }Wash. {\mvt Mill.}").document.text == "Wash. Mill."

@@ -27,7 +27,7 @@ _WORDS = {
     *_PARAGRAPH_WORDS,
     *("u", "uc", "plain", "deleted", "pard", "par", "sect", "page", "cell", "row", "nestcell"),
     *("nestrow", "trowd", "trhdr", "cellx", "clmrg", "clvmrg", "ftnalt", "fftype", "ffres"),
-    *("ffdefres", "dibitmap", "chftn"),
+    *("ffdefres", "dibitmap", "chftn", "mvf"),
 }
 # Tables that hold no content, binary data, and second copies that are meant for old readers.
 _SKIPPED = {
@@ -160,7 +160,7 @@ class _Reader:
             state.paragraph = state.paragraph | {name: 1 if number is None else number}
         elif name == "uc":
             state.stand_ins = max(number or 0, 0)
-        elif name == "deleted":
+        elif name in ("deleted", "mvf"):  # The second marks where moved text stood before.
             state.is_deleted = number != 0
         elif name == "chftn":
             self._is_note_numbered = not state.is_deleted
