@@ -193,3 +193,9 @@ def test_a_font_may_have_a_rarer_code_page(declaration, encoding, word):
 
 def test_moved_text_stands_only_at_its_new_place():
     assert read(r"{\mvf Mill. }Wash. {\mvt Mill.}").document.text == "Wash. Mill."
+
+
+@pytest.mark.parametrize("kind", ["cs", "ds", "ts"])
+def test_only_a_paragraph_style_gives_a_role(kind):
+    found = read(rf"{{\stylesheet{{Normal;}}{{\{kind}15 Code;}}}}Mill\par Press\par")
+    assert found.texts("paragraph") == ["Mill", "Press"]

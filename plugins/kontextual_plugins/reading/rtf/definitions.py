@@ -9,6 +9,7 @@ from kontextual_plugins.reading.rtf.syntax import Group, Word
 from kontextual_plugins.reading.symbols import symbol, symbol_font, visible
 
 _SYMBOLS = 2
+_OTHER_STYLES = ("cs", "ds", "ts")  # of characters, sections and tables
 _PLATFORMS = {"mac": 10000, "pc": 437, "pca": 850}
 _PROPERTIES = {
     **{key: key for key in ("title", "subject", "author", "keywords", "category")},
@@ -71,7 +72,8 @@ class Definitions:
         for table in root.groups("fonttbl"):
             self._add_fonts(table)
         self.default_font = self.font(words.get("deff"))
-        self.styles = dict(map(self._style, self._entries("stylesheet")))
+        styles = (entry for entry in self._entries("stylesheet") if entry.name not in _OTHER_STYLES)
+        self.styles = dict(map(self._style, styles))
 
     def font(self, number: int | None) -> Font:
         return self._fonts.get(number, self._base)
