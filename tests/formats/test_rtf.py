@@ -199,3 +199,8 @@ def test_moved_text_stands_only_at_its_new_place():
 def test_only_a_paragraph_style_gives_a_role(kind):
     found = read(rf"{{\stylesheet{{Normal;}}{{\{kind}15 Code;}}}}Mill\par Press\par")
     assert found.texts("paragraph") == ["Mill", "Press"]
+
+
+def test_a_missing_stand_in_costs_the_next_cell_or_paragraph_nothing():
+    assert read(r"\u8364\par 125").document.text == "€\n\n125"
+    assert read(r"\trowd\intbl\u8364\cell 125\cell\row").document.text == "€\t125"

@@ -21,6 +21,7 @@ from kontextual_plugins.reading.writer import Writer
 
 _PARAGRAPH_WORDS = {"s", "outlinelevel", "ls", "ilvl", "intbl", "itap"}
 _MARK_WORDS = {"v", "super", "sub", "nosupersub", "up", "dn", "strike", "striked"}
+_ENDS = {"par", "sect", "page", "cell", "nestcell"}
 _WORDS = {
     *_MARK_WORDS,
     *definitions.WORDS,
@@ -130,6 +131,8 @@ class _Reader:
                 text.end_stand_in()
                 self._enter(item, replace(state))
             elif isinstance(item, Word) and item.name != "u":
+                if item.name in _ENDS:
+                    text.end_stand_in()
                 self._apply(item, state)
             elif state.is_deleted:
                 continue
