@@ -11,7 +11,7 @@ from tests.formats.fixtures.legacy.expected import assert_report, fixture
 from tests.formats.fixtures.legacy.streams import patched, renamed, stream
 from tests.formats.support import extract
 
-REPORT = fixture("report.doc")
+REPORT, STEPS = fixture("report.doc"), fixture("steps.doc")
 
 
 def refusal(data):
@@ -117,3 +117,10 @@ def test_a_form_field_shows_its_choice_or_its_default(kind, choice, shown):
     data = struct.pack("<IH62xiHHH", 0, 68, -1, kind | choice << 2, 0, 0) + counted("Taste")
     data += struct.pack("<HH", 0, 1) + bytes(20) + struct.pack("<hHH", -1, 2, 0)
     assert form_value(data + counted("dry") + counted("sweet"), 0) == shown
+
+
+def test_neither_a_page_break_nor_a_hidden_item_uses_up_a_number():
+    at = stream(STEPS, "WordDocument").index("@rinse".encode("utf-16-le"))
+    found = extract(Doc(), patched(STEPS, "WordDocument", {at: b"\x0c"}))
+    assert found.texts("list_item") == ["1. Mill", "2. Wash\nrinse", "3. Press"]
+    assert found.texts("paragraph") == ["Taste", "Cider", "Perry"]  # A section ends with Cider.

@@ -22,7 +22,7 @@ from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.numerals import numeral
 from kontextual_plugins.reading.office_art import Record, Shape, stored_pictures
 from kontextual_plugins.reading.ole import Container, u16, u32
-from kontextual_plugins.reading.roles import Role
+from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.story import Story
 from kontextual_plugins.reading.symbols import symbol
 
@@ -59,6 +59,7 @@ class Reader:
         self._boxes = dict(self._text_boxes())
         self._anchors = dict(self._shape_anchors())
         self._notes = dict(self._note_anchors())
+        self._section_marks = {end - 1 for _, end, _ in file.entries(Part.SECTIONS, 12)}
         self._objects: set[str] = set()
 
     def items(self) -> list[Item]:
@@ -190,7 +191,9 @@ class Reader:
             story.cite(note.label if has_label else self._text[position], [note])
 
     def _apply(self, story: Story, mark: str, position: int) -> None:
-        if mark in (_PARAGRAPH, _CELL, _SECTION):
+        if mark == _SECTION and position not in self._section_marks:
+            story.add("" if story.is_blank else "\n")  # A page break, within its paragraph.
+        elif mark in (_PARAGRAPH, _CELL, _SECTION):
             self._end(story, mark, self._formatting.paragraph(position))
         elif mark == _FIELD:
             story.begin_field()
@@ -232,13 +235,15 @@ class Reader:
         if is_set(properties, Sprm.ENDS_ROW) or is_set(properties, Sprm.ENDS_INNER_ROW):
             story.end_row(depth, cell_shapes(properties), is_set(properties, Sprm.HEADER_ROW))
         elif mark == _CELL or is_set(properties, Sprm.ENDS_INNER_CELL):
-            story.end_cell(self._role(style), depth)
+            story.end_cell(self._role(story, style), depth)
         elif mark == _SECTION and story.is_blank:
-            return  # A page break, which must not take a number from the paragraph after it.
+            return  # A break on a line of its own, which takes no number.
         else:
-            story.end_paragraph(self._role(style), depth)
+            story.end_paragraph(self._role(story, style), depth)
 
-    def _role(self, style: Style) -> Role:
+    def _role(self, story: Story, style: Style) -> Role:
+        if story.is_hidden:
+            return BODY
         role, properties, _ = style
         if role.kind != "heading" and Sprm.OUTLINE_LEVEL in properties:
             role = role.outlined(u16(properties[Sprm.OUTLINE_LEVEL]))
