@@ -311,3 +311,14 @@ def test_a_picture_in_the_body_is_read_with_ocr(tmp_path, name, head):
         workspace.ingest(tmp_path, ocr=True)
         documents = [asset.document for asset in workspace.assets()]
     assert " ".join(document.text for document in documents).count("The harvest began") == 1
+
+
+def test_a_web_address_under_the_word_from_begins_no_message():
+    mail = HEAD + b"\nFrom Wikipedia\nhttps://example.org/cider\n"
+    assert [found.data for found in extract(Mbox(), ENVELOPE + mail).attachments] == [mail]
+
+
+def test_a_relay_may_repeat_the_line_that_begins_a_message():
+    result = extract(Mbox(), (ENVELOPE + b">" + ENVELOPE + HEAD + b"\nCox\n\n") * 2)
+    assert [extract(Eml(), a.data).document.title for a in result.attachments] == ["Rota"] * 2
+    assert result.document.tables[0].rows == [["", "press@example.org", "Rota"]] * 2

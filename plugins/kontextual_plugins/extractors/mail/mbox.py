@@ -18,7 +18,8 @@ _ENVELOPE = re.compile(
     rb'From (?:\S*|(?:"[^"]*"\S*|\S+ at \S+|\S*) +'
     rb"(?:[A-Za-z]{3},? +[\w ]{5,12} |\d{4}-\d\d-\d\d[T ]) *\d\d?:\d\d.{0,60})\s*"
 )
-_HEADER = re.compile(rb"[\w-]+:")
+# A web address is no header. A relay may have kept the line that it got, escaped, as the first.
+_HEADER = re.compile(rb"[\w-]+:(?!//)|>From \S+ .{0,40}\d:\d\d")
 _CONTENT_LENGTH = re.compile(rb"content-length: *(\d{1,15})\s*", re.IGNORECASE)
 _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
 _LONGEST_LINE = 65_536  # bytes; a longer one is read in pieces
@@ -32,9 +33,9 @@ _MAIL = "message/rfc822"
 def read_mbox(source: Source, document: DocumentBuilder) -> NormalizedDocument:
     mailbox, table = mail_bytes(source), _Table(document)
     for start, end in message_offsets(io.BytesIO(mailbox)):
-        data = mailbox[start:end]
+        data = unescaped(mailbox[start:end])
         if found := table.add(data):
-            document.attach(found[0], unescaped(data), _MAIL)
+            document.attach(found[0], data, _MAIL)
     return table.build()
 
 
