@@ -327,3 +327,9 @@ def test_the_headers_that_an_item_arrived_with_keep_every_letter():
     result = extract(Msg(), msg({SUBJECT: "Rota", 0x007D: "Reply-To: Zoë Łęcka <z@example.org>"}))
     assert result.document.fields["reply_to"] == ["Zoë Łęcka <z@example.org>"]
     assert result.warnings == []
+
+
+def test_an_empty_attachment_is_a_file():
+    result = extract(Msg(), msg({}, attachments=[{0x3705: 1, 0x3707: "a.txt", 0x3701: b""}]))
+    assert [(found.name, found.data) for found in result.attachments] == [("a.txt", b"")]
+    assert result.document.unsupported == ()

@@ -69,6 +69,9 @@ class Properties:
     def binary(self, tag: int) -> bytes:
         return _stream(self._storage, _name(tag, BINARY))
 
+    def has_binary(self, tag: int) -> bool:
+        return _name(tag, BINARY) in self._storage
+
     def folder(self, tag: int) -> Storage:
         return _folder(self._storage, _name(tag, OBJECT))
 

@@ -26,7 +26,7 @@ MESSAGE_ID, REFERENCES, IN_REPLY_TO = 0x1035, 0x1039, 0x1042
 RECIPIENT_TYPE, DISPLAY_NAME, ADDRESS, SMTP_ADDRESS = 0x0C15, 0x3001, 0x3003, 0x39FE
 DATA, SHORT_NAME, METHOD, LONG_NAME, ATTACH_FLAGS = 0x3701, 0x3704, 0x3705, 0x3707, 0x3714
 MEDIA_TYPE, CHARSET = 0x370E, 0x371B
-_ENCLOSED_MESSAGE, _SHOWN_IN_BODY = 5, 4
+_FILE, _ENCLOSED_MESSAGE, _SHOWN_IN_BODY = 1, 5, 4
 # The name and the addresses of the author, then of whoever sent it on their behalf.
 _SENDERS = ((0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F))
 # The recipient type, and the property that sums up those recipients' names.
@@ -115,7 +115,7 @@ def _attach(attachment: Properties, item: Properties, letter: Letter, decoder: D
         mime, is_pkcs7 = MimeBody(letter, decoder), data.startswith(b"\x30")
         body = mime.read_signed(data) if is_pkcs7 else mime.read(parse_message(data))
         letter.body = merge(body, letter.body)
-    elif data:
+    elif data or (attachment.number(METHOD) == _FILE and attachment.has_binary(DATA)):
         inline = bool(attachment.number(ATTACH_FLAGS) & _SHOWN_IN_BODY)
         known = text_type(attachment.line(MEDIA_TYPE), attachment.line(CHARSET), data)
         letter.attach(name or "attachment", data, known, inline)
