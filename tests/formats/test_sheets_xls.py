@@ -18,6 +18,7 @@ def record(kind, layout, *values, text=None):
 def test_excel_2():
     data = [
         record(0x09, "HH", 2, 0x10),
+        record(0x42, "H", 32769),
         record(0x1E, "B", 7, text="General"),
         record(0x1E, "B", 6, text="d/m/yy"),
         record(0x04, "HH3BB", 0, 0, 0, 0, 0, 5, text="Äpfel"),
@@ -89,3 +90,30 @@ def test_a_file_cut_short_gives_its_first_sheets():
     result = read(write_storage({"Workbook": STREAM[:-3000]}), "xls")
     assert grids(result)[:2] == grids(read(press("xls"), "xls"))[:2]
     assert result.warnings == ["extraction.corrupt"]
+
+
+def exported(text, *more):
+    """A sheet as small export scripts write it."""
+    cell = record(0x204, f"4H{len(text)}s", 0, 0, 0, len(text), text)
+    return record(0x809, "4H", 0, 0x10, 0, 0) + b"".join(more) + cell + END
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "options", "is_guessed"),
+    [
+        ("Zoë Łęcka", "utf-8", {}, True),
+        ("Äpfel", "cp1252", {}, True),
+        ("Яблоко", "cp1251", {"encoding": "cp1251"}, False),
+        ("Cox", "ascii", {}, False),
+    ],
+)
+def test_a_sheet_that_names_no_code_page(text, encoding, options, is_guessed):
+    result = read(exported(text.encode(encoding)), "xls", options=options)
+    assert result.texts("paragraph") == [text]
+    assert result.warnings == ["extraction.encoding_guessed"] * is_guessed
+
+
+def test_a_sheet_is_read_in_the_code_page_that_it_names():
+    data = exported("Яблоко".encode("mac_cyrillic"), record(0x42, "H", 10007))
+    result = read(data, "xls", options={"encoding": "cp1250"})
+    assert (result.texts("paragraph"), result.warnings) == (["Яблоко"], [])

@@ -23,6 +23,8 @@ def read_workbook(source: Source, workbook: Workbook) -> None:
     if u16(stream) not in BEGIN:  # Before Excel 5, the records are the whole file.
         stream, container = _open(stream, workbook)
     shared = Shared(stream, 0, len(stream))
+    if shared.codec and (codec := old.undeclared_codec(stream, workbook.document)):
+        shared = Shared(stream, 0, len(stream), codec)
     sheets = _find_sheets(stream, shared)
     if shared.is_damaged:
         workbook.damage.append(binary.LOST_CELLS)

@@ -14,6 +14,7 @@ from kontextual_plugins.extractors.sheets.xls.records import (
     substream,
 )
 from kontextual_plugins.extractors.sheets.xls.string_table import StringTable
+from kontextual_plugins.reading.code_pages import page_name
 from kontextual_plugins.reading.content import Picture
 from kontextual_plugins.reading.marks import PLAIN, Marks
 from kontextual_plugins.reading.office_art import Record, stored_pictures
@@ -26,7 +27,7 @@ STYLE, OLD_STYLES = 0xE0, (0x243, 0x443)
 _KINDS = {DATE_SYSTEM, PASSWORD, CODE_PAGE, SHEET, DRAWINGS, STRINGS, FORMAT, OLD_FORMAT, STYLE}
 _KINDS |= {*FONTS, *OLD_STYLES, GAP}
 _EXCEL_97, _MACRO_MODULE, _SKIPPED_FONT = 0x600, 6, 4
-_CODECS = {367: "cp1252", 1200: "cp1252", 10000: "mac_roman", 32768: "mac_roman", 32769: "cp1252"}
+_CODECS = {367: "cp1252", 1200: "cp1252", 32768: "mac_roman", 32769: "cp1252"}
 _FONT_NAME = {2: 4, 3: 6, 4: 6}  # its offset, by version
 
 
@@ -95,7 +96,7 @@ class Shared:
 
 def _codec(page: int) -> str:
     try:
-        return codecs.lookup(_CODECS.get(page, f"cp{page}")).name
+        return codecs.lookup(_CODECS.get(page) or page_name(page)).name
     except LookupError:
         message = f"Its text is in code page {page}, which is not known."
         raise ExtractionError("extraction.encoding", message, "Save it as xlsx.") from None
