@@ -117,3 +117,13 @@ def test_a_sheet_is_read_in_the_code_page_that_it_names():
     data = exported("Яблоко".encode("mac_cyrillic"), record(0x42, "H", 10007))
     result = read(data, "xls", options={"encoding": "cp1250"})
     assert (result.texts("paragraph"), result.warnings) == (["Яблоко"], [])
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "listed"), [(0x0B, 0x11, 1), (0x14, 0x11, 1), (0x14, 0x2101, 0)]
+)
+def test_a_form_control_is_listed_and_a_filters_arrow_is_not(kind, flags, listed):
+    data = record(0x809, "4H", 0x600, 0x10, 0, 0) + record(0x203, "3Hd", 0, 0, 0, 12)
+    data += record(0x5D, "5H16x", 0x15, 0x12, kind, 1, flags) + END
+    messages = [entry.message for entry in read(data, "xls").document.unsupported]
+    assert messages == ["A form control was not read."] * listed

@@ -24,6 +24,8 @@ _OTHERS = {FORMULA_TEXT, COLUMNS, MERGES, LINK, HEADER, FOOTER, CHART_TEXT, NOTE
 _OTHERS |= {DRAWING, OBJECT, OBJECT_TEXT}
 _CELL_HEAD = struct.Struct("<3H")
 _TEXT_BOX, _PICTURE, _COMMENT = 6, 8, 25
+_FORM_CONTROLS = {7, *range(11, 15), *range(16, 21)}  # buttons, boxes, bars and lists
+_MADE_BY_EXCEL = 0x100  # as the arrows of a filter are
 _HIDDEN_ROW, _HIDDEN_COLUMNS = 0x20, 1
 _OBJECT_SOURCE = 9  # the part of a picture's record that says which object it shows
 _SHAPE = struct.pack("<HH", 0xF, office_art.SHAPE)
@@ -125,10 +127,13 @@ class SheetReader:
 
     def _read_object(self, data: bytes) -> None:
         self._object = (u16(data, 4), u16(data, 6))
+        is_excels_own = u16(data, 8) & _MADE_BY_EXCEL
         if self._object[0] == _PICTURE:
             self._sheet.items += self._picture_or_object(data)
         elif self._object[0] == _TEXT_BOX and self._shared.codec:
             self._workbook.unread("text_box", "A text box from before Excel 97 was not read.")
+        elif self._object[0] in _FORM_CONTROLS and not is_excels_own:
+            self._workbook.unread("object", "A form control was not read.")
 
     def _picture_or_object(self, data: bytes) -> list[Item]:
         if self._shared.codec:
