@@ -124,3 +124,13 @@ def test_neither_a_page_break_nor_a_hidden_item_uses_up_a_number():
     found = extract(Doc(), patched(STEPS, "WordDocument", {at: b"\x0c"}))
     assert found.texts("list_item") == ["1. Mill", "2. Wash\nrinse", "3. Press"]
     assert found.texts("paragraph") == ["Taste", "Cider", "Perry"]  # A section ends with Cider.
+
+
+@pytest.mark.parametrize(
+    ("mark", "hidden"), [(b"\x0b", "Ta\nte"), (b"\x0c", "Ta\nte"), (b"\x1e", "Ta-te")]
+)
+def test_a_break_or_hyphen_in_hidden_text_is_hidden_too(mark, hidden):
+    at = stream(STEPS, "WordDocument").index("Taste".encode("utf-16-le")) + 4
+    found = extract(Doc(), patched(STEPS, "WordDocument", {at: mark}))
+    assert found.texts("paragraph") == [hidden, "Cider", "Perry"]
+    assert found.texts("list_item")[-1] == "3. Press"

@@ -56,6 +56,10 @@ def test_text_reads_as_it_is_shown(body, text):
     assert read(body).document.text == text
 
 
+def test_hidden_words_around_a_sections_end_stay_apart():
+    assert read(r"{\v Cider\sect Perry}").texts("paragraph") == ["Cider", "Perry"]
+
+
 def test_a_text_box_stands_once():
     box = r"{\shp{\*\shpinst{\shptxt Boxed\par}}{\shprslt{\*\do{\dptxbxtext Boxed\par}}}}"
     assert read(rf"Before {box}after\par").texts("paragraph") == ["Before after", "Boxed"]

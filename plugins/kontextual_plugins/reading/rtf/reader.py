@@ -168,8 +168,9 @@ class _Reader:
         elif name == "chftn":
             self._is_note_numbered = not state.is_deleted
         elif name in ("par", "sect", "page"):
-            if not state.is_deleted and (name == "par" or not state.target.story.is_blank):
-                state.target.story.end_paragraph(self._role(state), _depth(state))
+            story = state.target.story
+            if not state.is_deleted and (name == "par" or story.is_hidden or not story.is_blank):
+                story.end_paragraph(self._role(state), _depth(state))
         else:
             self._apply_to_table(name, number, state)
 

@@ -29,7 +29,7 @@ from kontextual_plugins.reading.symbols import symbol
 _PICTURE, _CELL, _SECTION, _PARAGRAPH = "\x01", "\x07", "\x0c", "\r"
 _FIELD, _RESULT, _FIELD_END = "\x13", "\x14", "\x15"
 _MARK = re.compile("[\x01-\x08\x0b-\x1e]")
-_CHARACTERS = {"\x0b": "\n", "\x0e": "\n", "\x1e": "-"}
+_CHARACTERS = {"\x0b": "\n", "\x0c": "\n", "\x0e": "\n", "\x1e": "-"}
 _NOT_CELL_MARK = re.compile("[^\x07]")
 _DELETED = "\0"
 _PARAGRAPH_END = re.compile("[\r\x07]|\\Z")
@@ -158,7 +158,8 @@ class Reader:
         self._add_text(story, done, characters.stop)
         return story.finish()
 
-    def _add_text(self, story: Story, start: int, end: int) -> None:
+    def _add_text(self, story: Story, start: int, end: int, shown: str = "") -> None:
+        """`shown` stands in for a special character, and takes its marks."""
         if start >= end:
             return
         styled = self._paragraph_marks(start) if self._formatting.has_marked_paragraphs else {}
@@ -166,7 +167,8 @@ class Reader:
         for index, edge in enumerate([*self._run_ends[first:last], end], first):
             own = self._runs[index]
             marks = self._formatting.marks(own, styled) if own or styled else PLAIN
-            story.add(self._text[start:edge].replace(_DELETED, ""), marks)
+            text = self._text[start:edge].replace(_DELETED, "")
+            story.add(text and (shown or text), marks)
             start = edge
 
     def _paragraph_marks(self, position: int) -> Properties:
@@ -191,9 +193,10 @@ class Reader:
             story.cite(note.label if has_label else self._text[position], [note])
 
     def _apply(self, story: Story, mark: str, position: int) -> None:
-        if mark == _SECTION and position not in self._section_marks:
-            story.add("" if story.is_blank else "\n")  # A page break, within its paragraph.
-        elif mark in (_PARAGRAPH, _CELL, _SECTION):
+        if mark == _SECTION and story.is_blank and not story.is_hidden:
+            return  # A break that no text precedes takes no number from its paragraph.
+        # A page break has the same mark as a section's end, and lies within its paragraph.
+        if mark in (_PARAGRAPH, _CELL) or (mark == _SECTION and position in self._section_marks):
             self._end(story, mark, self._formatting.paragraph(position))
         elif mark == _FIELD:
             story.begin_field()
@@ -206,7 +209,7 @@ class Reader:
         elif mark == _PICTURE:
             self._add_inline(story, position)
         elif mark in _CHARACTERS:
-            story.add(_CHARACTERS[mark])
+            self._add_text(story, position, position + 1, _CHARACTERS[mark])
 
     def _object(self, position: int, program: str) -> list[Item]:
         """The mark before a field's result names the folder that holds the object."""
@@ -236,8 +239,6 @@ class Reader:
             story.end_row(depth, cell_shapes(properties), is_set(properties, Sprm.HEADER_ROW))
         elif mark == _CELL or is_set(properties, Sprm.ENDS_INNER_CELL):
             story.end_cell(self._role(story, style), depth)
-        elif mark == _SECTION and story.is_blank:
-            return  # A break on a line of its own, which takes no number.
         else:
             story.end_paragraph(self._role(story, style), depth)
 
