@@ -134,3 +134,17 @@ def test_a_break_or_hyphen_in_hidden_text_is_hidden_too(mark, hidden):
     found = extract(Doc(), patched(STEPS, "WordDocument", {at: mark}))
     assert found.texts("paragraph") == [hidden, "Cider", "Perry"]
     assert found.texts("list_item")[-1] == "3. Press"
+
+
+@pytest.mark.parametrize(
+    ("code", "shown", "is_hidden"), [(0x57, "~~Perry~~", False), (0x5C, "Perry", True)]
+)
+def test_a_fast_save_may_mark_a_whole_piece(code, shown, is_hidden):
+    offset, size = struct.unpack_from("<2I", stream(STEPS, "WordDocument"), 0x9A + 8 * 33)
+    data = patched(STEPS, "1Table", {offset + size - 2: bytes([code << 1, 1])})
+    document = extract(Doc(), data).document
+    last = document.blocks[-1]
+    assert (document.text_of(last), bool(last.locator and last.locator.hidden)) == (
+        shown,
+        is_hidden,
+    )
