@@ -148,3 +148,12 @@ def test_a_fast_save_may_mark_a_whole_piece(code, shown, is_hidden):
         shown,
         is_hidden,
     )
+
+
+@pytest.mark.parametrize(
+    ("form", "sign"), [(20, "ア"), (24, "가"), (28, "①"), (30, "甲"), (45, "א")]
+)
+def test_a_list_may_count_in_another_script(form, sign):
+    offset, size = struct.unpack_from("<2I", stream(STEPS, "WordDocument"), 0x9A + 8 * 73)
+    data = patched(STEPS, "1Table", {offset + size + 4: bytes([form])})
+    assert extract(Doc(), data).texts("list_item")[0] == f"{sign}. Mill"
