@@ -6,7 +6,7 @@ import pytest
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.legacy import Doc
 from kontextual_plugins.extractors.legacy.doc.objects import form_value
-from kontextual_plugins.reading.compound import write_storage
+from kontextual_plugins.reading.compound import read_storage, write_storage
 from tests.formats.fixtures.legacy.expected import assert_report, fixture
 from tests.formats.fixtures.legacy.streams import patched, renamed, stream
 from tests.formats.support import extract
@@ -157,3 +157,11 @@ def test_a_list_may_count_in_another_script(form, sign):
     offset, size = struct.unpack_from("<2I", stream(STEPS, "WordDocument"), 0x9A + 8 * 73)
     data = patched(STEPS, "1Table", {offset + size + 4: bytes([form])})
     assert extract(Doc(), data).texts("list_item")[0] == f"{sign}. Mill"
+
+
+def test_a_custom_property_may_be_a_fraction():
+    names = struct.pack("<3I", 1, 2, 6) + b"Price\0\0\0"
+    section = struct.pack("<6I", 56, 2, 0, 24, 2, 44) + names + struct.pack("<Id", 5, 2.75)
+    further = struct.pack("<24xI16xI16xI2I", 2, 68, 76, 8, 0) + section
+    storage = {**read_storage(STEPS), "\x05documentsummaryinformation": further}
+    assert extract(Doc(), write_storage(storage)).document.fields["custom"] == {"Price": 2.75}

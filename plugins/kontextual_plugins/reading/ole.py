@@ -1,6 +1,7 @@
 """Read the OLE container of old Office files and Outlook messages: streams and properties."""
 
 import io
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ _SUMMARY = {2: "title", 3: "subject", 4: "author", 5: "keywords", 6: "descriptio
 }
 _DOCUMENT_SUMMARY = {2: "category", 14: "manager", 15: "company"}
 _NAMES, _CODE_PAGE = 0, 1
-_INTEGER, _BOOLEAN, _TEXT, _WIDE_TEXT, _TIME = 3, 11, 30, 31, 64
+_INTEGER, _DOUBLE, _BOOLEAN, _TEXT, _WIDE_TEXT, _TIME = 3, 5, 11, 30, 31, 64
 
 
 def u16(data: bytes, offset: int = 0) -> int:
@@ -221,7 +222,7 @@ class _Properties:
         page = u16(data, self._offsets[_CODE_PAGE] + 4) if _CODE_PAGE in self._offsets else 0
         self._codec = codec(page)
 
-    def get(self, id_: int) -> str | int | None:
+    def get(self, id_: int) -> str | float | None:
         if id_ not in self._offsets:
             return None
         data, start = self._data, self._offsets[id_] + 4
@@ -234,6 +235,9 @@ class _Properties:
             return f"{(datetime(1601, 1, 1) + since).isoformat()}Z"
         if kind == _INTEGER:
             return int.from_bytes(data[start : start + 4], "little", signed=True)
+        if kind == _DOUBLE and start + 8 <= len(data):
+            value: float = struct.unpack_from("<d", data, start)[0]
+            return value if math.isfinite(value) else None
         return bool(number & 0xFFFF) if kind == _BOOLEAN else None
 
     def named(self) -> dict[str, Any]:
