@@ -6,7 +6,7 @@ from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Sourc
 class Docx:
     info = ExtractorInfo(
         name="docx",
-        version="2",
+        version="3",
         media_types=(
             "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
             "application/vnd.openxmlformats-officedocument.wordprocessingml.template",
