@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pypdf import PdfReader
 
-from tests.formats.fixtures.pdf.drawing import FIXTURES, lines, pdf, read, text
+from tests.formats.fixtures.pdf.drawing import FIXTURES, lines, pdf, read, stream, text
 
 REPORT = Path(__file__).parents[2] / "sample_corpus/reports/harvest-report-2024.pdf"
 
@@ -112,3 +112,25 @@ def test_an_address_that_wraps_stays_whole():
 
 def test_text_beyond_the_edge_of_the_page_is_no_part_of_it():
     assert read(pdf(text(50, 300, "Shown") + text(700, 300, "Cut off"))).document.text == "Shown"
+
+
+def numbered(glyphs, names, more=""):
+    """A page that draws glyphs by their numbers, in a font that names only some."""
+    pairs = " ".join(f"<{code:04x}><{ord(name):04x}>" for code, name in names.items())
+    cmap = f"begincmap {len(names)} beginbfchar {pairs} endbfchar endcmap"
+    font = (
+        "<</Subtype/Type0/BaseFont/Calibri/Encoding/Identity-H/ToUnicode 5 0 R/DescendantFonts["
+        "<</Subtype/CIDFontType2/BaseFont/Calibri/DW 500"
+        "/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>>>]>>"
+    )
+    fonts = "/Resources<</Font<</numbered 4 0 R/plain<</Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    codes = "".join(f"{glyph:04x}" for glyph in glyphs)
+    content = f"BT /numbered 10 Tf 50 500 Td <{codes}> Tj ET {more}"
+    return read(pdf(content, page=fonts, objects=[font, stream(cmap)])).document
+
+
+def test_a_glyph_with_no_name_within_a_word_is_noted_and_makes_no_letter():
+    document = numbered([40, 41, 42, 415, 43, 44], dict(enumerate("staön", 40)))
+    assert document.text == "staön"
+    assert [entry.kind for entry in document.unsupported] == ["text"]
+    assert document.confidence < 1

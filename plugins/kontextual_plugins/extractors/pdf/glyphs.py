@@ -36,6 +36,7 @@ _SPACES = frozenset(" \t\xa0")
 _UNUSUAL = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]"
 )
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _PRIVATE = re.compile("[\ue000-\uf8ff]")
 _DOUBLED_SYMBOL = re.compile("([\U0001d400-\U0001d7ff])\\1")  # Word names each of these twice.
 _HYPHENS = "\x02\xad\ufffe"  # PDFium's marks for one at a line's end, and a soft one that is drawn.
@@ -149,8 +150,13 @@ class Glyphs:
         text, chars = self._text, self._chars
         unmapped: dict[str, list[int]] = defaultdict(list)
         is_odd = bool(_UNUSUAL.search(text))
+        # A font may name all but its ligatures. To ask about each ASCII letter too takes long.
+        suspects = (found.start() for found in _BEYOND_ASCII.finditer(text))
+        strays = {index for index in suspects if pdfium.char_is_unmapped(self._page, index)}
         for run in self._runs:
-            unusual = is_odd and _UNUSUAL.search(text, run.start, run.end)
+            unusual = (is_odd and _UNUSUAL.search(text, run.start, run.end)) or (
+                strays and not strays.isdisjoint(range(run.start, run.end))
+            )
             if unusual or pdfium.char_is_unmapped(self._page, run.start):
                 for index in range(run.start, run.end):
                     if pdfium.char_is_unmapped(self._page, index) and text[index] != " ":
