@@ -134,3 +134,8 @@ def test_a_glyph_with_no_name_within_a_word_is_noted_and_makes_no_letter():
     assert document.text == "staön"
     assert [entry.kind for entry in document.unsupported] == ["text"]
     assert document.confidence < 1
+
+
+def test_a_glyph_with_no_name_is_no_accent_whatever_its_number():
+    document = numbered([ord("~")], {40: "s"}, text(50, 343, "v is the speed of the press"))
+    assert document.text == "v is the speed of the press"

@@ -32,7 +32,8 @@ _LINE = 300  # Characters. A stray sign is sought no further from its letter.
 def respell(chars: list[str], text: str, box_of: Callable[[int], Box]) -> None:
     """Mend `chars`, which has an entry for each character of `text`. A moved one leaves ""."""
     for found in _ACCENT.finditer(text):
-        _set_accent(chars, found.start(), box_of)
+        if chars[found.start()] in _ACCENTS:  # A glyph with no name may have an accent's code.
+            _set_accent(chars, found.start(), box_of)
     if text.isascii():
         return
     if RIGHT_TO_LEFT.search(text):
