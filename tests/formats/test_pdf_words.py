@@ -139,3 +139,9 @@ def test_a_glyph_with_no_name_within_a_word_is_noted_and_makes_no_letter():
 def test_a_glyph_with_no_name_is_no_accent_whatever_its_number():
     document = numbered([ord("~")], {40: "s"}, text(50, 343, "v is the speed of the press"))
     assert document.text == "v is the speed of the press"
+
+
+def test_of_a_turned_line_the_words_on_the_page_are_read():
+    turned = text(20, 880, "Cut off Filed with the clerk", matrix="0 1 -1 0")
+    document = read(pdf(text(50, 300, "The harvest began on the first dry day.") + turned)).document
+    assert document.text.splitlines()[-1] == "Filed with the clerk"

@@ -23,6 +23,7 @@ from kontextual_plugins.reading.layout.geometry import (
     Face,
     Piece,
     Tag,
+    around,
 )
 from kontextual_plugins.reading.symbols import symbol_text, visible
 
@@ -105,13 +106,18 @@ class Glyphs:
                 frames[angle] = frame.turned(angle)
             found = self._words(run, frames[angle], angle, tag_of and tag_of(run.drawn_by))
             if angle:
-                words += found if shown.touches(self._box(run.start, frame)) else []
+                words += [w for w in found if shown.touches(self._extent(w, run, frame))]
             elif found and found[0].bottom > 0 and found[0].top < page.bottom:
                 inside = found[0].right > 0 and found[-1].left < page.right
                 words += (
                     found if inside else [w for w in found if w.right > 0 and w.left < page.right]
                 )
         return words
+
+    def _extent(self, word: Piece, run: _Run, frame: Matrix) -> Box:
+        """Where a word stands on the upright page. Its own box is in the frame of its angle."""
+        last = min(word.order + len(word.text), run.end) - 1
+        return around([self._box(word.order, frame), self._box(last, frame)])
 
     def _find_runs(self) -> Iterator[_Run]:
         page, text, matrix, place = self._page, self._text, self._floats, self._places[0]
