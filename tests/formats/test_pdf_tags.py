@@ -93,3 +93,13 @@ def test_tags_that_leave_out_much_of_the_page_are_not_believed():
         tagged(("H1", text(50, 280, "Autumn")), untagged=lines(50, 306, PROSE)).texts("heading")
         == []
     )
+
+
+def test_tagged_cells_stay_apart_however_close_they_stand():
+    cells = [["Kind", "Use", "Block"], ["Dabinett", "cider", "North"], ["Cox", "table", "South"]]
+    rows = [
+        ("TR", *(("TD", text(x, y, cell)) for x, cell in zip((50, 92, 200), row, strict=True)))
+        for y, row in zip((300, 314, 328), cells, strict=True)
+    ]
+    (table,) = tagged(("Table", *rows)).document.tables
+    assert ([table.header, *table.rows], table.spans) == (cells, ())

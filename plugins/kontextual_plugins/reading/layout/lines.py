@@ -15,6 +15,7 @@ from kontextual_plugins.reading.layout.geometry import (
     Face,
     Line,
     Piece,
+    Tag,
     around,
     by_left,
     middle,
@@ -160,10 +161,11 @@ def _parted(line: Line, walls: list[float]) -> Iterator[Line]:
     start = 0
     for index, (before, word) in enumerate(pairwise(line), 1):
         gap = (word.left - before.right) / (word.size if word.size > before.size else before.size)
-        if gap < BETWEEN_FIGURES and not (walls or word.leader):
+        is_new = word.leader or (word.tag is not before.tag and _are_cells(before.tag, word.tag))
+        if gap < BETWEEN_FIGURES and not (walls or is_new):
             continue
         if (
-            word.leader
+            is_new
             or (gap > 0.1 and bisect(walls, before.right - 1) < bisect_left(walls, word.left + 1))
             or (gap >= BETWEEN_FIGURES and is_figure(word.text) and is_figure(before.text))
             or (gap > WIDE and not _is_justified(line, index, gap))
@@ -172,6 +174,10 @@ def _parted(line: Line, walls: list[float]) -> Iterator[Line]:
             start = index
     if line:
         yield line[start:]
+
+
+def _are_cells(tag: Tag | None, other: Tag | None) -> bool:
+    return bool(tag and tag.cell and other and other.cell)
 
 
 def _is_justified(line: Line, index: int, gap: float) -> bool:
