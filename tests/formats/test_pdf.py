@@ -335,3 +335,34 @@ def test_a_font_with_no_letters_gives_no_junk():
     result = read(edited((FIXTURES / "arabic.pdf").read_bytes(), forget_letters))
     assert result.document.text == ""
     assert unread(result) == [("page", "extraction.needs_ocr", 1)]
+
+
+WIDGET = "/Subtype/Widget/Rect[150 538 300 552]"
+
+
+def form(*objects, annotations="4 0 R"):
+    """A page with one label. The first of the objects, number 4, is the form's only field."""
+    page, catalog = f"/Annots[{annotations}]", "/AcroForm<</Fields[4 0 R]>>"
+    return read(pdf(text(50, 300, "Block"), page=page, catalog=catalog, objects=objects)).document
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (stream("North"), "North"),
+        (stream("\ufeffSüd".encode("utf-16-be").decode("latin-1")), "Süd"),
+        ("(S\xfcd\\000)", "Süd"),
+        ("(Or\xadchard)", "Orchard"),
+        ("<feff004e006fd83c>", "No\ufffd"),
+        ("42", "42"),
+        ("4.5", "4.5"),
+    ],
+    ids=["stream", "unicode stream", "closing zero", "soft hyphen", "cut", "integer", "real"],
+)
+def test_a_form_value_is_read_however_it_is_stored(value, expected):
+    document = form(f"<<{WIDGET}/FT/Tx/T(block)/V 5 0 R>>", value)
+    assert (document.text, document.fields["form"]) == (f"Block {expected}", {"block": expected})
+
+
+def test_a_box_whose_state_is_an_object_of_its_own_can_be_empty():
+    assert form(f"<<{WIDGET}/FT/Btn/T(a)/V 5 0 R/AS 5 0 R>>", "/Off").text == "Block ☐"

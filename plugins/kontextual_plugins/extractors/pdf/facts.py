@@ -1,5 +1,6 @@
 """What a PDF says of itself, read with pypdf: properties, outline, form values, attachments."""
 
+import codecs
 import io
 import logging
 import re
@@ -8,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from pypdf import PdfReader
+from pypdf.generic import StreamObject, decode_pdfdocencoding
 from pypdfium2 import PdfDocument, raw
 
 from kontextual import DocumentBuilder, ExtractionError
@@ -20,6 +22,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 PASSWORD_FIELD, PUSH_BUTTON = 1 << 13, 1 << 16
 _PROPERTIES = ("Title", "Author", "Subject", "Keywords")
+_UNDEFINED = b"\x00\x16\x7f\x9f\xad"  # The bytes that PDF's own encoding has no character for.
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)?(\d\d)?(\d\d)?(\d\d)?(\d\d)?(?:(Z)|([-+]\d\d)'?(\d\d)?)?")
 
 
@@ -185,7 +188,7 @@ def _shown(widget: Any) -> str:
     if (flags or 0) & (PUSH_BUTTON if kind == "/Btn" else PASSWORD_FIELD):
         return ""
     if kind == "/Btn":
-        return "☐" if widget.get("/AS", value) in (None, "/Off", "") else "☒"
+        return "☐" if _string(widget.get("/AS", value)) in ("/Off", "") else "☒"
     # A choice is stored by its code, and shown by its name.
     options = [option.get_object() for option in widget.get_inherited("/Opt") or []]
     names = {_string(o[0]): _string(o[-1]) for o in options if isinstance(o, list) and o}
@@ -195,7 +198,19 @@ def _shown(widget: Any) -> str:
 
 def _string(value: Any) -> str:
     value = value.get_object() if hasattr(value, "get_object") else value
-    return clean(str(value)) if isinstance(value, str) else ""
+    if isinstance(value, StreamObject):  # A long text may be stored as one.
+        value = value.get_data()
+    if isinstance(value, bytes):  # pypdf also leaves so a string that has one faulty byte.
+        value = _decoded(value)
+    return clean(str(value)) if isinstance(value, str | int | float) else ""
+
+
+def _decoded(text: bytes) -> str:
+    if text.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)):
+        return text.decode("utf-16", "replace")
+    if text.startswith(codecs.BOM_UTF8):
+        return text.decode("utf-8-sig", "replace")
+    return decode_pdfdocencoding(text.translate(None, _UNDEFINED))
 
 
 def iso_date(stamp: str) -> str | None:
