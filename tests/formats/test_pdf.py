@@ -366,3 +366,14 @@ def test_a_form_value_is_read_however_it_is_stored(value, expected):
 
 def test_a_box_whose_state_is_an_object_of_its_own_can_be_empty():
     assert form(f"<<{WIDGET}/FT/Btn/T(a)/V 5 0 R/AS 5 0 R>>", "/Off").text == "Block ☐"
+
+
+@pytest.mark.parametrize(
+    ("parent", "value", "expected"),
+    [("/FT/Tx/Ff 8192", "(4711)", None), ("/FT/Btn", "/Yes", {"a.b": "Yes"})],
+    ids=["password", "box"],
+)
+def test_a_field_has_the_type_and_flags_of_its_parent(parent, value, expected):
+    child = f"<<{WIDGET}/Parent 4 0 R/T(b)/V{value}>>"
+    document = form(f"<<{parent}/T(a)/Kids[5 0 R]>>", child, annotations="5 0 R")
+    assert document.fields.get("form") == expected

@@ -146,11 +146,12 @@ class Facts:
         values: dict[str, Any] = {}
         for name, field in (self._reader.get_fields() or {}).items():
             value = field.value
+            kind, flags = field.get_inherited("/FT"), field.get_inherited("/Ff")
             if isinstance(value, list):
                 values[clean(name)] = [_string(choice) for choice in value]
-            elif field.field_type == "/Btn" and value is not None:
+            elif kind == "/Btn" and value is not None:
                 values[clean(name)] = _string(value).removeprefix("/")
-            elif not (field.flags or 0) & PASSWORD_FIELD and (text := _string(value)):
+            elif not (flags or 0) & PASSWORD_FIELD and (text := _string(value)):
                 values[clean(name)] = text
         if values:
             self._document.fields["form"] = values
