@@ -7,6 +7,7 @@ import zlib
 import pytest
 from click.testing import CliRunner
 from PIL import Image, ImageOps
+from pypdf import PdfReader
 from pypdf.annotations import Link, Text
 
 from kontextual import ExtractionError, Source
@@ -377,3 +378,16 @@ def test_a_field_has_the_type_and_flags_of_its_parent(parent, value, expected):
     child = f"<<{WIDGET}/Parent 4 0 R/T(b)/V{value}>>"
     document = form(f"<<{parent}/T(a)/Kids[5 0 R]>>", child, annotations="5 0 R")
     assert document.fields.get("form") == expected
+
+
+def test_a_file_that_pypdf_cannot_open_is_not_tried_again_for_each_page(monkeypatch):
+    tries = []
+
+    def counted(*arguments, **options):
+        tries.append(1)
+        return PdfReader(*arguments, **options)
+
+    monkeypatch.setattr("kontextual_plugins.extractors.pdf.facts.PdfReader", counted)
+    data = pdf(*[text(50, 300, SENTENCE)] * 30).removesuffix(b"%%EOF\n")
+    assert read(data).document.text.count(SENTENCE) == 30
+    assert len(tries) < 10

@@ -5,10 +5,11 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from pypdf import PdfReader
+from pypdf import PageObject, PdfReader
 from pypdf.generic import StreamObject, decode_pdfdocencoding
 from pypdfium2 import PdfDocument, raw
 
@@ -47,6 +48,14 @@ class Facts:
         # With none it tries the empty password, which opens a file that only its owner has locked.
         return PdfReader(io.BytesIO(self._data), password=self._password)
 
+    @cached_property
+    def _pages(self) -> list[PageObject]:
+        """Those that pypdf finds. Where it fails, it would search the file anew for each page."""
+        pages: list[PageObject] = []
+        with suppress(Exception):  # Whoever then misses a page says what that costs.
+            pages.extend(self._reader.pages)
+        return pages
+
     def record(self, file: PdfDocument, pinned_files: list[int]) -> None:
         """Fill in the document. Files are pinned to the given pages."""
         document = self._document
@@ -73,7 +82,7 @@ class Facts:
     def page_text(self, number: int) -> str:
         """A second opinion on a page; empty if pypdf has none, or only glyph numbers."""
         try:
-            text = self._reader.pages[number - 1].extract_text()
+            text = self._pages[number - 1].extract_text()
         except Exception:  # The page stays as PDFium read it, with its own diagnostic.
             return ""
         lines = "\n".join(filter(None, map(clean, text.splitlines())))
@@ -84,7 +93,7 @@ class Facts:
         fields: list[Field] = []
 
         def read() -> None:
-            for note in self._reader.pages[number - 1].annotations or []:
+            for note in self._pages[number - 1].annotations or []:
                 widget = note.get_object()
                 if widget.get("/Subtype") == "/Widget" and (text := _shown(widget)):
                     left, bottom, right, top = (
@@ -98,7 +107,7 @@ class Facts:
     def is_damaged(self, number: int, has_forms: bool) -> bool:
         """Whether a part of what draws the page is lost."""
         try:
-            return not is_intact(self._reader.pages[number - 1], has_forms)
+            return not is_intact(self._pages[number - 1], has_forms)
         except Exception:  # That pypdf stumbles says nothing of what PDFium has read.
             return False
 
@@ -165,7 +174,7 @@ class Facts:
         for file in self._reader.attachment_list:
             self._attempt("attachment", partial(self._attach, file.pdf_object, file.name))
         for number in pinned_files:
-            for note in self._reader.pages[number - 1].annotations or []:
+            for note in self._pages[number - 1].annotations or []:
                 if (note := note.get_object()).get("/Subtype") == "/FileAttachment":
                     self._attempt("attachment", partial(self._attach, note["/FS"], "attachment"))
 
