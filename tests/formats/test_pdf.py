@@ -391,3 +391,8 @@ def test_a_file_that_pypdf_cannot_open_is_not_tried_again_for_each_page(monkeypa
     data = pdf(*[text(50, 300, SENTENCE)] * 30).removesuffix(b"%%EOF\n")
     assert read(data).document.text.count(SENTENCE) == 30
     assert len(tries) < 10
+
+
+def test_a_deleted_annotation_costs_no_other():
+    document = form(f"<<{WIDGET}/FT/Tx/T(a)/V(North)>>", annotations="null 99 0 R 4 0 R")
+    assert (document.text, document.unsupported) == ("Block North", ())

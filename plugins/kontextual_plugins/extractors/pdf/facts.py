@@ -93,9 +93,8 @@ class Facts:
         fields: list[Field] = []
 
         def read() -> None:
-            for note in self._pages[number - 1].annotations or []:
-                widget = note.get_object()
-                if widget.get("/Subtype") == "/Widget" and (text := _shown(widget)):
+            for widget in self._annotations(number, "/Widget"):
+                if text := _shown(widget):
                     left, bottom, right, top = (
                         float(side.get_object()) for side in widget["/Rect"]
                     )
@@ -174,9 +173,13 @@ class Facts:
         for file in self._reader.attachment_list:
             self._attempt("attachment", partial(self._attach, file.pdf_object, file.name))
         for number in pinned_files:
-            for note in self._pages[number - 1].annotations or []:
-                if (note := note.get_object()).get("/Subtype") == "/FileAttachment":
-                    self._attempt("attachment", partial(self._attach, note["/FS"], "attachment"))
+            for note in self._annotations(number, "/FileAttachment"):
+                self._attempt("attachment", partial(self._attach, note["/FS"], "attachment"))
+
+    def _annotations(self, number: int, kind: str) -> list[Any]:
+        """Those of one kind on a page. One that was deleted may have left a null."""
+        notes = [note.get_object() for note in self._pages[number - 1].annotations or []]
+        return [n for n in notes if isinstance(n, dict) and _string(n.get("/Subtype")) == kind]
 
     def _attach(self, file: Any, key: str) -> None:
         name = _string(file.get("/UF")) or _string(file.get("/F")) or _string(key)
