@@ -396,3 +396,17 @@ def test_a_file_that_pypdf_cannot_open_is_not_tried_again_for_each_page(monkeypa
 def test_a_deleted_annotation_costs_no_other():
     document = form(f"<<{WIDGET}/FT/Tx/T(a)/V(North)>>", annotations="null 99 0 R 4 0 R")
     assert (document.text, document.unsupported) == ("Block North", ())
+
+
+@pytest.mark.parametrize(
+    ("data", "warnings"),
+    [(PACKED, []), (PACKED[:200], ["extraction.corrupt"])],
+    ids=["whole", "cut"],
+)
+def test_an_attachment_that_does_not_unpack_in_full_is_named(data, warnings):
+    names = "/Names<</EmbeddedFiles<</Names[(b)<</F(b.txt)/EF<</F 4 0 R>>>>]>>>>"
+    packed = stream(data.decode("latin-1"), "/Filter/FlateDecode")
+    result = read(pdf(text(50, 300, SENTENCE), catalog=names, objects=[packed]))
+    assert LISTING.startswith(result.attachments[0].data)
+    assert result.warnings == warnings
+    assert [u.code for u in result.document.unsupported if "b.txt" in u.message] == warnings

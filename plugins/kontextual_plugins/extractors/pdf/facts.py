@@ -16,7 +16,7 @@ from pypdfium2 import PdfDocument, raw
 from kontextual import DocumentBuilder, ExtractionError
 from kontextual_plugins.extractors.pdf import pdfium
 from kontextual_plugins.extractors.pdf.pdfium import clean
-from kontextual_plugins.extractors.pdf.streams import is_intact
+from kontextual_plugins.extractors.pdf.streams import is_intact, unpacked
 
 # pypdf logs each flaw that it repairs. What it cannot read is noted in the document.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
@@ -184,7 +184,12 @@ class Facts:
     def _attach(self, file: Any, key: str) -> None:
         name = _string(file.get("/UF")) or _string(file.get("/F")) or _string(key)
         streams = file["/EF"]
-        self._document.attach(name, streams["/F" if "/F" in streams else "/UF"].get_data())
+        stream = streams["/F" if "/F" in streams else "/UF"]
+        self._document.attach(name, stream.get_data())
+        if unpacked(stream) is None:
+            message = f"The embedded file {name} is damaged, so some of it may be missing."
+            self._document.unsupported("attachment", message, code="extraction.corrupt")
+            self._document.warn("extraction.corrupt", message)
 
 
 def has_no_pages(data: bytes) -> bool:

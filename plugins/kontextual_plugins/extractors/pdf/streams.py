@@ -26,7 +26,7 @@ def is_intact(page: Any, has_forms: bool) -> bool:
     seen: set[int] = set()
     while pending:
         stream, owner = pending.pop()
-        content = _unpacked(stream)
+        content = unpacked(stream)
         if content is None or (_WIPED in content and not _INLINE_IMAGE.search(content)):
             return False
         for form in _forms(content, owner) if has_forms else ():
@@ -44,7 +44,7 @@ def _forms(content: bytes, owner: Any) -> list[Any]:
     return [known[n] for n in names if n in known and known[n].get("/Subtype") == "/Form"]
 
 
-def _unpacked(stream: Any) -> bytes | None:
+def unpacked(stream: Any) -> bytes | None:
     """None if it is damaged. pypdf's own `get_data` forgives that as PDFium does."""
     if not hasattr(stream, "get_data"):
         return None
