@@ -410,3 +410,16 @@ def test_an_attachment_that_does_not_unpack_in_full_is_named(data, warnings):
     assert LISTING.startswith(result.attachments[0].data)
     assert result.warnings == warnings
     assert [u.code for u in result.document.unsupported if "b.txt" in u.message] == warnings
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        PLAIN + b"<html>Error: null object reference</html>",
+        drawn_by(zlib.compress(LISTING + bytes(64))),
+    ],
+    ids=["junk after the end", "padded with zeros"],
+)
+def test_what_only_looks_like_damage_is_none(data):
+    result = read(data)
+    assert (unread(result), result.warnings, result.document.confidence) == ([], [], 1)

@@ -1,6 +1,7 @@
 """Open a PDF with PDFium, and read each page's words, drawing and annotations."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 STRETCH = 50  # Pages. Nothing is remembered from one such stretch to the next.
 SHOWN_SCALE = 2  # Pixels for each point, of a page that is shown to a person.
 SHOWN_SIDE = 4_000  # Pixels. A poster is scaled down to this.
+
+_OBJECT = re.compile(rb"\d obj\b")
 
 
 class Content(Struct):
@@ -120,7 +123,8 @@ class File:
 
 
 def is_cut_short(data: bytes) -> bool:
-    return data.rfind(b"%%EOF") < data.rfind(b" obj")
+    """Whether an object begins after the last end marker. A web server may add its page there."""
+    return bool(_OBJECT.search(data, data.rfind(b"%%EOF") + 1))
 
 
 def _refusal(data: bytes, code: int | None) -> ExtractionError:

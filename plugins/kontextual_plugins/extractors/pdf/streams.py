@@ -27,7 +27,10 @@ def is_intact(page: Any, has_forms: bool) -> bool:
     while pending:
         stream, owner = pending.pop()
         content = unpacked(stream)
-        if content is None or (_WIPED in content and not _INLINE_IMAGE.search(content)):
+        if content is None:
+            return False
+        # Zeros that come out of a filter were put in by the writer, as white space.
+        if "/Filter" not in stream and _WIPED in content and not _INLINE_IMAGE.search(content):
             return False
         for form in _forms(content, owner) if has_forms else ():
             if id(form) not in seen:
