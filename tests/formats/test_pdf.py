@@ -423,3 +423,12 @@ def test_an_attachment_that_does_not_unpack_in_full_is_named(data, warnings):
 def test_what_only_looks_like_damage_is_none(data):
     result = read(data)
     assert (unread(result), result.warnings, result.document.confidence) == ([], [], 1)
+
+
+def test_a_scan_with_a_damaged_page_still_asks_for_ocr():
+    result = read(pdf(picture(), "").replace(b"[4 0 R 6 0 R]", b"[4 0 R 9 0 R]"))
+    assert unread(result) == [
+        ("page", "extraction.needs_ocr", 1),
+        ("page", "extraction.corrupt", 2),
+    ]
+    assert result.warnings == ["extraction.corrupt"]

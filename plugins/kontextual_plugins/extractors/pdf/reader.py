@@ -13,6 +13,7 @@ from kontextual_plugins.extractors.pdf.file import File, is_cut_short
 from kontextual_plugins.extractors.pdf.pages import Leaf, Pages
 from kontextual_plugins.reading.layout.parts import Text
 from kontextual_plugins.reading.layout.writing import finish, write
+from kontextual_plugins.reading.ocr import NEEDS_OCR
 
 _FILE_NAME = re.compile(r"(?i)untitled.{0,12}|Microsoft \w+ - .*|.*\.[a-z]{3,4}")
 
@@ -66,12 +67,16 @@ def _note_losses(
         document.unsupported("form", message)
     if cut_short or any(leaf.is_damaged for leaf in leaves):
         message = f"The PDF is {'cut short' if cut_short else 'damaged'}"
-        if not any(leaf.sheet.parts for leaf in leaves):
+        if not any(leaf.sheet.parts or _awaits_ocr(leaf) for leaf in leaves):
             raise ExtractionError("extraction.corrupt", f"{message}: no page can be read.")
         document.warn("extraction.corrupt", f"{message}; the rest was read.")
     if cut_short:
         message = "The PDF is cut short; content may be missing."
         document.unsupported("page", message, code="extraction.corrupt")
+
+
+def _awaits_ocr(leaf: Leaf) -> bool:
+    return not leaf.is_damaged and any(entry.code == NEEDS_OCR for entry in leaf.notes.unsupported)
 
 
 def _title(declared: str, first_page: list[Text]) -> str | None:
