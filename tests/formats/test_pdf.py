@@ -432,3 +432,14 @@ def test_a_scan_with_a_damaged_page_still_asks_for_ocr():
         ("page", "extraction.corrupt", 2),
     ]
     assert result.warnings == ["extraction.corrupt"]
+
+
+@pytest.mark.parametrize("kind", ["Stamp", "FreeText", "Ink", "Watermark"])
+def test_a_mark_on_the_page_is_a_comment_or_else_listed_as_unread(kind):
+    def marked(entries):
+        mark = f"<</Subtype/{kind}/Rect[150 238 300 252]{entries}>>"
+        return read(pdf(text(50, 300, SENTENCE), page="/Annots[4 0 R]", objects=[mark]))
+
+    assert unread(marked("")) == [("drawing", "extraction.not_read", 1)]
+    worded = marked("/Contents(Void)")
+    assert (worded.texts("comment"), unread(worded)) == (["Void"], [])

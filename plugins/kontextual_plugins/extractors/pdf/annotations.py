@@ -21,6 +21,12 @@ _MEDIA = {
     raw.FPDF_ANNOT_RICHMEDIA,
     raw.FPDF_ANNOT_THREED,
 }
+_WRITING = {
+    raw.FPDF_ANNOT_STAMP,
+    raw.FPDF_ANNOT_FREETEXT,
+    raw.FPDF_ANNOT_INK,
+    raw.FPDF_ANNOT_WATERMARK,
+}
 _SILENT = {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_POPUP}  # A pop-up repeats the comment of another.
 
 
@@ -38,6 +44,7 @@ class Annotations(Struct):
     anchors: list[Anchor] = []
     comments: list[tuple[str, Box]] = []
     kinds: set[int] = set()
+    has_drawn_words: bool = False  # Whether one may show words that it does not store as text.
 
     @property
     def has_media(self) -> bool:
@@ -65,6 +72,8 @@ def annotations_of(file: Any, page: Any, frame: Matrix) -> Annotations:
         elif kind not in _SILENT and (text := _entry(note, b"Contents")):
             author = _entry(note, b"T")
             found.comments.append((f"{author}: {text}" if author else text, _box(note, frame)))
+        elif kind in _WRITING:
+            found.has_drawn_words = True
         raw.FPDFPage_CloseAnnot(note)
     return found
 

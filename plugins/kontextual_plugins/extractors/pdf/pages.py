@@ -87,6 +87,9 @@ class Pages:
         if content.annotations.has_media:
             message = "A sound, a film or a 3D model was not read."
             notes.unsupported("object", message, Locator(page=number))
+        if content.annotations.has_drawn_words:
+            message = "A stamp, a text box or handwriting on top of the page was not read."
+            notes.unsupported("drawing", message, Locator(page=number))
         if is_damaged := self._facts.is_damaged(number, content.shapes.forms > 0):
             confidence = 0
             message = "The page is damaged, so some of its content may be missing."
