@@ -237,3 +237,17 @@ def test_the_dots_of_a_scanned_table_of_contents_make_no_words():
     scan = PdfDocument(pdf(TYPED + rows([50, 140, 430], 400, table)))[0].render(3).to_pil()
     result = extract(Image(), saved(scan), ocr="eng")
     assert result.texts("list_item") == [" ".join(entry) for entry in entries]
+
+
+@needs_tesseract
+@pytest.mark.parametrize("mode", ["LAB", "I", "F", "I;16"])
+def test_a_tiff_is_read_whatever_its_samples_are(mode):
+    grey = Pillow.open(io.BytesIO(NOTE)).convert("L").point(lambda shade: 60 + 0.7 * shade)
+    neutral = Pillow.new("L", grey.size, 128)
+    scans = {
+        "LAB": Pillow.merge("LAB", [grey, neutral, neutral]),
+        "I": grey.convert("I").point(lambda shade: shade * 256),
+        "F": grey.convert("F").point(lambda shade: shade / 255),
+        "I;16": grey.convert("I").point(lambda shade: shade * 4).convert("I;16"),
+    }
+    assert extract(Image(), saved(scans[mode], "TIFF"), ocr="eng").document.text.startswith(OPENING)

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from kontextual import ExtractionError
 from kontextual_plugins.reading.extras import formats_extra
@@ -84,8 +84,12 @@ def _grey(image: "Image") -> "Image":
         raise _too_large()
     across, down = image.info.get("dpi", (0, 0))
     page = ImageOps.exif_transpose(image)
-    if page.mode.startswith("I;16"):
-        page = page.convert("I").point(lambda value: value / 256)
+    if page.mode == "LAB":
+        page = page.getchannel("L")
+    elif page.mode[0] in "IF":  # Deep samples have no set range, so the lightest counts as white.
+        page = page.convert("I").convert("F") if page.mode[0] == "I" else page
+        lightest = cast("float", page.getextrema()[1]) or 1
+        page = page.point(lambda value: value * (255 / lightest)).convert("L")
     if page.has_transparency_data:
         page = Image.alpha_composite(Image.new("RGBA", page.size, "white"), page.convert("RGBA"))
     page = page.convert("L")
