@@ -251,3 +251,11 @@ def test_a_tiff_is_read_whatever_its_samples_are(mode):
         "I;16": grey.convert("I").point(lambda shade: shade * 4).convert("I;16"),
     }
     assert extract(Image(), saved(scans[mode], "TIFF"), ocr="eng").document.text.startswith(OPENING)
+
+
+@needs_tesseract
+def test_a_screenshot_that_is_too_long_for_tesseract_is_read():
+    note = Pillow.open(io.BytesIO(NOTE)).convert("L")
+    long = Pillow.new("L", (note.width, 33_000), 255)
+    long.paste(note)
+    assert extract(Image(), saved(long), ocr="eng").document.text.startswith(OPENING)

@@ -1,6 +1,7 @@
 """Recognise the text in an image with the system's Tesseract."""
 
 import io
+import math
 import os
 import subprocess
 from functools import cache
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 DOUBTFUL = 0.5  # A lower confidence means a poor image, another language, or no text at all.
 SMALL = 2_000  # Pixels. A picture that is no longer has letters too small for Tesseract.
+LONGEST = 30_000  # Pixels. Tesseract refuses a picture with a side that is much longer.
 # Tesseract's ways to part a page.
 ANY_WAY_UP, UPRIGHT, ONE_BLOCK = 1, 3, 6
 
@@ -60,13 +62,16 @@ class Line(Struct, frozen=True):
         )
 
 
-def enlarged(picture: "Image") -> "Image":
-    """A screenshot or a coarse scan at a size that Tesseract reads well."""
+def fitted(picture: "Image") -> "Image":
+    """A screenshot or a scan at a size that Tesseract reads well."""
     from PIL.Image import Resampling
 
-    if max(picture.size) > SMALL:
+    longest = max(picture.size)
+    if SMALL < longest <= LONGEST:
         return picture
-    return picture.resize((2 * picture.width, 2 * picture.height), Resampling.BICUBIC)
+    factor = min(2, LONGEST / longest)
+    width, height = (math.ceil(factor * side) for side in picture.size)
+    return picture.resize((width, height), Resampling.BICUBIC)
 
 
 def recognise(language: str, timeout: float, picture: "Image", mode: int) -> list[Line]:

@@ -73,6 +73,8 @@ def without_leaders(picture: Image.Image) -> Image.Image:
     for run in re.finditer(dots, marks.tobytes()):
         y, x = divmod(run.start(), picture.width)
         end = x + len(run[0].rstrip(b"\0"))
+        if end - x <= 2 * reach:  # On a large picture, one dot may be as wide as this whole row.
+            continue
         # A row of pixels through small letters looks the same, but they are higher than wide.
         band = dark.crop((x + reach, y - 2 * reach, end - reach, y + 2 * reach))
         _, top, _, bottom = band.getbbox() or (0, 0, 0, band.height)

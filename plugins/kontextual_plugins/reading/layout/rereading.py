@@ -20,7 +20,6 @@ from kontextual_plugins.reading.layout.rulings import lattices
 
 INSET = 1.8  # Points. A cell is cut out this far inside the middle of its rules.
 SPACING = 30  # Pixels around each cutting.
-MAX_HEIGHT = 30_000  # Pixels. Tesseract takes no higher picture.
 SURE = 0.8  # How sure OCR must be of a lone word, which may as well be a speck or an icon.
 
 
@@ -49,7 +48,7 @@ def read_again(
         c for area, is_cell in areas if (c := _cut(picture, area.scaled(1 / scale), is_cell))
     ]
     tops = list(accumulate((c.picture.height + SPACING for c in cuttings), initial=SPACING))
-    cuttings = cuttings[: bisect(tops, MAX_HEIGHT) - 1]
+    cuttings = cuttings[: bisect(tops, tesseract.LONGEST) - 1]
     if not cuttings:
         return lines
     width = max(cutting.picture.width for cutting in cuttings) + 2 * SPACING

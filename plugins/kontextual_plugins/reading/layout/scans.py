@@ -29,7 +29,7 @@ def scanned_page(
 ) -> tuple[Page, float]:
     """The page set upright, and OCR's confidence in its words."""
     recognise = partial(tesseract.recognise, language, timeout)
-    picture = ink.without_leaders(picture if dpi else tesseract.enlarged(picture))
+    picture = ink.without_leaders(picture if dpi else tesseract.fitted(picture))
     picture, lines, turn = _upright(picture, recognise)
     confidence = tesseract.confidence_in(lines)
     legible = confidence >= tesseract.DOUBTFUL
