@@ -259,3 +259,13 @@ def test_a_screenshot_that_is_too_long_for_tesseract_is_read():
     long = Pillow.new("L", (note.width, 33_000), 255)
     long.paste(note)
     assert extract(Image(), saved(long), ocr="eng").document.text.startswith(OPENING)
+
+
+@needs_tesseract
+def test_broken_language_data_is_no_damage_to_the_file(monkeypatch, tmp_path):
+    image("blank.png", ocr="eng")  # The list of languages is remembered, and must be the real one.
+    (tmp_path / "eng.traineddata").write_bytes(b"")
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))
+    with pytest.raises(ExtractionError) as caught:
+        image("note.png", ocr="eng")
+    assert caught.value.diagnostic.code == "extraction.crashed"

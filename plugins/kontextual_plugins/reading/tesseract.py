@@ -107,7 +107,9 @@ def _run(command: list[str], image: bytes, timeout: float) -> bytes:
         raise ExtractionError("extraction.crashed", message)
     if run.returncode or not run.stdout:
         cause = run.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise ExtractionError("extraction.corrupt", f"Tesseract could not read the image: {cause}")
+        # It was given a picture of our own making, so the file is not at fault.
+        hint = "Check that Tesseract and its language data are installed in full."
+        raise ExtractionError("extraction.crashed", f"Tesseract failed: {cause}", hint)
     return run.stdout
 
 
