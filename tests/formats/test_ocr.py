@@ -269,3 +269,11 @@ def test_broken_language_data_is_no_damage_to_the_file(monkeypatch, tmp_path):
     with pytest.raises(ExtractionError) as caught:
         image("note.png", ocr="eng")
     assert caught.value.diagnostic.code == "extraction.crashed"
+
+
+@needs_tesseract
+def test_a_page_that_is_an_icon_counts_towards_the_number_of_a_damaged_one():
+    note = Pillow.open(io.BytesIO(NOTE))
+    whole = saved(note, "TIFF", save_all=True, append_images=[note.resize((48, 48)), note])
+    document = extract(Image(), whole[: int(0.7 * len(whole))], ocr="eng").document
+    assert codes(document) == [("extraction.corrupt", 3)]

@@ -39,6 +39,7 @@ def _read_pages(source: Source, name: str, language: str, document: DocumentBuil
 
     sheets: list[Sheet] = []
     confidences: list[float] = []
+    number = 0
     try:
         for number, picture in enumerate(pictures.pages_of(source.read(), name), 1):
             if ocr.is_decoration(*picture.size):  # Mail is full of them.
@@ -51,7 +52,7 @@ def _read_pages(source: Source, name: str, language: str, document: DocumentBuil
     except pictures.DamagedPageError as error:
         if not sheets:
             raise
-        message, lost = error.diagnostic.message, Locator(page=len(sheets) + 1)
+        message, lost = error.diagnostic.message, Locator(page=number + 1)
         document.unsupported("page", message, lost, "extraction.corrupt")
         document.warn("extraction.corrupt", f"{message} The pages before it were read.")
         confidences.append(0)
