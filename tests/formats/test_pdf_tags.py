@@ -1,14 +1,14 @@
 """Tagged PDFs, whose tags say what looks alone do not."""
 
 from kontextual import Span
-from tests.formats.fixtures.pdf.drawing import lines, pdf, picture, read, text
+from tests.formats.fixtures.pdf.drawing import lines, pdf, picture, read, stream, text
 
 PROSE = ["Picking starts when the first sound apples", "drop, and goes on while the ground is dry."]
 
 
-def tagged(*elements, untagged=""):
+def tagged(*elements, untagged="", placed=""):
     """An element is its type, any entries of its own, and either content or more elements."""
-    objects, parents, content = ["", ""], [], []
+    objects, parents, content = ["", "", stream(placed, "/Subtype/Form/BBox[0 0 595 842]")], [], []
 
     def add(element, parent):
         kind, *rest = element
@@ -33,9 +33,10 @@ def tagged(*elements, untagged=""):
     )
     objects = [body.replace("PAGE", str(4 + len(objects))) for body in objects]
     catalog = "/MarkInfo<</Marked true>>/StructTreeRoot 4 0 R"
-    return read(
-        pdf("".join(content) + untagged, page="/StructParents 0", catalog=catalog, objects=objects)
+    data = pdf(
+        "".join(content) + untagged, page="/StructParents 0", catalog=catalog, objects=objects
     )
+    return read(data.replace(b"/image 3 0 R", b"/chart 6 0 R") if placed else data)
 
 
 def test_headings_have_their_tagged_levels_whatever_their_looks():
@@ -103,3 +104,15 @@ def test_tagged_cells_stay_apart_however_close_they_stand():
     ]
     (table,) = tagged(("Table", *rows)).document.tables
     assert ([table.header, *table.rows], table.spans) == (cells, ())
+
+
+def test_the_marks_of_a_placed_file_are_not_those_of_the_page():
+    content = f"/P <</MCID 0>> BDC {text(50, 500, 'The chart shows the yield.')} EMC"
+    result = tagged(
+        ("H1", text(50, 280, "Autumn")),
+        ("P", lines(50, 306, PROSE)),
+        ("Figure", " /chart Do"),
+        placed=content,
+    )
+    assert result.texts("heading") == ["Autumn"]
+    assert result.texts("paragraph")[-1] == "The chart shows the yield."

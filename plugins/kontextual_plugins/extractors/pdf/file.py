@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -87,7 +88,7 @@ class File:
         tags = Tags(page, self._bookmarks) if self._tagged else None
         count = raw.FPDFPage_CountObjects(page)
         shapes = Shapes(pdfium.pointer_to(page.raw), count, frame, box, self._tagged)
-        words = glyphs.words(frame, turn, box, tags.of if tags else None)
+        words = glyphs.words(frame, turn, box, partial(tags.of, shapes.placed) if tags else None)
         found = Page(number, box, words, shapes.drawing, (turn + rotation) % 4)
         if tags:
             drop_unsound(words)

@@ -26,6 +26,8 @@ class Shapes:
         self.drawing = Drawing()
         self.count = self.outlines = self.texts = self.forms = 0
         self.marked: dict[int, list[Box]] = {}  # By the number that tags know the content by.
+        # A PDF that is placed on the page has marks from another count. Its texts take the page's.
+        self.placed: dict[int, int] = {}
         self._box, self._tagged = box, tagged
         self._strokes: list[Fill] = []
         self._numbers, self._places = pdfium.slots(ctypes.c_float, 6)
@@ -35,12 +37,15 @@ class Shapes:
             self.drawing.rules = visible_rules(self._strokes, self.drawing.fills)
 
     def _read(self, objects: Iterable[int], frame: Matrix, depth: int, outer_mark: int) -> None:
-        for item in map(pointer, objects):
+        for address in objects:
+            item = pointer(address)
             kind = pdfium.object_type(item)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 self.texts += 1
+                if outer_mark >= 0 and pdfium.object_mark(item) >= 0:
+                    self.placed[address] = outer_mark
                 continue
-            mark = max(pdfium.object_mark(item), outer_mark) if self._tagged else -1
+            mark = pdfium.object_mark(item) if self._tagged and outer_mark < 0 else outer_mark
             if kind == raw.FPDF_PAGEOBJ_FORM:
                 self.forms += 1
                 if depth < MAX_NESTING:

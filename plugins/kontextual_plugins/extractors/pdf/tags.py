@@ -50,9 +50,10 @@ class Tags:
             finally:
                 raw.FPDF_StructTree_Close(tree)
 
-    def of(self, text_object: int) -> Tag | None:
+    def of(self, placed: dict[int, int], text_object: int) -> Tag | None:
+        """`placed` has the marks that hold for some objects in place of their own."""
         if (mark := pdfium.object_mark(pdfium.pointer(text_object))) >= 0:
-            return self._tags.get(mark)
+            return self._tags.get(placed.get(text_object, mark))
         item = ctypes.cast(text_object, raw.FPDF_PAGEOBJECT)
         for index in range(raw.FPDFPageObj_CountMarks(item)):
             name, length = (ctypes.c_ushort * 16)(), ctypes.c_ulong()
