@@ -89,7 +89,7 @@ def test_a_restore_that_is_killed_leaves_the_old_workspace(durable, share):
     assert len(lines("export")) == 1
 
 
-def test_a_keys_password_is_never_given_to_pg_dump_as_an_argument(postgres):
+def test_a_keys_password_is_never_an_argument_of_postgresqls_tools(postgres):
     url = f"{postgres.new_database()}?sslpassword=hunter2"
     with Workspace(url) as workspace, pytest.raises(KontextualError, match="sslpassword") as caught:
         workspace.backup("ledger.bak")
