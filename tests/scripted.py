@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -38,6 +39,19 @@ def segfault():
     ctypes.string_at(0)
 
 
+def append(log, line):
+    """Windows appends by a seek and a write, so two workers must take turns, or a line is lost."""
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            import win32event
+
+            turn = win32event.CreateMutex(None, False, "kontextual-scripted-log")
+            win32event.WaitForSingleObject(turn, win32event.INFINITE)
+            stack.callback(win32event.ReleaseMutex, turn)
+        with log.open("a") as file:
+            file.write(line + "\n")
+
+
 class Scripted:
     info = ExtractorInfo(
         name="scripted",
@@ -50,8 +64,7 @@ class Scripted:
         text = source.text()
         verb, _, argument = text.partition(" ")
         log = Path(os.environ["SCRIPTED_LOG"])
-        with log.open("a") as file:
-            file.write(text + "\n")
+        append(log, text)
         if verb in ("hang", "wait"):
             log.with_name(f"{verb}.{os.getpid()}.pid").touch()
         if verb == "hang":
