@@ -56,6 +56,11 @@ def in_step(workspace, share):
     until(lambda: workspace.status().assets == len(expected) and share.texts(workspace) == expected)
 
 
+def remove_folder(path):
+    """Windows keeps a deleted file while a scan has it open, and so cannot remove its folder."""
+    until(lambda: shutil.rmtree(path, ignore_errors=True) or not path.exists())
+
+
 @pytest.mark.parametrize("mode", [{}, {"poll": True, "rescan": 0.1}])
 def test_files_and_folders_come_change_move_and_go(workspace, share, tmp_path, mode):
     share.fill(3, "old/{}.txt")
@@ -68,7 +73,7 @@ def test_files_and_folders_come_change_move_and_go(workspace, share, tmp_path, m
             lambda: (share / "renamed").rename(tmp_path / "outside"),
             lambda: (tmp_path / "outside").rename(share / "back"),
             lambda: share.write("back/deep/c.txt", "Cherries"),
-            lambda: shutil.rmtree(share / "old"),
+            lambda: remove_folder(share / "old"),
         ):
             change()
             in_step(workspace, share)
@@ -105,7 +110,7 @@ def test_a_rename_is_a_move_by_content(workspace, share):
 
 def test_a_root_that_is_removed_and_made_again_is_watched_again(workspace, share):
     with watching(workspace, share):
-        for remove in (shutil.rmtree, lambda path: path.rename("elsewhere")):
+        for remove in (remove_folder, lambda path: path.rename("elsewhere")):
             remove(share.path)
             for _ in range(2):
                 share.write(f"{os.urandom(4).hex()}.txt", "Again")
