@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -58,7 +58,13 @@ def in_step(workspace, share):
 
 def remove_folder(path):
     """Windows keeps a deleted file while a scan has it open, and so cannot remove its folder."""
-    until(lambda: shutil.rmtree(path, ignore_errors=True) or not path.exists())
+
+    def succeeds():
+        with suppress(OSError):
+            shutil.rmtree(path)
+            return True
+
+    until(succeeds)
 
 
 @pytest.mark.parametrize("mode", [{}, {"poll": True, "rescan": 0.1}])
