@@ -15,11 +15,16 @@ _TERMINAL_CODES_AND_CONTROLS = (
 )
 
 
+def unix_line_ends(text: str) -> str:
+    if "\r" not in text:
+        return text
+    # Windows adds a second `\r` when a program writes `\r\n` to a file opened as text.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
 def clean(text: str) -> str:
     """The text with Unix line ends, and without colour codes and other control characters."""
-    if "\r" in text:
-        # Windows adds a second `\r` when a program writes `\r\n` to a file opened as text.
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = unix_line_ends(text)
     encoded = text.encode(errors="replace")
     # Many times faster than searching, and few texts have any.
     if len(encoded.translate(None, _CONTROLS)) == len(encoded):

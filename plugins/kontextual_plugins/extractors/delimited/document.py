@@ -27,7 +27,7 @@ from kontextual_plugins.reading.grid.cells import (
 )
 from kontextual_plugins.reading.grid.layout import Part, find_parts, find_sections, whole_table
 from kontextual_plugins.reading.grid.links import typed_links
-from kontextual_plugins.reading.plain import without_wiped
+from kontextual_plugins.reading.plain import unix_line_ends, without_wiped
 
 DOUBTFUL = 0.8
 
@@ -79,8 +79,7 @@ def _options(source: Source) -> tuple[str | None, bool | None]:
 
 def _clean(text: str, delimiter: str | None) -> str:
     """One kind of line end, inside cells too, and no control character but the delimiter."""
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = unix_line_ends(text)
     if "\x1b" in text:  # the colours of a terminal, in a program's saved output
         text = re.sub(r"\x1b\[[\d;]*m", "", text)
     kept = None if delimiter == ONE_COLUMN else delimiter
