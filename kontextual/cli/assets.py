@@ -5,7 +5,6 @@ import sys
 from typing import TYPE_CHECKING
 
 import click
-from msgspec import json
 from msgspec.structs import asdict
 
 import kontextual
@@ -22,6 +21,7 @@ from kontextual.cli.printing import (
     say_text,
     shown,
     when,
+    write_lines,
 )
 
 if TYPE_CHECKING:
@@ -154,11 +154,9 @@ def export(form: str, output: str | None, max_chars: int, principals: list[str] 
     is_printed = output in (None, "", "-")
     with contextlib.nullcontext(json_output()) if is_printed else open(str(output), "wb") as file:
         if form == "chunks":
-            chunks = workspace.chunks(max_chars, principals=principals)
-            return file.writelines(json.encode(chunk) + b"\n" for chunk in chunks)
+            return write_lines(file, workspace.chunks(max_chars, principals=principals))
         if form == "passages":
-            passages = workspace.passages(principals=principals)
-            return file.writelines(json.encode(passage) + b"\n" for passage in passages)
+            return write_lines(file, workspace.passages(principals=principals))
         return workspace.export(file, principals=principals)
 
 

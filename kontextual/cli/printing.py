@@ -56,12 +56,15 @@ def json_output() -> BinaryIO:
 
 
 def emit(value: object) -> None:
-    json_output().write(json.encode(value) + b"\n")
+    emit_all([value])
 
 
 def emit_all(values: Iterable[object]) -> None:
-    for value in values:
-        emit(value)
+    write_lines(json_output(), values)
+
+
+def write_lines(file: BinaryIO, values: Iterable[object]) -> None:
+    file.writelines(json.encode(value) + b"\n" for value in values)
 
 
 def tell(found: Diagnostic, prefix: str = "", write: Callable[[str], None] = note) -> None:
