@@ -18,6 +18,17 @@ from tests.support import background, require, until
 HOST = "127.0.0.1"
 
 
+@contextmanager
+def answering(server):
+    """One of the standard library's servers, run in a thread until the block ends."""
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 def free_port():
     with socket.create_server((HOST, 0)) as probe:
         return probe.getsockname()[1]

@@ -1,7 +1,6 @@
 """The sinks of vector stores, against the real libraries and a real pgvector."""
 
 import math
-import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -13,7 +12,7 @@ from kontextual.testing import check_sink
 from kontextual_plugins.sinks import kontextual_sinks
 from tests.flows.stores import new_sink, rows, texts
 from tests.questions.support import TOPICAL, Teams, sentences
-from tests.servers import HOST, free_port
+from tests.servers import HOST, answering, free_port
 from tests.support import parsed
 
 CHANGES = {"type": "changes"}
@@ -149,11 +148,10 @@ def test_a_key_that_fits_no_header_is_not_quoted(workspace, share, monkeypatch, 
     monkeypatch.setenv("QDRANT_KEY", key)
     share.write("a.txt", "Apples")
     workspace.ingest(share)
-    with ThreadingHTTPServer((HOST, 0), BaseHTTPRequestHandler) as http:  # It answers all with 501.
-        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+    # It answers all with 501.
+    with answering(ThreadingHTTPServer((HOST, 0), BaseHTTPRequestHandler)) as http:
         url = f"http://{HOST}:{http.server_port}"
         sink = {"type": "qdrant", "url": url, "api_key_env": "QDRANT_KEY"}
         job = workspace.flows.run(Flow("index", CHANGES, sink))
-        http.shutdown()
     said = repr(job.diagnostics)
     assert "hunter2" not in said and ("501" if key.endswith("\n") else "QDRANT_KEY") in said

@@ -3,7 +3,6 @@
 import io
 import shutil
 import tempfile
-import threading
 import zipfile
 from contextlib import suppress
 from glob import glob
@@ -15,7 +14,7 @@ import pytest
 from kontextual import AdapterUnavailableError, ExtractionError, Limits, Source
 from kontextual_plugins.extractors.libreoffice import LibreOffice, conversion
 from tests.formats.support import zipped
-from tests.servers import HOST
+from tests.servers import HOST, answering
 from tests.support import background, codes, counts, is_running, require, until
 
 WRITER, CALC = "application/vnd.sun.xml.writer", "application/vnd.sun.xml.calc"
@@ -54,11 +53,9 @@ def server():
         def log_message(self, *_):
             pass
 
-    with HTTPServer((HOST, 0), Handler) as listener:
+    with answering(HTTPServer((HOST, 0), Handler)) as listener:
         listener.asked, listener.url = [], f"http://{HOST}:{listener.server_port}"
-        threading.Thread(target=listener.serve_forever, args=(0.02,)).start()
         yield listener
-        listener.shutdown()
 
 
 def star_office(media_type, body, macro=""):

@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -17,7 +16,7 @@ from kontextual import KontextualError, Workspace
 from kontextual_plugins.embedders import hub
 from tests.questions.support import asked
 from tests.questions.topical import Topical
-from tests.servers import HOST, free_port
+from tests.servers import HOST, answering, free_port
 from tests.support import cli, require
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -106,12 +105,10 @@ def test_a_download_that_broke_off_is_not_taken_for_the_whole_model(tmp_path, fa
         command = [sys.executable, "-c", program]
         return subprocess.run(command, env=os.environ | own, capture_output=True, text=True)
 
-    with ThreadingHTTPServer((HOST, 0), Hub) as http:
-        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
+    with answering(ThreadingHTTPServer((HOST, 0), Hub)) as http:
         first = fetch()
         refused.clear()
         second = fetch()
-        http.shutdown()
     assert "could not be downloaded" in first.stderr
     assert Path(second.stdout, failing).is_file(), second.stderr
 
@@ -135,13 +132,11 @@ def server(monkeypatch):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer((HOST, 0), Handler) as http:
+    with answering(ThreadingHTTPServer((HOST, 0), Handler)) as http:
         http.seen, http.script = [], []
-        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
         monkeypatch.setenv("OPENAI_BASE_URL", f"http://{HOST}:{http.server_port}/v1")
         monkeypatch.setenv("OPENAI_API_KEY", KEY)
         yield http
-        http.shutdown()
 
 
 def test_a_server_is_asked_in_batches_and_waited_for(notices, server):

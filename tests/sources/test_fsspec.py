@@ -3,7 +3,6 @@
 import email.utils
 import http.server
 import os
-import threading
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -13,6 +12,7 @@ from kontextual import Item, Scan
 from kontextual.testing import check_connector
 from kontextual_plugins.connectors.object_store import ObjectStore
 from tests import servers
+from tests.servers import answering
 from tests.support import UNPRIVILEGED, background, cli, counts, until
 
 pytest.importorskip("fsspec")
@@ -48,10 +48,8 @@ class Page(http.server.BaseHTTPRequestHandler):
 
 @pytest.fixture
 def site():
-    with Site() as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with answering(Site()) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture
