@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from kontextual import ConnectorInfo, Cursor, Delta, Flow, Item, KontextualError, Workspace
-from kontextual_plugins.connectors.network import imap_changes
 from tests.flows.support import records_in
 from tests.sources.test_imap import renumber
 from tests.support import background, cli, exported, killed_at, replay, until
@@ -36,6 +35,8 @@ def is_in_step(workspace):
 
 
 def test_arrivals_and_removals_each_reach_the_sink_once(imap, location, monkeypatch):
+    from kontextual_plugins.connectors.network import imap_changes
+
     monkeypatch.setattr(imap_changes, "BATCH_MESSAGES", 2)
     message = EmailMessage(SMTP)
     message.set_content("Attached.")

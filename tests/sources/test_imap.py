@@ -6,8 +6,6 @@ from email.policy import SMTP
 import pytest
 
 from kontextual import Cursor, Gap, KontextualError, Scan, decode_path
-from kontextual_plugins.connectors.network import imap as listing
-from kontextual_plugins.connectors.network import imap_changes
 from tests.servers import HOST, Relay
 from tests.sources.conftest import Mail
 from tests.sources.servers import Dovecot
@@ -60,6 +58,8 @@ def test_folders_are_paths(imap):
 
 
 def test_a_folder_is_listed_in_pages(imap, monkeypatch):
+    from kontextual_plugins.connectors.network import imap as listing
+
     monkeypatch.setattr(listing, "SEARCHED_AT_ONCE", 3)
     monkeypatch.setattr(listing, "FETCHED_AT_ONCE", 2)
     for number in range(8):
@@ -159,6 +159,8 @@ def test_no_password_goes_out_unencrypted_unless_that_is_allowed():
 
 
 def test_changes_come_in_batches_and_name_where_something_has_gone(dovecot, imap, monkeypatch):
+    from kontextual_plugins.connectors.network import imap_changes
+
     monkeypatch.setattr(imap_changes, "BATCH_MESSAGES", 2)
     start = changes(imap, None).cursor
     for name in ("a", "b", "c", "Old/d", "Old/e"):
@@ -192,6 +194,8 @@ def test_changes_come_in_batches_and_name_where_something_has_gone(dovecot, imap
 
 
 def test_a_cursor_holds_the_stated_number_of_folders(imap, monkeypatch):
+    from kontextual_plugins.connectors.network import imap_changes
+
     imap.put("a", "Apples"), imap.put("Old/b", "Pears")
     token = changes(imap, None).cursor.token
     assert len(token.rstrip("=")) / 2 * imap_changes.MOST_FOLDERS < 16_200
