@@ -118,4 +118,4 @@ def test_kills_at_random_moments_change_nothing(request, tmp_path, store):
             if command[0] in ("flow", "serve"):
                 assert rough.delivered() == calm.delivered() != [], command
                 assert rough.answers() == calm.answers(), command
-    print(f"Kills: {dict(kills)}")
+        print(f"{kills.total()} kills so far: {dict(kills)}", flush=True)
