@@ -1,14 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
-EXTRAS ?= test
 DIR ?= sample_corpus
 QUERY ?= Why did the press stand still, and what does its new belt cost?
 CORPUS ?= sample_corpus
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 KONTEXTUAL := $(VENV)/bin/kontextual
+# The tests start thousands of processes, each of which would otherwise compile all the source.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test lint bench
+.PHONY: demo serve test test-all lint bench
 
 # Status 3 means that some files failed, which the summary has just explained.
 demo: $(VENV)/ready
@@ -21,7 +22,11 @@ serve: $(VENV)/ready
 	$(KONTEXTUAL) serve "$(DIR)"
 
 test: $(VENV)/ready
-	$(VENV)/bin/python3 -m pytest -n auto
+	$(VENV)/bin/python3 -m pytest -n auto --dist worksteal -m "not slow"
+
+test-all: $(VENV)/ready
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -e ".[all]"
+	$(VENV)/bin/python3 -m pytest -n auto --dist worksteal
 
 lint: $(VENV)/ready
 	$(VENV)/bin/pip install --quiet -e ".[lint,all]"
@@ -38,7 +43,7 @@ bench: $(VENV)/ready .venv-peers/ready
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -e ".[$(EXTRAS)]"
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -e ".[test]"
 	touch $@
 
 .venv-peers/ready:

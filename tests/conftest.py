@@ -1,9 +1,11 @@
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from kontextual import Workspace
 from tests import servers
-from tests.support import SCRIPTED, WINDOWS, Folder
+from tests.support import SCRIPTED, WINDOWS, Folder, require
 
 collect_ignore = [] if WINDOWS else ["windows"]
 
@@ -15,6 +17,20 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Fixtures and parameters that stand for another program, a model or a large library.
+SLOW = {
+    *("postgres", "postgresql", "pgvector", "qdrant", "lancedb", "s3_server", "model_folder"),
+    *("samba", "smb", "openssh", "sftp", "dovecot", "imap", "browser", "tesseract"),
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.name.partition("[")[2].rstrip("]").split("-")
+        if SLOW.intersection([*item.fixturenames, *parameters]):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +44,11 @@ def own_place(tmp_path, monkeypatch):
 @pytest.fixture
 def share(tmp_path):
     return Folder(tmp_path / "share")
+
+
+@pytest.fixture
+def tesseract():
+    require(shutil.which("tesseract"), "Tesseract is not installed.")
 
 
 @pytest.fixture(scope="session")

@@ -47,6 +47,7 @@ def listed(*arguments):
     return {plugin["name"]: plugin for plugin in lines("plugins", "list", "--json", *arguments)}
 
 
+@pytest.mark.slow
 def test_a_new_plugin_installs_passes_its_checks_and_ingests(monkeypatch):
     cli("plugins", "new", "field-notes", "--extension", ".XYZ")
     run_its_tests("field-notes")
@@ -61,6 +62,7 @@ def test_a_new_plugin_installs_passes_its_checks_and_ingests(monkeypatch):
         )
 
 
+@pytest.mark.slow
 def test_the_calendar_example_installs_and_ingests(monkeypatch):
     shutil.copytree(ROOT / "plugins" / "kontextual-ical", "ical")
     run_its_tests("ical")

@@ -21,6 +21,8 @@ from tests.support import (
     until,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def documents(workspace):
     export = io.BytesIO()

@@ -89,6 +89,7 @@ def story(share, identity):
     yield from [(*ingest, moved), *consume]
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(600 + 10 * KILLS)
 @pytest.mark.parametrize("store", ["sqlite", "postgresql"])
 def test_kills_at_random_moments_change_nothing(request, tmp_path, store):

@@ -10,7 +10,8 @@ import pytest
 from kontextual import Workspace
 from tests import servers
 from tests.formats.fixtures.pdf.drawing import lines, pdf, picture, read, rows, text
-from tests.formats.test_ocr import OPENING, TYPED, needs_tesseract
+from tests.formats.support import needs_tesseract
+from tests.formats.test_ocr import OPENING, TYPED
 from tests.support import ROOT, codes, is_running, parsed, until
 
 DIVIDED = str(ROOT / "tests" / "divided.py")

@@ -36,6 +36,7 @@ MATRIX = [
 TEXTS = {f"{number}.act": f"File {number}.act" for number in range(4)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "point"), MATRIX)
 def test_a_kill_neither_loses_nor_doubles_a_batch(request, share, tmp_path, kind, point):
     sink = {"catalog": {"type": "catalog"}, "jsonl": {"type": "jsonl", "path": "out"}}.get(kind)

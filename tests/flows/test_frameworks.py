@@ -11,6 +11,8 @@ from kontextual import Workspace
 from tests.questions.support import Teams
 from tests.support import require
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def workspace(share, monkeypatch):

@@ -36,6 +36,7 @@ def test_no_recipe_is_left_out():
     assert list(RECIPES) == list(MODULES) and PAGE.count("```python") == len(MODULES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODULES)
 def test_a_recipe_finds_only_what_anna_may_read(request, monkeypatch, name):
     require(find_spec(MODULES[name]) and find_spec("usearch"), f"{name} is not installed.")

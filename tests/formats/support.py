@@ -4,9 +4,13 @@ import io
 import zipfile
 from dataclasses import dataclass
 
+import pytest
+
 from kontextual import NormalizedDocument, Source
 from kontextual.extraction.encoded import encode
 from kontextual.rules.validation import judge
+
+needs_tesseract = pytest.mark.usefixtures("tesseract")
 
 
 @dataclass

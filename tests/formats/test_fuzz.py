@@ -24,6 +24,7 @@ from tests.formats.support import extract, zipped
 pytest.importorskip("resource", reason="The fuzzer caps memory as only Unix can.")
 
 
+@pytest.mark.slow
 def test_damaged_samples_give_a_document_or_a_reason():
     command = [sys.executable, "-m", "tests.formats.fuzz", "--rounds", "50"]
     run = subprocess.run(

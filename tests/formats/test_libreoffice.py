@@ -28,6 +28,8 @@ NAMES = 'xmlns:xlink="http://www.w3.org/1999/xlink" ' + " ".join(
     ]
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def temporary(tmp_path, monkeypatch):

@@ -11,8 +11,7 @@ import pytest
 from kontextual import ExtractionError, Workspace
 from kontextual_plugins.extractors.mail import Eml, Emlx, Mbox, Mhtml
 from kontextual_plugins.extractors.mail.mbox import message_offsets
-from tests.formats.support import extract
-from tests.formats.test_ocr import needs_tesseract
+from tests.formats.support import extract, needs_tesseract
 
 FIXTURES = Path(__file__).parent / "fixtures" / "mail"
 HEAD = b"From: press@example.org\nSubject: Rota\n"

@@ -1,8 +1,6 @@
 """Scans and images, with OCR off and with the real Tesseract."""
 
 import io
-import os
-import shutil
 import sys
 
 import pytest
@@ -25,11 +23,8 @@ from tests.formats.fixtures.pdf.drawing import (
     rows,
     text,
 )
-from tests.formats.support import extract
+from tests.formats.support import extract, needs_tesseract
 
-needs_tesseract = pytest.mark.skipif(
-    not shutil.which("tesseract") and not os.environ.get("CI"), reason="Tesseract is not installed"
-)
 OPENING = "The harvest began on the first dry morning of October."
 NOTE = (FIXTURES / "note.png").read_bytes()
 TYPED = lines(50, 300, ["This page was typed, and has text of its own to read."] * 4)

@@ -1,12 +1,10 @@
 """The same content gives the same blocks, whichever format it was saved in."""
 
-import os
-import shutil
-
 import pytest
 
 from kontextual import Span, Workspace
 from tests.formats.fixtures.legacy.expected import REPORT, TALK, blocks, fixture, read
+from tests.formats.support import needs_tesseract
 
 TEXTS = ["docx", "doc", "odt", "fodt", "rtf", "html"]
 SLIDES = ["pptx", "ppt", "odp", "fodp"]
@@ -62,9 +60,7 @@ def test_struck_raised_lowered_and_symbol_text_and_ruby(extension):
     assert blocks(read(f"marks.{extension}").document) == expected
 
 
-@pytest.mark.skipif(
-    not shutil.which("tesseract") and not os.environ.get("CI"), reason="Tesseract is not installed"
-)
+@needs_tesseract
 @pytest.mark.parametrize("extension", TEXTS + SLIDES)
 def test_ocr_reads_a_picture_and_not_an_icon(extension):
     assert read(f"marks.{extension}").texts("image") == []

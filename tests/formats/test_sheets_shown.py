@@ -6,7 +6,7 @@ import pytest
 
 from kontextual import Workspace
 from tests.formats.fixtures.sheets.build import press, read
-from tests.formats.test_ocr import needs_tesseract
+from tests.formats.support import needs_tesseract
 
 FOLDER = Path(__file__).parent / "fixtures" / "sheets"
 READERS = {"xlsx": "xlsx", "xls": "xls", "ods": "ods", "fods": "ods"}

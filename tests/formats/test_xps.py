@@ -1,4 +1,3 @@
-import shutil
 import struct
 from pathlib import Path
 
@@ -7,7 +6,6 @@ import pytest
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.xps import Xps
 from tests.formats.support import extract, zipped
-from tests.support import require
 
 NAMES = 'xmlns="http://schemas.openxps.org/oxps/v1.0"'
 GUID = "00112233-4455-6677-8899-aabbccddeeff"
@@ -75,8 +73,7 @@ def test_runs_are_joined_by_their_places(page, text):
     assert extract(Xps(), xps(page)).document.text == text
 
 
-def test_a_scanned_page_is_read_with_ocr():
-    require(shutil.which("tesseract"), "Tesseract is not installed.")
+def test_a_scanned_page_is_read_with_ocr(tesseract):
     data = xps('<Path><Path.Fill><ImageBrush ImageSource="/Resources/1.png"/></Path.Fill></Path>')
     assert [entry.kind for entry in extract(Xps(), data).document.unsupported] == ["image"]
     assert extract(Xps(), data, ocr="eng").texts("image") != []

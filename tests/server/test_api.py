@@ -238,6 +238,7 @@ def test_a_stream_of_changes_resumes_and_their_number_is_bounded(share):
         until(is_admitted)
 
 
+@pytest.mark.slow
 def test_the_openapi_document_is_true_and_no_request_is_a_500(share):
     """SCHEMATHESIS_EXAMPLES=200 makes a longer run of it."""
     share.write("a.md", "# Pears\n\nThey ripen late.")
