@@ -89,7 +89,12 @@ class Sources:
         uploads.note(self._db, to_uri(path))
 
     def _plan_move(self, old: str, new: str) -> SourceChange:
-        if not any(is_within(root, old) for root in roots.load(self._db)):
+        known = roots.load(self._db)
+        if not any(is_within(root, old) for root in known):
+            if new in known:  # As after a move that was killed when its work was done.
+                message = f"{to_path(old)} is no source of this workspace, but {to_path(new)} is."
+                hint = "If you have asked for this move before, it is done."
+                raise KontextualError("source.not_found", message, hint)
             raise self._no_root(old)
         if is_within(old, new) or is_within(new, old):
             message = f"{to_path(new)} and {to_path(old)} lie one within the other."

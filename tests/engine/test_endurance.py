@@ -30,7 +30,7 @@ class Side:
 
     def __init__(self, name, location):
         self.location, self.sink = location, f"sqlite:///{Path(name).absolute()}.db"
-        self.config = Path(f"{name}.toml")
+        self.config, self._killed = Path(f"{name}.toml"), None
         self.config.write_text(
             f'workspace = "{location}"\n[flows.out]\n'
             'source = { type = "changes", batch_size = 100 }\n'
@@ -44,15 +44,16 @@ class Side:
             if command[0] == "serve":
                 until(lambda: "Watching" in process.err.read_text() and self._has_caught_up(), 300)
                 process.terminate()
-            assert process.wait(300) in (0, 3), process.err.read_text()
+            self._await(process, 300)
         return time.monotonic() - began
 
     def kill(self, seconds, *command):
         """False if the command ended sooner."""
         with background(*command, "--config", self.config) as process:
             try:
-                assert process.wait(seconds) in (0, 3), process.err.read_text()
+                self._await(process, seconds)
             except subprocess.TimeoutExpired:
+                self._killed = process.args
                 return True
         return False
 
@@ -65,6 +66,12 @@ class Side:
             passages = workspace.retrieve("edited 33 or file 77", budget=300)
             hits = workspace.search("edited", limit=FILES)
             return {(p.id, p.uri, p.text) for p in passages[:2]}, sorted(hit.uri for hit in hits)
+
+    def _await(self, process, seconds):
+        """A move or an erasure that was killed after its commit finds nothing the next time."""
+        status, said = process.wait(seconds), process.err.read_text()
+        was_done = process.args == self._killed and ".not_found]" in said
+        assert status in (0, 3) or was_done, said
 
     def _has_caught_up(self):
         with Workspace(config=self.config) as workspace:

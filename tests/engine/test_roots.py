@@ -108,6 +108,7 @@ def test_the_commands_say_what_they_do_and_a_kill_changes_nothing(share):
     killed_at("after ledger.queries.roots:forget", "sources", "remove", share, "--yes")
     assert lines("export") == before
     assert "moves 2 assets" in cli("sources", "move", share, "new", "--yes").stderr
+    assert "it is done" in cli("sources", "move", share, "new", "--yes", status=1).stderr
     assert "exclude = *.bak" in cli("sources", "list").stdout
     assert lines("sources", "remove", "new", "--yes", "--json")[0]["assets"] == 2
     assert lines("sources", "list", "--json") == lines("export") == []
