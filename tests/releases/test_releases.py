@@ -9,7 +9,7 @@ import pytest
 from kontextual import KontextualError, Workspace
 from tests.flows.support import rows_in
 from tests.releases.record import HERE, contents
-from tests.support import Folder, require
+from tests.support import Folder, exported, require
 
 
 def narrowed(found, recorded):
@@ -52,6 +52,19 @@ def test_a_recorded_workspace_opens_whole_and_goes_on(request, share, version, s
         share.write("new.txt", "New")
         assert workspace.ingest(share).state == "completed"
         assert len(list(workspace.changes())) == len(expected["changes"]) + 1
+
+
+@pytest.mark.parametrize(("saved", "replaced"), [("old", "new"), ("new", "old"), ("old", "none")])
+def test_a_backup_replaces_a_workspace_that_another_release_made(request, share, saved, replaced):
+    restored(request, 1, "sqlite", Path("old"))
+    with Workspace("new") as workspace:
+        workspace.ingest(share.write("new.txt", "New"))
+    with Workspace(saved) as workspace:
+        workspace.backup("backup")
+        expected = exported(workspace)
+    Workspace.restore("backup", replaced, replace=True)
+    with Workspace(replaced) as workspace:
+        assert exported(workspace) == expected and workspace.verify() == []
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgresql"])

@@ -99,6 +99,7 @@ class Sqlite(Database):
         """In one transaction, so that a kill leaves the old ledger or the new."""
         with self._write_lock, self._faults(), closing(sqlite3.connect(file)) as source:
             try:
+                _match_page_size(source, self._writer())
                 source.backup(self._writer())
             except sqlite3.DatabaseError as error:
                 if error.sqlite_errorcode & 0xFF not in _DAMAGED:
@@ -161,11 +162,13 @@ class Sqlite(Database):
 
     def _set_up(self, connection: sqlite3.Connection) -> None:
         for setting in (
-            "page_size = 16384",
+            # Each new file changes two pages of indexes that are keyed by hashes. In a large ledger
+            # few files of a commit share a page, so larger pages would only mean more to write.
+            "page_size = 4096",
             "synchronous = FULL",
             "cache_size = -16000",
             "foreign_keys = ON",
-            "wal_autocheckpoint = 2000",
+            "wal_autocheckpoint = 8000",
             f"journal_size_limit = {64 << 20}",  # Else the log stays at its largest size ever.
         ):
             self._query(connection, f"PRAGMA {setting}", ())
@@ -278,6 +281,13 @@ class Sqlite(Database):
     def _unusable(self, cause: object) -> KontextualError:
         message = f"The workspace {self.location} cannot be used: {cause}."
         return KontextualError("workspace.unavailable", message, "It must be a folder of your own.")
+
+
+def _match_page_size(source: sqlite3.Connection, target: sqlite3.Connection) -> None:
+    """SQLite copies into a live ledger only pages of its own size, and 0.1.0 made larger ones."""
+    [(size,)] = target.execute("PRAGMA page_size")
+    if source.execute("PRAGMA page_size").fetchall() != [(size,)]:
+        source.executescript(f"PRAGMA journal_mode = DELETE; PRAGMA page_size = {size}; VACUUM")
 
 
 def _connect(uri: str) -> sqlite3.Connection:
