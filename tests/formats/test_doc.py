@@ -165,3 +165,22 @@ def test_a_custom_property_may_be_a_fraction():
     further = struct.pack("<24xI16xI16xI2I", 2, 68, 76, 8, 0) + section
     storage = {**read_storage(STEPS), "\x05documentsummaryinformation": further}
     assert extract(Doc(), write_storage(storage)).document.fields["custom"] == {"Price": 2.75}
+
+
+def with_properties(*properties):
+    """Each is an id and a typed value."""
+    offsets = accumulate((len(value) for _, value in properties), initial=8 + 8 * len(properties))
+    ids = (id_ for id_, _ in properties)
+    entries = b"".join(struct.pack("<2I", *entry) for entry in zip(ids, offsets, strict=False))
+    summary = struct.pack("<24xI16x3I", 1, 48, 0, len(properties)) + entries
+    summary += b"".join(value for _, value in properties)
+    return write_storage({**read_storage(STEPS), "\x05summaryinformation": summary})
+
+
+@pytest.mark.parametrize(("page", "is_guessed"), [(1251, False), (9999, True), (None, True)])
+def test_properties_without_a_known_code_page_are_guessed_with_a_warning(page, is_guessed):
+    title = 2, struct.pack("<2I16s", 30, 16, "Её сад цветёт".encode("cp1251"))
+    declaration = [(1, struct.pack("<2I", 2, page))] if page else []
+    found = extract(Doc(), with_properties(*declaration, title))
+    assert found.document.title == "Её сад цветёт"
+    assert found.warnings == ["extraction.encoding_guessed"] * is_guessed

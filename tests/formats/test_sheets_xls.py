@@ -101,9 +101,10 @@ def exported(text, *more):
 @pytest.mark.parametrize(
     ("text", "encoding", "options", "is_guessed"),
     [
-        ("Zoë Łęcka", "utf-8", {}, True),
+        ("Zoë Łęcka", "utf-8", {}, False),
         ("Äpfel", "cp1252", {}, True),
         ("Яблоко", "cp1251", {"encoding": "cp1251"}, False),
+        ("Её сад\nцветёт", "cp1251", {}, True),
         ("Cox", "ascii", {}, False),
     ],
 )
@@ -111,6 +112,15 @@ def test_a_sheet_that_names_no_code_page(text, encoding, options, is_guessed):
     result = read(exported(text.encode(encoding)), "xls", options=options)
     assert result.texts("paragraph") == [text]
     assert result.warnings == ["extraction.encoding_guessed"] * is_guessed
+
+
+@pytest.mark.parametrize("page", [b"", record(0x42, "H", 9999)], ids=["none", "unknown"])
+def test_a_header_or_comment_without_a_known_code_page_is_guessed_too(page):
+    header, comment = "Яблони".encode("cp1251"), "Её сад цветёт".encode("cp1251")
+    more = record(0x14, "B6s", 6, header) + record(0x1C, "3H13s", 0, 0, 13, comment)
+    result = read(exported(b"Cox", page, more), "xls")
+    assert result.texts("header") + result.texts("comment") == ["Яблони", "Её сад цветёт"]
+    assert result.warnings == ["extraction.encoding_guessed"]
 
 
 def test_a_sheet_is_read_in_the_code_page_that_it_names():

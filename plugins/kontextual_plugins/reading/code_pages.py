@@ -1,10 +1,18 @@
 """Windows code pages, by which Office, RTF and Outlook name their encodings."""
 
 import codecs
+from collections.abc import Callable
+from itertools import islice
+
+from kontextual import ExtractionError, Source
+
+Decode = Callable[[bytes], str]
+
+WESTERN, UTF_16, UTF_8 = 1252, 1200, 65001
 
 # The code page of each character set that an RTF font can name.
 FONT_PAGES = {
-    0: 1252,
+    0: WESTERN,
     161: 1253,
     162: 1254,
     163: 1258,
@@ -53,7 +61,7 @@ _NAMES = {
     **{28590 + number: f"iso8859-{number}" for number in range(1, 16)},
     **dict.fromkeys([50220, 50221, 50222], "iso-2022-jp"),
     708: "iso8859-6",
-    1200: "utf-16-le",
+    UTF_16: "utf-16-le",
     10000: "mac_roman",
     10001: "cp932",
     10002: "cp950",
@@ -78,7 +86,7 @@ _NAMES = {
     51949: "euc-kr",
     52936: "hz",
     54936: "gb18030",
-    65001: "utf-8",
+    UTF_8: "utf-8",
 }
 
 
@@ -91,9 +99,41 @@ def page_name(page: int) -> str:
     return _NAMES.get(page, f"cp{page}")
 
 
-def codec(page: int) -> str:
-    """Python's name for a code page. One that is unknown is taken for Western."""
+def decoder(page: int) -> Decode | None:
+    """None for a code page that is unknown."""
     try:
-        return codecs.lookup(page_name(page)).name
+        name = codecs.lookup(page_name(page)).name
     except LookupError:
-        return "cp1252"
+        return None
+    return lambda data: data.decode(name, "replace")
+
+
+class Undeclared:
+    """Decodes the texts of a file that names no known code page.
+
+    One short text is too little to guess from. So a first reading only gathers them, `settle`
+    decodes them all at once, and a second reading gets the results.
+    """
+
+    def __init__(self) -> None:
+        self._texts: dict[bytes, str] = {}
+
+    def __call__(self, data: bytes) -> str:
+        text = data.decode("latin-1")
+        return text if data.isascii() else self._texts.setdefault(data, text)
+
+    def settle(self, source: Source) -> bool:
+        """Gives whether there were any, and so whether a second reading is needed."""
+        if not self._texts:
+            return False
+        joined = b"".join(data + b"\n" for data in self._texts)
+        decoded = source.decode(joined)
+        if decoded.count("\n") != joined.count(b"\n"):  # as when it was taken for UTF-16
+            message = "It names no known code page, and its texts fit no encoding."
+            hint = "Name the right one with --encoding."
+            raise ExtractionError("extraction.encoding", message, hint)
+        lines = iter(decoded.split("\n"))
+        self._texts = {
+            data: "\n".join(islice(lines, data.count(b"\n") + 1)) for data in self._texts
+        }
+        return True

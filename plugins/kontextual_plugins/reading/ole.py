@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import olefile  # type: ignore[import-untyped]
 
 from kontextual import DocumentBuilder, ExtractionError
-from kontextual_plugins.reading.code_pages import codec
+from kontextual_plugins.reading.code_pages import UTF_16, Decode, Undeclared, decoder
 from kontextual_plugins.reading.symbols import visible
 
 Storage: TypeAlias = "dict[str, bytes | Storage]"
@@ -32,6 +32,7 @@ _SUMMARY = {2: "title", 3: "subject", 4: "author", 5: "keywords", 6: "descriptio
 }
 _DOCUMENT_SUMMARY = {2: "category", 14: "manager", 15: "company"}
 _NAMES, _CODE_PAGE = 0, 1
+_EPOCH = datetime(1601, 1, 1)
 _INTEGER, _DOUBLE, _BOOLEAN, _TEXT, _WIDE_TEXT, _TIME = 3, 5, 11, 30, 31, 64
 
 
@@ -175,17 +176,16 @@ class Container:
 
     def describe(self, document: DocumentBuilder) -> None:
         """Set the title and fields. Properties that a user added stand under `custom`."""
+        undeclared = Undeclared()
         try:
             summary = self.stream("\x05SummaryInformation")
             further = self.stream("\x05DocumentSummaryInformation")
-            for stream, keys in (summary, _SUMMARY), (further, _DOCUMENT_SUMMARY):
-                values = _Properties(stream, 0)
-                found = {key: values.get(id_) for id_, key in keys.items()}
-                document.fields |= {key: v for key, v in found.items() if v and isinstance(v, str)}
-            if custom := _Properties(further, 1).named():
-                document.fields["custom"] = custom
-        except (ExtractionError, OverflowError):
-            document.unsupported("properties", "The document properties are damaged.")
+            fields = _fields(summary, further, undeclared)
+            if undeclared.settle(document.source):
+                fields = _fields(summary, further, undeclared)
+            document.fields |= fields
+        except ExtractionError as error:
+            document.unsupported("properties", f"The document properties were not read. {error}")
         document.title = str(document.fields.get("title", ""))
 
 
@@ -210,29 +210,41 @@ def _with_chains_mended(data: bytes) -> bytes | None:
     return None if mended is None else bytes(mended)
 
 
+def _fields(summary: bytes, further: bytes, undeclared: Decode) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for stream, keys in (summary, _SUMMARY), (further, _DOCUMENT_SUMMARY):
+        values = _Properties(stream, 0, undeclared)
+        found = {key: values.get(id_) for id_, key in keys.items()}
+        fields |= {key: value for key, value in found.items() if value and isinstance(value, str)}
+    if custom := _Properties(further, 1, undeclared).named():
+        fields["custom"] = custom
+    return fields
+
+
 class _Properties:
     """One section of a property stream. olefile's own reader garbles Unicode values."""
 
-    def __init__(self, stream: bytes, index: int) -> None:
+    def __init__(self, stream: bytes, index: int, undeclared: Decode) -> None:
         self._data = data = (
             stream[u32(stream, 44 + 20 * index) :] if index < u32(stream, 24) else b""
         )
         entries = range(8, min(8 + 8 * u32(data, 4), len(data)), 8)
         self._offsets = {u32(data, entry): u32(data, entry + 4) for entry in entries}
         page = u16(data, self._offsets[_CODE_PAGE] + 4) if _CODE_PAGE in self._offsets else 0
-        self._codec = codec(page)
+        self._is_wide, self._decode = page == UTF_16, decoder(page) or undeclared
 
     def get(self, id_: int) -> str | float | None:
         if id_ not in self._offsets:
             return None
         data, start = self._data, self._offsets[id_] + 4
         kind, number = u16(data, start - 4), u32(data, start)
-        if kind in (_TEXT, _WIDE_TEXT):
-            size, name = (number, self._codec) if kind == _TEXT else (2 * number, "utf-16-le")
-            return self._text(start + 4, size, name)
+        if kind == _TEXT:
+            return self._text(start + 4, number, self._is_wide)
+        if kind == _WIDE_TEXT:
+            return self._text(start + 4, 2 * number, is_wide=True)
         if kind == _TIME and (high := u32(data, start + 4)):
             since = timedelta(seconds=(high << 32 | number) // 10_000_000)
-            return f"{(datetime(1601, 1, 1) + since).isoformat()}Z"
+            return f"{(_EPOCH + since).isoformat()}Z" if since < datetime.max - _EPOCH else None
         if kind == _INTEGER:
             return int.from_bytes(data[start : start + 4], "little", signed=True)
         if kind == _DOUBLE and start + 8 <= len(data):
@@ -244,16 +256,16 @@ class _Properties:
         if _NAMES not in self._offsets:
             return {}
         found = {}
-        data, offset = self._data, self._offsets[_NAMES] + 4
-        is_wide = self._codec == "utf-16-le"
+        data, offset, is_wide = self._data, self._offsets[_NAMES] + 4, self._is_wide
         for _ in range(min(u32(data, offset - 4), len(self._offsets))):
             size = u32(data, offset + 4) * (2 if is_wide else 1)
-            name, value = self._text(offset + 8, size, self._codec), self.get(u32(data, offset))
+            name, value = self._text(offset + 8, size, is_wide), self.get(u32(data, offset))
             if value is not None and not name.startswith("_"):  # Office's own begin so.
                 found[name] = value
             offset += 8 + size + (size % 4 if is_wide else 0)
         return found
 
-    def _text(self, start: int, size: int, encoding: str) -> str:
-        text = self._data[start : start + size].decode(encoding, "replace")
-        return visible(text.partition("\0")[0]).strip()
+    def _text(self, start: int, size: int, is_wide: bool) -> str:
+        data = self._data[start : start + size]
+        text = wide(data).partition("\0")[0] if is_wide else self._decode(data.partition(b"\0")[0])
+        return visible(text).strip()

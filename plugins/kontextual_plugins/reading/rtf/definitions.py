@@ -3,12 +3,19 @@
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from kontextual_plugins.reading.code_pages import FONT_PAGES, codec
+from kontextual_plugins.reading.code_pages import (
+    FONT_PAGES,
+    UTF_8,
+    UTF_16,
+    WESTERN,
+    Decode,
+    decoder,
+)
 from kontextual_plugins.reading.roles import BODY, Role
-from kontextual_plugins.reading.rtf.syntax import Group, Word
+from kontextual_plugins.reading.rtf.syntax import Group, Tree, Word
 from kontextual_plugins.reading.symbols import symbol, symbol_font, visible
 
-_SYMBOLS = 2
+_DEFAULT, _SYMBOLS = 1, 2  # the character sets that stand for no code page
 _OTHER_STYLES = ("cs", "ds", "ts")  # of characters, sections and tables
 _PLATFORMS = {"mac": 10000, "pc": 437, "pca": 850}
 _PROPERTIES = {
@@ -27,13 +34,13 @@ WORDS = {"ansicpg", "deff", "f", "fcharset", "cpg", "s", "outlinelevel", *_PLATF
 class Font(NamedTuple):
     """`symbols` names a font that has codes of its own in place of an encoding."""
 
-    codec: str
+    decoder: Decode
     symbols: str | None = None
 
     def decode(self, text: bytes | bytearray) -> str:
         if self.symbols:
             return "".join(symbol(self.symbols, code) for code in text)
-        return text.decode(self.codec, "replace")
+        return self.decoder(bytes(text))
 
 
 class Text:
@@ -59,11 +66,18 @@ class Text:
 
 
 class Definitions:
-    def __init__(self, root: Group) -> None:
+    """`pages` are the code pages that the file names. `undeclared` decodes text without one."""
+
+    def __init__(self, tree: Tree, undeclared: Decode) -> None:
+        root, self._undeclared = tree.root, undeclared
         self._header = {group.name: group for group in root.items if isinstance(group, Group)}
+        self.pages: set[int] = set()
         words = root.words()
-        platform = next((page for name, page in _PLATFORMS.items() if name in words), 1252)
-        self._base = Font(codec(words.get("ansicpg", platform)))
+        platform = next((page for name, page in _PLATFORMS.items() if name in words), 0)
+        self._page = words.get("ansicpg") or platform
+        # Western is the format's default. But a script that neither names a code page nor escapes
+        # its text writes whatever encoding it has, and mostly UTF-8.
+        self._base = self._font_in(self._page or (0 if tree.has_unescaped else WESTERN))
         counts = (
             item.number for item in root.items if isinstance(item, Word) and item.name == "uc"
         )
@@ -125,14 +139,24 @@ class Definitions:
             elif isinstance(item, bytearray):
                 name = item.decode("latin-1").partition(";")[0].strip()
                 if is_symbols or symbol_font(name):
-                    self._fonts[number], is_symbols = Font("cp1252", name), False
+                    self._fonts[number], is_symbols = self._base._replace(symbols=name), False
             elif isinstance(item, Word) and item.name == "f":
                 number = item.number
             elif isinstance(item, Word) and item.name in ("fcharset", "cpg"):
                 is_symbols |= item == Word("fcharset", _SYMBOLS)
-                page = item.number if item.name == "cpg" else FONT_PAGES.get(item.number or 0)
-                if page and self._base.codec != "utf-8":
-                    self._fonts[number] = Font(codec(page))
+                if self._page == UTF_8 or item.number is None:
+                    continue
+                if item.name == "fcharset" and item.number not in (_DEFAULT, _SYMBOLS):
+                    self._fonts[number] = self._font_in(FONT_PAGES.get(item.number, 0))
+                elif item.name == "cpg" and item.number:
+                    self._fonts[number] = self._font_in(item.number)
+
+    def _font_in(self, page: int) -> Font:
+        # Some programs name UTF-16, in which no RTF can be written.
+        if page == UTF_16 or (decode := decoder(page)) is None:
+            return Font(self._undeclared)
+        self.pages.add(page)
+        return Font(decode)
 
     def _style(self, entry: Group) -> tuple[int, Role]:
         words = entry.words()

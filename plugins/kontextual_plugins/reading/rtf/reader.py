@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from kontextual import BlockKind, DocumentBuilder, ExtractionError, NormalizedDocument
 from kontextual_plugins.reading import content
+from kontextual_plugins.reading.code_pages import UTF_8, Undeclared
 from kontextual_plugins.reading.content import Item, Note, Paragraph
 from kontextual_plugins.reading.fields import check_box
 from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
@@ -61,12 +62,23 @@ def add_rtf(document: DocumentBuilder, data: bytes) -> None:
 def _write(writer: Writer, data: bytes) -> tuple[dict[str, Any], list[str]]:
     """Gives the properties, and what tells of damage."""
     tree = syntax.parse(data, _WORDS, _SKIPPED)
-    declared = Definitions(tree.root)
-    writer.write(_Reader(declared, data).items(tree.root))
-    if tree.holds_utf8 and declared.default_font.codec != "utf-8":
-        message = "The RTF holds UTF-8 that it does not declare; that text was read as UTF-8."
-        writer.document.warn("extraction.encoding_guessed", message)
-    return declared.fields(), tree.losses
+    undeclared = Undeclared()
+
+    def read() -> tuple[list[Item], dict[str, Any], set[int]]:
+        declared = Definitions(tree, undeclared)
+        return _Reader(declared, data).items(tree.root), declared.fields(), declared.pages
+
+    items, fields, pages = read()
+    if undeclared.settle(writer.document.source):
+        items, fields, pages = read()
+    writer.write(items)
+    # Word processors escape every byte above ASCII. A program that fills a template may put in
+    # its own UTF-8, whatever the template declares.
+    if tree.has_unescaped and pages - {UTF_8}:
+        message = "The RTF holds unescaped text, which may not be in the code page that it names."
+        hint = "If letters are wrong, have the program that wrote it escape them."
+        writer.document.warn("extraction.encoding_guessed", message, hint)
+    return fields, tree.losses
 
 
 class _Target(Struct):

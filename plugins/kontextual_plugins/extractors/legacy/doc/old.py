@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import MARKS, Part, WordFile
 from kontextual_plugins.extractors.legacy.doc.formatting import Runs
-from kontextual_plugins.reading.code_pages import FONT_PAGES, codec, language_page
+from kontextual_plugins.reading.code_pages import FONT_PAGES, WESTERN, language_page, page_name
 from kontextual_plugins.reading.marks import LOWERED, RAISED, Marks, Run
 from kontextual_plugins.reading.noise import without_noise
 from kontextual_plugins.reading.ole import WIPED, u16
@@ -56,7 +56,8 @@ def old_runs(file: WordFile, encoding: str | None) -> Iterator[Run]:
                 file.losses.append(WIPED)
             data = _from_units(data) if piece.width == 2 else data
             marks = _marks(said, font)
-            text = data.decode("latin-1" if marks.font else encoding or codec(page or 0), "replace")
+            codec = "latin-1" if marks.font else encoding or page_name(page or WESTERN)
+            text = data.decode(codec, "replace")
             if sign := said.get(_SYMBOL):
                 text = text.replace("(", symbol(fonts.get(u16(sign), font).name, u16(sign, 2)))
             yield Run(text, marks)

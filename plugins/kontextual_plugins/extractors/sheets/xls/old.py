@@ -1,11 +1,11 @@
-"""What differs before Excel 97: code pages, Excel 2 sheets and Excel 4 workbooks."""
+"""What differs before Excel 97: Excel 2 sheets and Excel 4 workbooks."""
 
 import struct
 from collections.abc import Iterable, Iterator
 
-from kontextual import DocumentBuilder
-from kontextual_plugins.extractors.sheets.xls import shared, worksheet
+from kontextual_plugins.extractors.sheets.xls import worksheet
 from kontextual_plugins.extractors.sheets.xls.records import Record
+from kontextual_plugins.reading.code_pages import Decode
 from kontextual_plugins.reading.ole import u16, u32
 
 _INTEGER, _NUMBER, _TEXT, _BOOLEAN_OR_ERROR, _FORMULA, _FORMULA_TEXT = range(2, 8)
@@ -16,32 +16,6 @@ _LATER = {
     _BOOLEAN_OR_ERROR: worksheet.BOOLEAN_OR_ERROR,
     _FORMULA: _FORMULA,
 }
-# Where the text begins in the records that hold one.
-_TEXTS = {_TEXT: 8, worksheet.TEXT: 8, worksheet.FORMULA_TEXT: 2, shared.SHEET: 7}
-
-
-def undeclared_codec(stream: bytes, document: DocumentBuilder) -> str | None:
-    """None if the file names its code page or needs none. Small export scripts name none."""
-    texts, position = [], 0
-    while position < len(stream):
-        kind, start = u16(stream, position), position + 4
-        position = start + u16(stream, position + 2)
-        if kind == shared.CODE_PAGE:
-            return None
-        if kind in _TEXTS and not (text := stream[start + _TEXTS[kind] : position]).isascii():
-            texts.append(text)
-    if not texts:
-        return None
-    sample = b" ".join(texts)
-    if chosen := document.source.options.get("encoding"):
-        document.source.decode(sample)  # which refuses one that is unknown or does not fit
-        return str(chosen)
-    # Text in a code page is hardly ever valid as UTF-8.
-    codec = "utf-8" if sample.decode(errors="ignore").encode() == sample else "cp1252"
-    message = f"No encoding is declared; the text was read as {codec}."
-    hint = "If that is wrong, name the right one with --encoding."
-    document.warn("extraction.encoding_guessed", message, hint)
-    return codec
 
 
 def from_excel_2(records: Iterable[Record]) -> Iterator[Record]:
@@ -69,7 +43,7 @@ def from_excel_2(records: Iterable[Record]) -> Iterator[Record]:
             yield kind, data, more
 
 
-def bundled_sheets(stream: bytes, codec: str) -> dict[int, tuple[str, bool]]:
+def bundled_sheets(stream: bytes, decode: Decode) -> dict[int, tuple[str, bool]]:
     """The sheets of an Excel 4 workbook by position. Each is a whole file behind its name."""
     sheets, position = {}, 0
     while position < len(stream):
@@ -77,6 +51,6 @@ def bundled_sheets(stream: bytes, codec: str) -> dict[int, tuple[str, bool]]:
         position = start + u16(stream, position + 2)
         if kind == _BUNDLED_SHEET:
             name = stream[start + 5 : position][: u16(stream, start + 4) & 0xFF]
-            sheets[position] = (name.decode(codec, "replace"), False)
+            sheets[position] = (decode(name), False)
             position += u32(stream, start)
     return sheets

@@ -1,15 +1,18 @@
 """Find a workbook's sheets, and read each."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from kontextual import ExtractionError, Source
 from kontextual_plugins.extractors.sheets import binary
+from kontextual_plugins.extractors.sheets.sheet import Sheet, clean
 from kontextual_plugins.extractors.sheets.workbook import Workbook
 from kontextual_plugins.extractors.sheets.xls import old
 from kontextual_plugins.extractors.sheets.xls.records import BEGIN, substream
 from kontextual_plugins.extractors.sheets.xls.shared import Shared
 from kontextual_plugins.extractors.sheets.xls.worksheet import SheetReader
+from kontextual_plugins.reading.code_pages import Undeclared
 from kontextual_plugins.reading.content import MACROS
 from kontextual_plugins.reading.ole import Container, damaged, u16
 
@@ -22,24 +25,36 @@ def read_workbook(source: Source, workbook: Workbook) -> None:
     stream, container = source.read(), None
     if u16(stream) not in BEGIN:  # Before Excel 5, the records are the whole file.
         stream, container = _open(stream, workbook)
-    shared = Shared(stream, 0, len(stream))
-    if shared.codec and (codec := old.undeclared_codec(stream, workbook.document)):
-        shared = Shared(stream, 0, len(stream), codec)
-    sheets = _find_sheets(stream, shared)
-    if shared.is_damaged:
-        workbook.damage.append(binary.LOST_CELLS)
-    ends = dict(pairwise([*sorted(start for start in sheets if start < len(stream)), len(stream)]))
-    for start, (name, hidden) in sheets.items():
-        sheet, own = workbook.open(name, hidden), shared
-        if start in ends:
-            if start and shared.version < 5 and u16(stream, start) in BEGIN:
-                own = Shared(stream, start, ends[start], shared.codec or "cp1252")
-            records = substream(stream, start, ends[start])
-            reader = SheetReader(own, sheet, workbook, container)
-            reader.read(old.from_excel_2(records) if own.version == 2 else records)
-        else:
+    undeclared = Undeclared()
+    shared = Shared(stream, 0, len(stream), undeclared)
+    if shared.decode is undeclared:  # Small export scripts name no code page.
+        for _ in _sheets(stream, shared, container, []):
+            pass
+    if undeclared.settle(source):
+        shared = Shared(stream, 0, len(stream), undeclared)
+    for sheet, is_missing in _sheets(stream, shared, container, workbook.damage):
+        if is_missing:
             workbook.note_missing(sheet)
         workbook.close(sheet)
+
+
+def _sheets(
+    stream: bytes, shared: Shared, container: Container | None, losses: list[str]
+) -> Iterator[tuple[Sheet, bool]]:
+    """Each sheet, and whether it is missing from the file."""
+    sheets = _find_sheets(stream, shared)
+    if shared.is_damaged:
+        losses.append(binary.LOST_CELLS)
+    ends = dict(pairwise([*sorted(start for start in sheets if start < len(stream)), len(stream)]))
+    for start, (name, hidden) in sheets.items():
+        sheet, own = Sheet(clean(name), hidden), shared
+        if start in ends:
+            if start and shared.decode and shared.version < 5 and u16(stream, start) in BEGIN:
+                own = Shared(stream, start, ends[start], shared.decode)
+            records = substream(stream, start, ends[start])
+            reader = SheetReader(own, sheet, container, losses)
+            reader.read(old.from_excel_2(records) if own.version == 2 else records)
+        yield sheet, start not in ends
 
 
 def _open(data: bytes, workbook: Workbook) -> tuple[bytes, Container | None]:
@@ -63,8 +78,8 @@ def _open(data: bytes, workbook: Workbook) -> tuple[bytes, Container | None]:
 
 def _find_sheets(stream: bytes, shared: Shared) -> dict[int, tuple[str, bool]]:
     """Each sheet's name, and whether it is hidden, by its position."""
-    if shared.version == 4 and u16(stream, 6) == _EXCEL_4_WORKBOOK:
-        return old.bundled_sheets(stream, shared.codec or "cp1252")
+    if shared.decode and shared.version == 4 and u16(stream, 6) == _EXCEL_4_WORKBOOK:
+        return old.bundled_sheets(stream, shared.decode)
     if shared.version < 5 or u16(stream, 6) == _WORKSHEET:
         return {0: ("Sheet1", False)}
     if not shared.is_damaged:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
 
+from kontextual_plugins.reading.code_pages import Decode
 from kontextual_plugins.reading.ole import u16, u32, wide
 
 BEGIN = (0x809, 0x409, 0x209, 0x009)  # Excel 5 and later, Excel 4, Excel 3, Excel 2
@@ -62,13 +63,13 @@ def substream(stream: bytes, position: int, end: int) -> Iterator[Record]:
 
 
 class Strings:
-    """Reads strings one after another. Before Excel 97 they are bytes in the `codec`."""
+    """Reads strings one after another. Before Excel 97 they are bytes to `decode`."""
 
-    def __init__(self, pieces: list[bytes], position: int, codec: str | None) -> None:
+    def __init__(self, pieces: list[bytes], position: int, decode: Decode | None) -> None:
         self.data = b"".join(pieces)
         self._ends = list(accumulate(map(len, pieces)))
         self.position = position
-        self._codec = codec
+        self._decode = decode
         self.changes = b""  # of font, within the string that was read last
 
     def read(self, length_size: int = 2) -> str:
@@ -78,9 +79,9 @@ class Strings:
 
     def characters(self, count: int) -> str:
         data, position = self.data, self.position
-        if self._codec:
+        if self._decode:
             self.position += count
-            return data[position : self.position].decode(self._codec, "replace")
+            return self._decode(data[position : self.position])
         flags = data[position] if position < len(data) else 0
         position, changes, trailer = position + 1, 0, 0
         if flags & _RICH:

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from kontextual_plugins.extractors.sheets import binary
 from kontextual_plugins.extractors.sheets.sheet import Area, Sheet, clean
 from kontextual_plugins.extractors.sheets.styles import UNSTYLED
-from kontextual_plugins.extractors.sheets.workbook import Workbook
 from kontextual_plugins.extractors.sheets.xls.records import BEGIN, END, GAP, Record, Strings
 from kontextual_plugins.extractors.sheets.xls.shared import Shared
 from kontextual_plugins.reading import office_art
-from kontextual_plugins.reading.content import Item, Paragraph, Picture, unread_object
+from kontextual_plugins.reading.content import Item, Paragraph, Picture, Unread, unread_object
 from kontextual_plugins.reading.embedded import embedded_object
 from kontextual_plugins.reading.ole import Container, u16, u32, wide
 
@@ -30,13 +29,14 @@ _HIDDEN_ROW, _HIDDEN_COLUMNS = 0x20, 1
 _OBJECT_SOURCE = 9  # the part of a picture's record that says which object it shows
 _SHAPE = struct.pack("<HH", 0xF, office_art.SHAPE)
 _URL_MONIKER, _FILE_MONIKER = bytes.fromhex("e0c9ea79"), bytes.fromhex("03030000")
+_OLD_TEXT_BOX = Unread("text_box", "A text box from before Excel 97 was not read.")
 
 
 class SheetReader:
     def __init__(
-        self, shared: Shared, sheet: Sheet, workbook: Workbook, container: Container | None
+        self, shared: Shared, sheet: Sheet, container: Container | None, losses: list[str]
     ) -> None:
-        self._shared, self._sheet, self._workbook = shared, sheet, workbook
+        self._shared, self._sheet, self._losses = shared, sheet, losses
         self._container = container
         self._formula = (0, 0, UNSTYLED)  # the row, column and style of the last one
         self._object = (0, 0)  # the type and id of the last drawn object
@@ -66,7 +66,7 @@ class SheetReader:
                 is_damaged = True
         self._sheet.items += [Paragraph("caption", text) for text in self._captions]
         if is_damaged:
-            self._workbook.damage.append(binary.LOST_CELLS)
+            self._losses.append(binary.LOST_CELLS)
 
     def _read_cell(self, kind: int, data: bytes, more: list[bytes]) -> None:
         row, column, number = _CELL_HEAD.unpack_from(data)
@@ -79,8 +79,8 @@ class SheetReader:
                 style = styles.get(u16(data, offset), UNSTYLED)
                 put(row, column + index, *style.number(binary.packed(data, offset + 2)))
         elif kind in (TEXT, RICH_TEXT):
-            strings = Strings([data, *more], 6, self._shared.codec)
-            text, size = strings.read(), 1 if self._shared.codec else 2
+            strings = Strings([data, *more], 6, self._shared.decode)
+            text, size = strings.read(), 1 if self._shared.decode else 2
             changes = data[strings.position + size :] if kind == RICH_TEXT else b""
             pairs = struct.iter_unpack("<BB" if size == 1 else "<HH", changes)
             runs = binary.in_runs(text, pairs, self._shared.fonts) if changes else [(text, None)]
@@ -97,7 +97,7 @@ class SheetReader:
             self._formula = row, column, style
 
     def _read_other(self, kind: int, data: bytes, more: list[bytes]) -> None:
-        sheet, codec = self._sheet, self._shared.codec
+        sheet, decode = self._sheet, self._shared.decode
         if kind == FORMULA_TEXT:
             row, column, style = self._formula
             sheet.put(row, column, style.text([(self._text([data, *more], 0), None)]))
@@ -108,7 +108,7 @@ class SheetReader:
         elif kind == LINK:
             sheet.links.append((_area(data, 0), _link_target(data)))
         elif kind in (HEADER, FOOTER) and data:
-            text = self._text([data], 0, 1 if codec else 2)
+            text = self._text([data], 0, 1 if decode else 2)
             sheet.add_page_text("header" if kind == HEADER else "footer", text)
         elif kind == CHART_TEXT:
             self._captions[self._text([data], 2, 1)] = None
@@ -130,13 +130,13 @@ class SheetReader:
         is_excels_own = u16(data, 8) & _MADE_BY_EXCEL
         if self._object[0] == _PICTURE:
             self._sheet.items += self._picture_or_object(data)
-        elif self._object[0] == _TEXT_BOX and self._shared.codec:
-            self._workbook.unread("text_box", "A text box from before Excel 97 was not read.")
+        elif self._object[0] == _TEXT_BOX and self._shared.decode:
+            self._sheet.items.append(_OLD_TEXT_BOX)
         elif self._object[0] in _FORM_CONTROLS and not is_excels_own:
-            self._workbook.unread("object", "A form control was not read.")
+            self._sheet.items.append(Unread("object", "A form control was not read."))
 
     def _picture_or_object(self, data: bytes) -> list[Item]:
-        if self._shared.codec:
+        if self._shared.decode:
             return [Picture()]
         position = 0
         while position < len(data) and u16(data, position) != _OBJECT_SOURCE:
@@ -151,17 +151,17 @@ class SheetReader:
 
     def _read_note(self, data: bytes) -> None:
         sheet, area = self._sheet, Area.cell(u16(data), u16(data, 2))
-        if not (codec := self._shared.codec):
+        if not (decode := self._shared.decode):
             sheet.add_comment(
                 area, self._text([data], 8), self._comment_texts.get(u16(data, 6), "")
             )
             return
         if area.top == 0xFFFF and sheet.comments:  # more of the comment before
             area = sheet.comments[-1][0]
-        sheet.add_comment(area, "", data[6:].decode(codec, "replace"))
+        sheet.add_comment(area, "", decode(data[6:]))
 
     def _text(self, pieces: list[bytes], position: int, length_size: int = 2) -> str:
-        return clean(Strings(pieces, position, self._shared.codec).read(length_size))
+        return clean(Strings(pieces, position, self._shared.decode).read(length_size))
 
 
 def _area(data: bytes, offset: int) -> Area:
