@@ -1,6 +1,8 @@
 """A text or presentation with partial damage gives what is left, and a warning."""
 
+import struct
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +12,8 @@ from kontextual import ExtractionError
 from tests.formats.fixtures.legacy.expected import fixture, read
 from tests.formats.fixtures.legacy.streams import patched, stream
 from tests.formats.fixtures.ooxml.build import docx, para, unzipped, zipped
+from tests.formats.fixtures.sheets.build import press
+from tests.formats.fixtures.sheets.build import read as read_sheets
 
 FILES = [f"report.{extension}" for extension in ("docx", "doc", "odt", "rtf", "fodt")]
 FILES += [f"talk.{extension}" for extension in ("pptx", "ppt", "odp")]
@@ -151,3 +155,21 @@ def test_no_word_is_lost_without_a_warning(name, place, size, noisy):
     else:
         is_whole = set(read(name).document.text.split()) <= set(found.document.text.split())
         assert is_whole or "extraction.corrupt" in found.warnings
+
+
+@pytest.mark.parametrize("error", [IndexError, struct.error])
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("report.doc", "legacy.doc.reader.cell_shapes"),
+        ("talk.ppt", "legacy.ppt.reader.reading_order"),
+        ("xls", "sheets.binary.font_marks"),
+        ("xls", "sheets.sheet.Sheet.put"),
+        ("xlsb", "sheets.xlsb.styles"),
+        ("xlsb", "sheets.sheet.Sheet.put"),
+    ],
+)
+def test_a_bug_in_a_reader_is_not_blamed_on_the_file(monkeypatch, name, function, error):
+    monkeypatch.setattr(f"kontextual_plugins.extractors.{function}", Mock(side_effect=error))
+    with pytest.raises(error):
+        read(name) if "." in name else read_sheets(press(name), name)

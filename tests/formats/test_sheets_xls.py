@@ -137,3 +137,19 @@ def test_a_form_control_is_listed_and_a_filters_arrow_is_not(kind, flags, listed
     data += record(0x5D, "5H16x", 0x15, 0x12, kind, 1, flags) + END
     messages = [entry.message for entry in read(data, "xls").document.unsupported]
     assert messages == ["A form control was not read."] * listed
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [(0xFD, 8), (0x203, 13), (0x27E, 9), (0x205, 7), (0x06, 13), (0x1B8, 7)]
+)
+def test_a_record_that_is_too_short_costs_only_itself(kind, size):
+    data = record(0x809, "4H", 0x600, 0x10, 0, 0) + record(kind, f"{size}x")
+    result = read(data + record(0x203, "3Hd", 1, 0, 0, 12) + END, "xls")
+    assert (result.texts("paragraph"), result.warnings) == (["12"], ["extraction.corrupt"])
+
+
+def test_form_controls_are_counted():
+    data = record(0x809, "4H", 0x600, 0x10, 0, 0) + record(0x203, "3Hd", 0, 0, 0, 12)
+    data += record(0x5D, "5H16x", 0x15, 0x12, 0x0B, 1, 0x11) * 3 + END
+    [entry] = read(data, "xls").document.unsupported
+    assert entry.message == "A form control was not read. There are 3."

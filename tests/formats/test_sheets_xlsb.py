@@ -128,3 +128,9 @@ def test_hidden_rows_and_columns_and_marked_text():
     (table,) = read(zipped(members), "xlsb").document.tables
     assert (table.header, table.rows) == (["Area", "m ²"], [["~~Barn~~", "45"]])
     assert (table.hidden_rows, table.hidden_columns) == ((0,), (1,))
+
+
+@pytest.mark.parametrize("kind", [2, 3, 4, 5, 6, 7, 16, 176, 494])
+def test_a_record_that_is_too_short_costs_only_itself(kind):
+    result = read(xlsb(row(0, record(6, 0, PLAIN, "Fruit"), record(kind, 1, PLAIN))), "xlsb")
+    assert (result.texts("paragraph"), result.warnings) == (["Fruit"], ["extraction.corrupt"])

@@ -235,3 +235,10 @@ def test_a_picture_is_listed_and_gives_its_alt_text():
     result = read(zipped(members))
     assert result.texts("image") == ["The new press"]
     assert [(u.kind, u.locator.sheet) for u in result.document.unsupported] == [("image", "Sheet")]
+
+
+@pytest.mark.parametrize(("address", "index"), [("B1", -1), ("B1", 1), ("B", 0), ("$B$1", 0)])
+def test_a_cell_with_a_wrong_address_or_text_is_lost_with_a_warning(address, index):
+    cells = f'<c r="A1"><v>7</v></c><c r="{address}" t="s"><v>{index}</v></c>'
+    result = read(raw_xlsx(f'<row r="1">{cells}</row>', strings="<si><t>Cox</t></si>"))
+    assert (result.texts("paragraph"), result.warnings) == (["7"], ["extraction.corrupt"])

@@ -1,7 +1,6 @@
 """Get the file out of an embedded object, whichever format holds the object."""
 
 import posixpath
-import struct
 
 from kontextual import ExtractionError
 from kontextual_plugins.reading.compound import write_storage
@@ -57,12 +56,11 @@ def native_object(data: bytes, stem: str, program: str) -> Item:
     """The bytes that a program from before OLE 2 stored, as the Packager still does."""
     if not program.lower().startswith("package"):
         return unread_object(program)
-    try:  # A file that was dragged in: its label, two paths from the author's computer, its bytes.
-        label, path, rest = data[2:].split(b"\0", 2)
-        start = 8 + u32(rest, 4) + 4
-        (size,) = struct.unpack_from("<I", rest, start - 4)
-    except (ValueError, struct.error):
-        return unread_object(program)
+    # A file that was dragged in: its label, two paths from the author's computer, its bytes.
+    label, _, rest = data[2:].partition(b"\0")
+    path, _, rest = rest.partition(b"\0")
+    start = 8 + u32(rest, 4) + 4
+    size = u32(rest, start - 4)
     if start + size > len(rest):
         return unread_object(program)
     name = (label or path).decode("cp1252", "replace").rpartition("\\")[2]

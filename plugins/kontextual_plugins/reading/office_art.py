@@ -6,7 +6,7 @@ from functools import cached_property
 
 from kontextual import ExtractionError
 from kontextual_plugins.reading.content import Item, Paragraph, Picture, alt_text
-from kontextual_plugins.reading.ole import u16, u32, wide
+from kontextual_plugins.reading.ole import overrun, u16, u32, wide
 from kontextual_plugins.reading.picture_bytes import bitmap_file
 
 DRAWING_GROUP, DRAWING, GROUP, SHAPE = 0xF000, 0xF002, 0xF003, 0xF004
@@ -98,6 +98,8 @@ class Shape:
         found = {}
         for table in self.record.find(_OPTIONS), self.record.find(_FURTHER_OPTIONS):
             data, offset = table.data, 6 * table.instance
+            if offset > len(data):
+                raise overrun()
             for index, (key, size) in enumerate(struct.iter_unpack("<HI", data[:offset])):
                 if key & _IS_COMPLEX:
                     found[key & 0x3FFF] = data[offset : offset + size]

@@ -36,6 +36,13 @@ _EPOCH = datetime(1601, 1, 1)
 _INTEGER, _DOUBLE, _BOOLEAN, _TEXT, _WIDE_TEXT, _TIME = 3, 5, 11, 30, 31, 64
 
 
+def unpack(layout: str, data: bytes, offset: int = 0) -> tuple[Any, ...]:
+    """Fields that must be there. `u16` and its like give 0 beyond the end instead."""
+    if offset + struct.calcsize(layout) > len(data):
+        raise overrun()
+    return struct.unpack_from(layout, data, offset)
+
+
 def u16(data: bytes, offset: int = 0) -> int:
     return int.from_bytes(data[offset : offset + 2], "little")
 
@@ -68,6 +75,10 @@ def damaged(part: str) -> ExtractionError:
     return ExtractionError("extraction.corrupt", f"The file is cut short or damaged: {part}.")
 
 
+def overrun() -> ExtractionError:
+    return damaged("one of its records reaches past its end")
+
+
 def encrypted() -> ExtractionError:
     return ExtractionError("extraction.encrypted", "The file is protected by a password.")
 
@@ -76,21 +87,11 @@ def encrypted() -> ExtractionError:
 def surviving_damage(losses: list[str]) -> Iterator[None]:
     """End the block at damage, and add what tells of it to the list."""
     try:
-        with reporting_damage():
-            yield
+        yield
     except ExtractionError as error:
         if error.diagnostic.code != "extraction.corrupt":
             raise
         losses.append(str(error))
-
-
-@contextmanager
-def reporting_damage() -> Iterator[None]:
-    """Say in a user's words that an offset in the file led outside it."""
-    try:
-        yield
-    except (struct.error, IndexError) as error:
-        raise damaged("one of its records reaches past its end") from error
 
 
 class Container:

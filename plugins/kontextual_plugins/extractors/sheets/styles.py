@@ -83,8 +83,10 @@ class SharedTexts:
                 self._runs[len(self.plain)] = text
                 self.plain.append(UNSTYLED.text(text))
 
-    def get(self, index: int, style: Style) -> str:
-        """Raises IndexError for a text that the file does not hold."""
+    def get(self, index: int, style: Style) -> str | None:
+        """None for a text that the file does not hold."""
+        if not 0 <= index < len(self.plain):
+            return None
         if not style.marks:
             return self.plain[index]
         return style.text(self._runs.get(index) or [(self.plain[index], None)])

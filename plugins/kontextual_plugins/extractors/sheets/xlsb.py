@@ -10,7 +10,7 @@ from kontextual_plugins.extractors.sheets.sheet import Area, DeclaredTable, Shee
 from kontextual_plugins.extractors.sheets.styles import UNSTYLED, Runs, SharedTexts, Style, styles
 from kontextual_plugins.extractors.sheets.workbook import Workbook
 from kontextual_plugins.reading.marks import Marks
-from kontextual_plugins.reading.ole import reporting_damage, u16, u32, wide
+from kontextual_plugins.reading.ole import u16, u32, wide
 from kontextual_plugins.reading.ooxml.parts import Package, Part
 
 ROW, BLANK, PACKED, ERROR, BOOLEAN, NUMBER, TEXT, SHARED = range(8)
@@ -21,6 +21,11 @@ PROPERTIES, SHEET, MERGE, TABLE, PAGE_TEXTS, LINK, CELL_STYLES = 153, 156, 176, 
 AUTHOR, COMMENT, COMMENT_TEXT = 632, 635, 637
 _NO_STRING = 0xFFFFFFFF
 _HIDDEN_ROW, _HIDDEN_COLUMNS = 0x1000, 1
+# In bytes. A shorter record is damaged.
+_LEAST_SIZES = dict.fromkeys((ERROR, BOOLEAN, FORMULA_BOOLEAN, FORMULA_ERROR), 9)
+_LEAST_SIZES |= dict.fromkeys((PACKED, TEXT, SHARED, FORMULA_TEXT, RICH_TEXT), 12)
+_LEAST_SIZES |= dict.fromkeys((NUMBER, FORMULA_NUMBER, MERGE, LINK, TABLE), 16) | {COMMENT: 20}
+_LEAST_SIZES |= {short: _LEAST_SIZES.get(kind, 8) - 4 for kind, short in enumerate(SHORT_CELLS, 1)}
 
 
 class _Shared:
@@ -59,43 +64,42 @@ def read_workbook(source: Source, workbook: Workbook) -> None:
     package = Package(source, workbook.damage)
     main, attached, seen = package.main, Attached(package, workbook), set()
     losses = workbook.damage
-    with reporting_damage():
-        records = list(_records([main], losses))
-        from_1904 = any(kind == PROPERTIES and data[0] & 1 for kind, data in records)
-        shared = _Shared(main, from_1904, losses)
-        for entry in (data for kind, data in records if kind == SHEET):
-            relationship, name = _strings(entry, 8, 2)
-            sheet, part = workbook.open(name, u32(entry) != 0), main.follow(relationship)
-            if part is None or part.name in seen:
-                workbook.note_missing(sheet)
-            else:
-                seen.add(part.name)
-                _read_sheet(part, sheet, shared, losses)
-                _read_comments_and_tables(part, sheet, losses)
-                attached.read(part, sheet)
-            workbook.close(sheet)
+    records = list(_records([main], losses))
+    from_1904 = any(kind == PROPERTIES and u16(data) & 1 for kind, data in records)
+    shared = _Shared(main, from_1904, losses)
+    for entry in (data for kind, data in records if kind == SHEET):
+        relationship, name = _strings(entry, 8, 2)
+        sheet, part = workbook.open(name, u32(entry) != 0), main.follow(relationship)
+        if part is None or part.name in seen:
+            workbook.note_missing(sheet)
+        else:
+            seen.add(part.name)
+            _read_sheet(part, sheet, shared, losses)
+            _read_comments_and_tables(part, sheet, losses)
+            attached.read(part, sheet)
+        workbook.close(sheet)
 
 
 def _records(parts: list[Part], losses: list[str]) -> Iterator[tuple[int, bytes]]:
     for data in (part.read() for part in parts):
         position = 0
         while position < len(data):
-            try:
-                kind, position = _variable(data, position)
-                size, position = _variable(data, position)
-            except IndexError:
-                size = len(data)
+            kind, position = _variable(data, position)
+            size, position = _variable(data, position)
             if position + size > len(data):
                 losses.append(binary.LOST_CELLS)
                 break
-            yield kind, data[position : position + size]
+            if size < _LEAST_SIZES.get(kind, 0):
+                losses.append(binary.LOST_CELLS)
+            else:
+                yield kind, data[position : position + size]
             position += size
 
 
 def _variable(data: bytes, position: int) -> tuple[int, int]:
-    """A number of seven bits a byte, and the position after it."""
+    """A number of seven bits a byte, and the position after it, which may be beyond the end."""
     value = shift = 0
-    while (byte := data[position]) & 0x80 and shift < 21:
+    while (byte := data[position] if position < len(data) else 0) & 0x80 and shift < 21:
         value, shift, position = value | (byte & 0x7F) << shift, shift + 7, position + 1
     return value | byte << shift, position + 1
 
@@ -130,9 +134,9 @@ def _read_sheet(part: Part, sheet: Sheet, shared: _Shared, losses: list[str]) ->
                 sheet.hidden_rows.append(range(row, row + 1))
         elif kind <= FORMULA_ERROR or kind == RICH_TEXT:
             column = u32(data)
-            try:
-                sheet.put(row, column, *_cell(kind, data, shared))
-            except (IndexError, struct.error):
+            if cell := _cell(kind, data, shared):
+                sheet.put(row, column, *cell)
+            else:
                 losses.append(binary.LOST_CELLS)
         elif kind == COLUMNS and u16(data, 16) & _HIDDEN_COLUMNS:
             sheet.hidden_columns.append(range(u32(data), u32(data, 4) + 1))
@@ -145,11 +149,12 @@ def _read_sheet(part: Part, sheet: Sheet, shared: _Shared, losses: list[str]) ->
                 sheet.add_page_text("footer" if index % 2 else "header", text)
 
 
-def _cell(kind: int, data: bytes, shared: _Shared) -> tuple[str, str]:
-    """A cell's text, and what it shows if it is a number."""
+def _cell(kind: int, data: bytes, shared: _Shared) -> tuple[str, str] | None:
+    """A cell's text, and what it shows if it is a number. None if its text is lost."""
     style = shared.styles.get(u32(data, 4) & 0xFFFFFF, UNSTYLED)
     if kind == SHARED:
-        return shared.texts.get(u32(data, 8), style), ""
+        text = shared.texts.get(u32(data, 8), style)
+        return None if text is None else (text, "")
     if kind in (PACKED, NUMBER, FORMULA_NUMBER):
         return style.number(binary.packed(data, 8) if kind == PACKED else binary.double(data, 8))
     if kind in (TEXT, FORMULA_TEXT):

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, Piece, WordFile
 from kontextual_plugins.reading.marks import LOWERED, PLAIN, RAISED, Marks
-from kontextual_plugins.reading.ole import WIPED, i16, u16, u32, wide
+from kontextual_plugins.reading.ole import WIPED, i16, overrun, u16, u32, wide
 from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.story import CellShape
 from kontextual_plugins.reading.symbols import symbol_font
@@ -179,6 +179,8 @@ class Formatting:
         return [i for i in suspects if self._marks(self._style(i).characters) != PLAIN]
 
     def _piece(self, position: int) -> Piece:
+        if position >= self._piece_ends[-1]:
+            raise overrun()
         return self._file.pieces[bisect_right(self._piece_ends, position)]
 
     def _style(self, index: int, depth: int = 0) -> Style:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import Part, WordFile
 from kontextual_plugins.reading.lists import BULLET, DEPTHS, LONGEST_PATTERN, Counter, Level
-from kontextual_plugins.reading.ole import u16, u32
+from kontextual_plugins.reading.ole import u16, u32, unpack
 
 _LEVELS = 9
 _STYLES = {
@@ -60,9 +60,10 @@ def _definitions(file: WordFile) -> dict[int, _List]:
     end = offset = start + 2 + 28 * u16(table, start) if size else 0
     for entry in range(start + 2, end, 28):
         levels = {}
-        for depth in range(1 if table[entry + 26] & 1 else _LEVELS):
+        id_, is_simple = unpack("<I22xB", table, entry)
+        for depth in range(1 if is_simple & 1 else _LEVELS):
             levels[depth], offset = _level(table, offset)
-        found[u32(table, entry)] = _List(levels, Counter(), {})
+        found[id_] = _List(levels, Counter(), {})
     return found
 
 
@@ -70,10 +71,11 @@ def _overrides(data: bytes, definitions: dict[int, _List]) -> dict[int, _List]:
     found = {}
     end = offset = 4 + 16 * u32(data)
     for number, entry in enumerate(range(4, end, 16), 1):
-        base = definitions.get(u32(data, entry), _List({}, Counter(), {}))
+        id_, count = unpack("<I8xB", data, entry)
+        base = definitions.get(id_, _List({}, Counter(), {}))
         levels, restarts = dict(base.levels), {}
         offset += 4
-        for _ in range(data[entry + 12]):
+        for _ in range(count):
             start, flags = u32(data, offset), u32(data, offset + 4)
             offset += 8
             if flags & _OVERRIDES_FORMAT:
@@ -87,10 +89,11 @@ def _overrides(data: bytes, definitions: dict[int, _List]) -> dict[int, _List]:
 
 def _level(data: bytes, offset: int) -> tuple[Level, int]:
     """The level at an offset, and the offset after it."""
-    text = offset + 30 + data[offset + 24] + data[offset + 25]
+    start, style, flags, *sizes, limit = unpack("<I2B18x3B", data, offset)
+    text = offset + 30 + sum(sizes)  # behind the properties of its characters and paragraphs
     end = text + 2 * u16(data, text - 2)
     # As in the model, the characters 0 to 8 stand for the numbers of those levels.
     pattern = data[text:end].decode("utf-16-le", "replace")[:LONGEST_PATTERN].replace("\t", " ")
-    form, flags = _STYLES.get(data[offset + 4], "decimal"), data[offset + 5]
-    restart_after = data[offset + 26] if flags & _LIMITS_RESTARTS else len(DEPTHS)
-    return Level(form, pattern, u32(data, offset), restart_after, bool(flags & _IS_LEGAL)), end
+    restart_after = limit if flags & _LIMITS_RESTARTS else len(DEPTHS)
+    form = _STYLES.get(style, "decimal")
+    return Level(form, pattern, start, restart_after, bool(flags & _IS_LEGAL)), end

@@ -14,7 +14,7 @@ from kontextual_plugins.reading.office_art import (
     shapes,
     stored_picture,
 )
-from kontextual_plugins.reading.ole import u16, wide
+from kontextual_plugins.reading.ole import u16, unpack, wide
 
 _CHECK_BOX, _DROP_DOWN, _DEFAULT_CHOICE = 1, 2, 25
 _LINKED_PICTURE = 0x66
@@ -34,7 +34,7 @@ def floating_shapes(file: WordFile) -> dict[int, Shape]:
 def inline_picture(data: bytes, offset: int) -> list[Item]:
     start = offset + u16(data, offset + 4)
     if u16(data, offset + 6) == _LINKED_PICTURE:
-        start += 1 + data[start]
+        start += 1 + unpack("B", data, start)[0]
     record = Record(data, start)
     if record.type != SHAPE:
         return [Picture()]

@@ -21,7 +21,7 @@ from kontextual_plugins.reading.embedded import embedded_object
 from kontextual_plugins.reading.marks import PLAIN
 from kontextual_plugins.reading.numerals import numeral
 from kontextual_plugins.reading.office_art import Record, Shape, stored_pictures
-from kontextual_plugins.reading.ole import Container, u16, u32
+from kontextual_plugins.reading.ole import Container, overrun, u16, u32
 from kontextual_plugins.reading.roles import BODY, Role
 from kontextual_plugins.reading.story import Story
 from kontextual_plugins.reading.symbols import symbol
@@ -127,7 +127,7 @@ class Reader:
             notes = zip(file.entries(marks, 2), self._stories(part, within), strict=False)
             number = 0
             for (position, _, automatic), (characters, _) in notes:
-                if self._text[position] != _DELETED:
+                if not self._is_deleted(position):
                     number += bool(u16(automatic))
                     label = f"[{numeral(number, style)}]" if u16(automatic) else ""
                     yield position, (Note("note", [], label, style == "roman"), characters)
@@ -137,6 +137,11 @@ class Reader:
             file.entries(Part.COMMENT_MARKS, 30), texts, strict=False
         ):
             yield position, (comment(authors.get(u16(entry, 20), ""), []), characters)
+
+    def _is_deleted(self, position: int) -> bool:
+        if position >= len(self._text):
+            raise overrun()
+        return self._text[position] == _DELETED
 
     def _headers_and_footers(self) -> Iterator[Note]:
         stories = self._stories(Part.HEADERS, self._file.stories.headers)[_SEPARATORS:]
@@ -187,7 +192,7 @@ class Reader:
 
     def _add_note(self, story: Story, position: int) -> None:
         note, characters = self._notes.pop(position)
-        if self._text[position] != _DELETED:
+        if not self._is_deleted(position):
             note.items = self._read(characters)
             has_label = note.kind == "note" and note.label
             story.cite(note.label if has_label else self._text[position], [note])

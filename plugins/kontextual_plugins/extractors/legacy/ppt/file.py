@@ -1,6 +1,5 @@
 """Find the live records of a PowerPoint file, which keeps each saved state behind the last."""
 
-import struct
 import zlib
 from enum import IntEnum
 from functools import cache
@@ -18,6 +17,7 @@ from kontextual_plugins.reading.ole import (
     damaged,
     encrypted,
     u32,
+    unpack,
     utf16_units,
     wide,
 )
@@ -197,7 +197,7 @@ class Presentation:
             data = directory.data if directory.type == Type.DIRECTORY else b""
             while at < len(data):
                 count, first = divmod(u32(data, at), 1 << 20)
-                for key, offset in enumerate(struct.unpack_from(f"<{count}I", data, at + 4), first):
+                for key, offset in enumerate(unpack(f"<{count}I", data, at + 4), first):
                     offsets.setdefault(key, offset)
                 at += 4 + 4 * count
             edit = Record(self._stream, u32(edit.data, 8))

@@ -1,6 +1,5 @@
 """Read a PowerPoint file slide by slide, each with its notes and comments."""
 
-import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
@@ -28,7 +27,7 @@ from kontextual_plugins.reading.content import (
     comment,
 )
 from kontextual_plugins.reading.office_art import DRAWING, GROUP, Record, Shape, shapes
-from kontextual_plugins.reading.ole import WIPED, Container, surviving_damage, u16, u32
+from kontextual_plugins.reading.ole import WIPED, Container, surviving_damage, u16, u32, unpack
 from kontextual_plugins.reading.slide_order import Box, Placed, reading_order
 from kontextual_plugins.reading.slides import Slide, title, write_slides
 from kontextual_plugins.reading.tables import Cell, lay_out
@@ -207,10 +206,10 @@ def _placeholder(shape: Shape) -> int:
 
 def _box(shape: Shape) -> Box:
     if anchor := shape.record.find(Type.CHILD_ANCHOR):
-        left, top, right, bottom = struct.unpack_from("<4i", anchor.data)
+        left, top, right, bottom = unpack("<4i", anchor.data)
     else:
         data = shape.record.find(Type.ANCHOR).data or bytes(8)
-        top, left, right, bottom = struct.unpack_from("<4h" if len(data) < 16 else "<4i", data)
+        top, left, right, bottom = unpack("<4h" if len(data) < 16 else "<4i", data)
     return Box(left, top, right, bottom)
 
 

@@ -1,6 +1,5 @@
 """What the sheets of a workbook refer to: its strings, its styles and its pictures."""
 
-import struct
 from functools import cached_property
 
 from kontextual_plugins.extractors.sheets import binary
@@ -24,6 +23,7 @@ STYLE, OLD_STYLES = 0xE0, (0x243, 0x443)
 
 _KINDS = {DATE_SYSTEM, PASSWORD, CODE_PAGE, SHEET, DRAWINGS, STRINGS, FORMAT, OLD_FORMAT, STYLE}
 _KINDS |= {*FONTS, *OLD_STYLES, GAP}
+_LEAST_SIZES = {SHEET: 6} | dict.fromkeys(OLD_STYLES, 2)  # in bytes; a shorter record is damaged
 _EXCEL_97, _MACRO_MODULE, _SKIPPED_FONT = 0x600, 6, 4
 # ASCII, Unicode in a file that cannot hold it, and the two numbers of Excel 2 and 3.
 _PAGES = {367: WESTERN, UTF_16: WESTERN, 32768: 10000, 32769: WESTERN}
@@ -49,11 +49,10 @@ class Shared:
         self._styles: list[tuple[int, int]] = []
         self._from_1904 = False
         for record in substream(stream, start, end):
-            try:
-                if record[0] in _KINDS:
-                    self._read(*record)
-            except (IndexError, struct.error):
+            if len(record[1]) < _LEAST_SIZES.get(record[0], 0):
                 self.is_damaged = True
+            elif record[0] in _KINDS:
+                self._read(*record)
         if self.version == 2:  # A cell names its font and its format itself, in one byte.
             self._styles = [(byte & 0x3F, byte >> 6) for byte in range(256)]
         self.styles = styles(self._styles, self._codes, self.fonts, self._from_1904)

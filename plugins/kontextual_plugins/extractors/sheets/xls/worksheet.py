@@ -11,7 +11,7 @@ from kontextual_plugins.extractors.sheets.xls.shared import Shared
 from kontextual_plugins.reading import office_art
 from kontextual_plugins.reading.content import Item, Paragraph, Picture, Unread, unread_object
 from kontextual_plugins.reading.embedded import embedded_object
-from kontextual_plugins.reading.ole import Container, u16, u32, wide
+from kontextual_plugins.reading.ole import Container, surviving_damage, u16, u32, wide
 
 SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR = 0xFD, 0x203, 0x27E, 0xBD, 0x205
 TEXT, RICH_TEXT, FORMULAS, FORMULA_TEXT = 0x204, 0xD6, (0x06, 0x206, 0x406), 0x207
@@ -19,6 +19,10 @@ HEADER, FOOTER, NOTE, OBJECT, MERGES, OBJECT_TEXT, LINK = 0x14, 0x15, 0x1C, 0x5D
 COLUMNS, DRAWING, ROW, CHART_TEXT = 0x7D, 0xEC, 0x208, 0x100D
 
 _CELLS = {SHARED, NUMBER, PACKED, PACKED_RUN, BOOLEAN_OR_ERROR, TEXT, RICH_TEXT, *FORMULAS}
+# In bytes. A shorter record is damaged.
+_LEAST_SIZES = dict.fromkeys((BOOLEAN_OR_ERROR, TEXT, RICH_TEXT, LINK), 8)
+_LEAST_SIZES |= dict.fromkeys((SHARED, PACKED, PACKED_RUN), 10)
+_LEAST_SIZES |= dict.fromkeys((NUMBER, *FORMULAS), 14)
 _OTHERS = {FORMULA_TEXT, COLUMNS, MERGES, LINK, HEADER, FOOTER, CHART_TEXT, NOTE}
 _OTHERS |= {DRAWING, OBJECT, OBJECT_TEXT}
 _CELL_HEAD = struct.Struct("<3H")
@@ -45,35 +49,36 @@ class SheetReader:
         self._captions: dict[str, None] = {}
 
     def read(self, records: Iterable[Record]) -> None:
-        is_chart, is_damaged, depth = False, False, 0
+        is_chart, depth = False, 0
         for kind, data, more in records:
-            try:
-                if kind in _CELLS:
-                    if not is_chart:  # A chart keeps a copy of the cells that it shows.
-                        self._read_cell(kind, data, more)
-                elif kind == ROW:
-                    if u16(data, 12) & _HIDDEN_ROW:
-                        self._sheet.hidden_rows.append(range(u16(data), u16(data) + 1))
-                elif kind in BEGIN:
-                    depth, is_chart = depth + 1, depth > 0 or u16(data, 2) == 0x20
-                elif kind == END:
-                    depth, is_chart = depth - 1, depth > 2
-                elif kind == GAP:
-                    is_damaged, depth = True, depth or 1
-                elif kind in _OTHERS:
-                    self._read_other(kind, data, more)
-            except (IndexError, struct.error):
-                is_damaged = True
+            if len(data) < _LEAST_SIZES.get(kind, 0):
+                self._losses.append(binary.LOST_CELLS)
+            elif kind in _CELLS:
+                if not is_chart:  # A chart keeps a copy of the cells that it shows.
+                    self._read_cell(kind, data, more)
+            elif kind == ROW:
+                if u16(data, 12) & _HIDDEN_ROW:
+                    self._sheet.hidden_rows.append(range(u16(data), u16(data) + 1))
+            elif kind in BEGIN:
+                depth, is_chart = depth + 1, depth > 0 or u16(data, 2) == 0x20
+            elif kind == END:
+                depth, is_chart = depth - 1, depth > 2
+            elif kind == GAP:
+                self._losses.append(binary.LOST_CELLS)
+                depth = depth or 1
+            elif kind in _OTHERS:
+                self._read_other(kind, data, more)
         self._sheet.items += [Paragraph("caption", text) for text in self._captions]
-        if is_damaged:
-            self._losses.append(binary.LOST_CELLS)
 
     def _read_cell(self, kind: int, data: bytes, more: list[bytes]) -> None:
         row, column, number = _CELL_HEAD.unpack_from(data)
         put, styles = self._sheet.put, self._shared.styles
         style = styles.get(number, UNSTYLED)
         if kind == SHARED:
-            put(row, column, self._shared.texts.get(u32(data, 6), style))
+            if (text := self._shared.texts.get(u32(data, 6), style)) is None:
+                self._losses.append(binary.LOST_CELLS)
+            else:
+                put(row, column, text)
         elif kind in (PACKED, PACKED_RUN):
             for index, offset in enumerate(range(4, len(data) - 5, 6)):
                 style = styles.get(u16(data, offset), UNSTYLED)
@@ -82,6 +87,7 @@ class SheetReader:
             strings = Strings([data, *more], 6, self._shared.decode)
             text, size = strings.read(), 1 if self._shared.decode else 2
             changes = data[strings.position + size :] if kind == RICH_TEXT else b""
+            changes = changes[: len(changes) - len(changes) % (2 * size)]
             pairs = struct.iter_unpack("<BB" if size == 1 else "<HH", changes)
             runs = binary.in_runs(text, pairs, self._shared.fonts) if changes else [(text, None)]
             put(row, column, style.text(runs))
@@ -129,7 +135,8 @@ class SheetReader:
         self._object = (u16(data, 4), u16(data, 6))
         is_excels_own = u16(data, 8) & _MADE_BY_EXCEL
         if self._object[0] == _PICTURE:
-            self._sheet.items += self._picture_or_object(data)
+            with surviving_damage(self._losses):
+                self._sheet.items += self._picture_or_object(data)
         elif self._object[0] == _TEXT_BOX and self._shared.decode:
             self._sheet.items.append(_OLD_TEXT_BOX)
         elif self._object[0] in _FORM_CONTROLS and not is_excels_own:

@@ -41,7 +41,7 @@ class SheetParser:
                     )
                     column = letter - 1
                     self._read_cell(cell, number - 1, column)
-                except (IndexError, KeyError, ValueError, UnboundLocalError):
+                except ValueError:
                     has_lost = True
         if has_lost:
             losses.append(f"Cells of the sheet {self._sheet.name} have no valid address or text.")

@@ -45,7 +45,7 @@ def scan_sheet(xml: bytes, values: Values, sheet: Sheet) -> Element | None:
             _scan(xml[position:stop].decode(), values, sheet)
             position = stop
         return parse_xml(transitional(xml[:start] + xml[end:].removeprefix(b"</sheetData>")))
-    except (IndexError, ValueError, ExtractionError):
+    except (ValueError, ExtractionError):
         for found in sheet.cells, sheet.shown, sheet.hidden_rows:
             found.clear()
         return None
@@ -65,8 +65,8 @@ def _scan(xml: str, values: Values, sheet: Sheet) -> None:
             kind, stored = "str", inline
         elif not stored:
             continue
-        if kind == "s" and style not in marked:
-            text = texts[int(stored)]
+        if kind == "s" and style not in marked and 0 <= (index := int(stored)) < len(texts):
+            text = texts[index]
         else:
             text, shown = cell(kind, style, resolve_references(stored) if "&" in stored else stored)
             if shown and shown != text:

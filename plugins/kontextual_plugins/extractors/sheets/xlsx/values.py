@@ -42,7 +42,7 @@ class Values:
     def cell(self, kind: str, style_number: str, stored: str) -> tuple[str, str]:
         """A cell's text and what it shows, from its `t` and `s` attributes and its value.
 
-        Raises IndexError or ValueError if it refers to a text that the file does not hold.
+        Raises ValueError if it refers to a text that the file does not hold.
         """
         style = self.styles.get(style_number, UNSTYLED)
         if kind in ("n", ""):
@@ -51,7 +51,9 @@ class Values:
             except ValueError:
                 return stored.strip(), ""
         if kind == "s":
-            return self.texts.get(int(stored), style), ""
+            if (shared := self.texts.get(int(stored), style)) is None:
+                raise ValueError(f"There is no text {stored}.")
+            return shared, ""
         if kind == "b":
             return style.value("FALSE" if stored.strip() in ("0", "false") else "TRUE"), ""
         if kind == "d":
