@@ -233,3 +233,29 @@ def test_a_level_without_numbers_leaves_no_separator_behind():
         </text:list></text:list-item></text:list>"""
     found = read(body, styles=list_style("L", 'style:num-format=""', inner))
     assert found.texts("list_item") == ["1) Mill"]
+
+
+def numbered(text, attributes, tag="p"):
+    inside = f"<text:number>9</text:number><text:{tag}>{text}</text:{tag}>"
+    return f"<text:numbered-paragraph {attributes}>{inside}</text:numbered-paragraph>"
+
+
+def test_numbered_paragraphs_count_in_their_list():
+    styles = list_style("L", 'style:num-format="1"', 'style:num-format="a" text:display-levels="2"')
+    body = [
+        numbered("Mill", 'text:list-id="a" text:style-name="L"'),
+        numbered("Slowly", 'text:list-id="a" text:level="2"'),
+        numbered("Taste", 'text:list-id="b" text:style-name="L" text:start-value="7"'),
+        "<text:p>Rest</text:p>",
+        numbered("Press", 'text:list-id="a" text:style-name="L"'),
+        numbered("Bottling", 'text:list-id="a" text:style-name="L"', "h"),
+    ]
+    found = read("".join(body), styles=styles)
+    assert found.texts("list_item") == ["1 Mill", "1.a Slowly", "7 Taste", "2 Press"]
+    assert found.texts("heading") == ["3 Bottling"]
+
+
+def test_numbered_paragraphs_without_a_list_count_by_their_style():
+    styles = list_style("L", 'style:num-format="1"') + list_style("M", 'style:num-format="I"')
+    body = "".join(numbered("Cox", f'text:style-name="{name}"') for name in "LML")
+    assert read(body, styles=styles).texts("list_item") == ["1 Cox", "I Cox", "2 Cox"]

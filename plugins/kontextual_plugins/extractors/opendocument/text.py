@@ -22,7 +22,7 @@ from kontextual_plugins.extractors.opendocument.tables import Tables
 from kontextual_plugins.reading.content import Item, Note, Paragraph, comment, hide
 from kontextual_plugins.reading.fields import check_box
 from kontextual_plugins.reading.line import Line
-from kontextual_plugins.reading.lists import Counter
+from kontextual_plugins.reading.lists import DEPTHS, Counter
 from kontextual_plugins.reading.marks import PLAIN, Marks
 from kontextual_plugins.reading.ooxml.names import Element, integer
 from kontextual_plugins.reading.roles import Role, with_listings
@@ -49,6 +49,7 @@ class Text:
         self._outline = Counter()
         self._lists: dict[str | None, Counter] = {}
         self._last_lists: dict[str | None, Counter] = {}
+        self._numbered: dict[str | None, tuple[Counter, str | None]] = {}  # with the style's name
 
     def read(self, elements: Iterable[Element]) -> list[Item]:
         """The content of some elements, or of one element's children."""
@@ -59,6 +60,8 @@ class Text:
                 items += self._paragraph(element, self._role(element))
             elif tag == _LIST:
                 items += self._list(element)
+            elif tag == TEXT + "numbered-paragraph":
+                items += self._numbered_paragraph(element)
             elif tag == TABLE + "table":
                 items += self._tables.table(element)
             elif tag.startswith(DRAW):
@@ -125,6 +128,20 @@ class Text:
                 else:
                     items += self.read([child])
         return items
+
+    def _numbered_paragraph(self, element: Element) -> list[Item]:
+        """An item that stands outside its list. Before ODF 1.2, only its style names that list."""
+        if (paragraph := next(element.iterchildren(_P, _H), None)) is None:
+            return self.read(element)
+        name = element.get(_STYLE_NAME) or self._style(paragraph).list_style
+        key = element.get(TEXT + "list-id", name)
+        counter, last_name = self._numbered.get(key) or (Counter(), None)
+        name = name or last_name
+        self._numbered[key] = counter, name
+        depth = min(max(integer(element.get(TEXT + "level"), 1), 1), len(DEPTHS)) - 1
+        place = self._count(counter, self.styles.lists.get(name), depth, element)
+        items = self._paragraph(paragraph, self._role(paragraph, place))
+        return items + self.read(paragraph.itersiblings())
 
     def _paragraph(self, element: Element, role: Role) -> list[Item]:
         line = Line()
