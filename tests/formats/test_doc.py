@@ -5,6 +5,7 @@ import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.legacy import Doc
+from kontextual_plugins.extractors.legacy.doc.formatting import Sprm, parse_properties
 from kontextual_plugins.extractors.legacy.doc.objects import form_value
 from kontextual_plugins.reading.compound import read_storage, write_storage
 from tests.formats.fixtures.legacy.expected import assert_report, fixture
@@ -54,7 +55,7 @@ def test_damaged_properties_cost_only_themselves():
     assert "damage" in [entry.kind for entry in document.unsupported]
 
 
-def word_95(*runs, flags=0):
+def word_95(*runs, flags=0, signature=0xA5DC):
     """Each run is its bytes and its character properties."""
     text = b"".join(data for data, _ in runs)
     ends = accumulate((len(data) for data, _ in runs), initial=0x800)
@@ -69,7 +70,7 @@ def word_95(*runs, flags=0):
     for name, character_set in (b"Times", 0), (b"Symbol", 2), (b"Times", 204), (b"Arial CE", 0):
         fonts += struct.pack("<B3xBx", len(name) + 6, character_set) + name + b"\0"
     header = bytearray(0x200)
-    struct.pack_into("<2H6xH12xI", header, 0, 0xA5DC, 104, flags, 0x800)
+    struct.pack_into("<2H6xH12xI", header, 0, signature, 104, flags, 0x800)
     struct.pack_into("<I", header, 0x34, len(text) // (2 if flags else 1))
     struct.pack_into("<2I", header, 0x58 + 8 * 15, 0x400, len(fonts))
     struct.pack_into("<H2xH", header, 0x18A, 1, 1)
@@ -95,6 +96,20 @@ def test_word_95_has_a_code_page_for_each_font_or_language():
     )
     found = extract(Doc(), data)
     assert (found.document.text, found.warnings) == ("été сад před μήλο μ²", [])
+
+
+@pytest.mark.parametrize(
+    ("signature", "before"),
+    [(0xA5DC, b"\x71\x02\x03\0"), (0xA5DC, b"\x72\x02\x0d\x04"), (0xA699, b"\x71\x03\0")],
+)
+def test_word_95_has_further_properties_in_its_editions_for_other_scripts(signature, before):
+    data = word_95(("сад".encode("cp1251"), before + b"\x5d\x02\0"), signature=signature)
+    assert extract(Doc(), data).document.text == "сад"
+
+
+def test_a_long_list_of_tab_stops_does_not_hide_the_next_property():
+    tabs = b"\x15\xc6\xff" + bytes([40]) + b"\xff" * 160 + bytes([40]) + b"\xff" * 120
+    assert parse_properties(tabs + b"\x16\x24\x01")[Sprm.IN_TABLE] == b"\x01"
 
 
 def test_the_users_encoding_goes_before_word_95s():

@@ -19,13 +19,14 @@ Properties = dict[int, bytes]
 _PAGE = 512
 _MOST_RUNS = 101  # on a page
 _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, None, 3)
+_TOO_LONG = 255  # in place of a size, which then follows from the counts in the value
 _BUILT_IN = {number: f"heading {number}" for number in range(1, 10)} | {34: "caption", 62: "title"}
 _MAX_INHERITANCE = 20
 _PARAGRAPH_STYLE, _CHARACTER_STYLE = 1, 2
 
 
 class Sprm(IntEnum):
-    """The properties that bear on content."""
+    """The properties that bear on content, or whose size is stored in a way of its own."""
 
     DELETED = 0x0800
     STRUCK = 0x0837
@@ -48,6 +49,7 @@ class Sprm(IntEnum):
     TABLE_DEPTH = 0x6649
     DATA_OFFSET = 0x6A03
     SYMBOL = 0x6A09
+    TAB_STOPS = 0xC615
     CELLS = 0xD608
 
 
@@ -70,6 +72,9 @@ def parse_properties(data: bytes) -> Properties:
         size = _OPERAND_SIZES[code >> 13]
         if size is None and code == Sprm.CELLS:
             size, offset = max(u16(data, offset) - 1, 0), offset + 2
+        elif size is None and code == Sprm.TAB_STOPS and data[offset] == _TOO_LONG:
+            removed = 1 + 4 * (u16(data, offset + 1) & 0xFF)
+            size, offset = removed + 1 + 3 * (u16(data, offset + 1 + removed) & 0xFF), offset + 1
         elif size is None:
             size, offset = data[offset], offset + 1
         found[code] = data[offset : offset + size]

@@ -1,7 +1,7 @@
 """The text of Word 6 and Word 95, in which each run's font or language says its code page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from kontextual_plugins.extractors.legacy.doc.file import MARKS, Part, WordFile
@@ -15,13 +15,15 @@ from kontextual_plugins.reading.symbols import symbol, symbol_font
 _DELETED, _SYMBOL, _STRUCK, _HIDDEN, _FONT, _LANGUAGE, _SCRIPT = 65, 74, 87, 92, 93, 97, 104
 # The sizes of the other values than of one byte. None is for one that begins with its size.
 _SIZES = {
-    **dict.fromkeys((68, _SYMBOL, 81, 82, 103, 105, 106, 108)),
-    **dict.fromkeys((69, 72, 80, _FONT, 96, _LANGUAGE, 99, 101, 107, 109, 110, 111, 112), 2),
+    **dict.fromkeys((68, _SYMBOL, 77, 79, 81, 82, 103, 105, 106, 108, *range(111, 117))),
+    **dict.fromkeys((69, 72, 80, _FONT, 96, _LANGUAGE, 99, 101, 107, 109, 110), 2),
     70: 4,
     73: 3,
     83: 0,
     95: 3,
 }
+# The editions for East Asia use three codes for fonts that the others use for right-to-left text.
+_EAST_ASIAN_SIGNATURES, _EAST_ASIAN_SIZES = range(0xA697, 0xA69A), {111: 2, 112: 2, 113: 2}
 _ON = (b"\x01", b"\x81")
 _MACINTOSH, _MACINTOSH_PAGE = 256, 10000
 # Windows 3 had no character sets in a font, and gave each its own font.
@@ -35,7 +37,8 @@ class _Font(NamedTuple):
 
 def old_runs(file: WordFile, encoding: str | None) -> Iterator[Run]:
     """`encoding` is the user's choice, which goes before what the file says."""
-    fonts, usual = dict(enumerate(_fonts(file))), _normal_style(file)
+    sizes = _SIZES | _EAST_ASIAN_SIZES if u16(file.main) in _EAST_ASIAN_SIGNATURES else _SIZES
+    fonts, usual = dict(enumerate(_fonts(file))), _properties(_normal_style(file), sizes)
     first, count = u16(file.main, 0x18A), u16(file.main, 0x18E)
     pages = [u16(entry) for _, _, entry in file.entries(Part.CHARACTER_PAGES, 2)]
     # A file that was saved in full may list only the first of its pages.
@@ -44,7 +47,7 @@ def old_runs(file: WordFile, encoding: str | None) -> Iterator[Run]:
     is_macintosh = u16(file.main, 0x14) == _MACINTOSH
     for piece in file.pieces:
         for start, end, stored in runs.within(piece):
-            said = usual | _properties(stored)
+            said = usual | _properties(stored, sizes)
             if said.get(_DELETED) in _ON:
                 continue
             font = fonts.get(u16(said.get(_FONT, b"")), _Font())
@@ -77,11 +80,11 @@ def _from_units(data: bytes) -> bytes:
     return re.sub(rb"(?s)(.)(.)", lambda unit: unit[2].strip(b"\0") + unit[1], data)
 
 
-def _properties(data: bytes) -> dict[int, bytes]:
+def _properties(data: bytes, sizes: Mapping[int, int | None]) -> dict[int, bytes]:
     found, offset = {}, 0
     while offset < len(data):
         code, offset = data[offset], offset + 1
-        size = _SIZES.get(code, 1)
+        size = sizes.get(code, 1)
         if size is None:
             size, offset = u16(data[offset : offset + 1]), offset + 1
         found[code] = data[offset : offset + size]
@@ -99,7 +102,7 @@ def _fonts(file: WordFile) -> Iterator[_Font]:
         offset += len(entry)
 
 
-def _normal_style(file: WordFile) -> dict[int, bytes]:
+def _normal_style(file: WordFile) -> bytes:
     """The character properties of the first style, on which the others build."""
     data = file.part(Part.STYLES)
     style = data[4 + u16(data) :][: u16(data, 2 + u16(data))]
@@ -108,4 +111,4 @@ def _normal_style(file: WordFile) -> dict[int, bytes]:
     at += at % 2
     at += 2 + u16(style, at)  # its paragraph properties
     at += at % 2
-    return _properties(style[at + 2 : at + 2 + u16(style, at)])
+    return style[at + 2 : at + 2 + u16(style, at)]
