@@ -4,6 +4,8 @@ import pytest
 
 from kontextual import ExtractionError
 from kontextual_plugins.extractors.legacy import Ppt
+from kontextual_plugins.reading.compound import write_storage
+from kontextual_plugins.reading.office_art import Record, Shape
 from tests.formats.fixtures.legacy.expected import assert_talk, fixture
 from tests.formats.fixtures.legacy.streams import patched, renamed, stream
 from tests.formats.support import extract
@@ -59,3 +61,43 @@ def test_a_password_is_named():
 def test_a_truncated_file_is_named(length):
     with pytest.raises(ExtractionError, match="cut short"):
         extract(Ppt(), TALK[:length])
+
+
+def record(kind, data, options=0):
+    return struct.pack("<HHI", options, kind, len(data)) + data
+
+
+def text(characters):
+    return record(3999, struct.pack("<I", 1)) + record(4008, characters.encode())
+
+
+def salvaged(loose):
+    """The paragraphs that a search adds to those of the slides."""
+    content, (_, second, _) = slide_entries()
+    lost = content[: second + 8] + struct.pack("<I", 999) + content[second + 12 :]
+    before, after = (
+        extract(Ppt(), write_storage({MAIN: lost + more})).texts("paragraph")
+        for more in (b"", loose)
+    )
+    return after[len(before) :]
+
+
+def test_a_search_keeps_texts_that_differ_only_in_their_numbers():
+    lines = ["Crates in 2023: 40", "Crates in 2024: 55", "1999"]
+    assert salvaged(text("\r".join(lines))) == lines
+
+
+def test_a_search_does_not_repeat_a_line_with_tabs():
+    assert salvaged(text("Dabinett\t12")) == []
+
+
+def test_a_text_with_a_wrong_size_does_not_swallow_the_records_behind_it():
+    first = text("Graft").replace(struct.pack("<I", 5), struct.pack("<I", 5000))
+    assert salvaged(first + record(4001, b"style") + text("Prune")) == ["Graft", "Prune"]
+
+
+@pytest.mark.parametrize("size", [8, 14])
+def test_alt_text_is_found_whether_or_not_an_outline_counts_its_header(size):
+    outline, description = struct.pack("<3H8x", 2, 2, 0xFFF0), "A pear\0".encode("utf-16-le")
+    table = struct.pack("<HIHI", 0x8145, size, 0x8381, len(description)) + outline + description
+    assert Shape(Record(record(0xF004, record(0xF00B, table, 0x23)))).description == "A pear"

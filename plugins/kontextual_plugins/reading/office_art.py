@@ -16,6 +16,9 @@ _HEADER = struct.Struct("<HHI")
 _STORE, _STORED_PICTURE, _BITMAP = 0xF001, 0xF007, 0xF01F
 _IDENTITY, _OPTIONS, _FURTHER_OPTIONS = 0xF00A, 0xF00B, 0xF122
 _WORD_ART, _PICTURE, _PICTURE_NAME, _DESCRIPTION = 0xC0, 0x104, 0x105, 0x381
+# The options that are arrays: outlines, guides, handles, gradients, dashes and table rows.
+_ARRAYS = {0x145, 0x146, 0x151, 0x152, 0x155, 0x156, 0x157, 0x197, 0x1CF, 0x383, 0x3A0}
+_ARRAY_HEADER, _HALVED_POINTS = 6, 0xFFF0
 _IS_COMPLEX, _IS_DELETED, _IS_BACKGROUND = 0x8000, 0x8, 0x400
 
 
@@ -101,11 +104,15 @@ class Shape:
             if offset > len(data):
                 raise overrun()
             for index, (key, size) in enumerate(struct.iter_unpack("<HI", data[:offset])):
-                if key & _IS_COMPLEX:
-                    found[key & 0x3FFF] = data[offset : offset + size]
-                    offset += size
-                else:
-                    found[key & 0x3FFF] = data[6 * index + 2 : 6 * index + 6]
+                option = key & 0x3FFF
+                if not key & _IS_COMPLEX:
+                    found[option] = data[6 * index + 2 : 6 * index + 6]
+                    continue
+                # Office sometimes leaves an array's header out of its size.
+                if option in _ARRAYS and size and size == _size_of_elements(data, offset):
+                    size += _ARRAY_HEADER
+                found[option] = data[offset : offset + size]
+                offset += size
         return found
 
     @property
@@ -120,6 +127,11 @@ class Shape:
             return [*alt_text(self.description), Picture(load=load)]
         text = wide(self.options.get(_WORD_ART, b""))
         return [Paragraph("paragraph", text)] if text else []
+
+
+def _size_of_elements(data: bytes, array: int) -> int:
+    count, size = u16(data, array), u16(data, array + 4)
+    return count * (4 if size == _HALVED_POINTS else size)
 
 
 def stored_pictures(drawings: Record, stream: Callable[[], bytes] = bytes) -> list[Picture]:

@@ -1,6 +1,8 @@
 """Find the texts of a damaged PowerPoint file by the headers of their records alone."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 
 from kontextual_plugins.reading.content import Item, Paragraph
 from kontextual_plugins.reading.noise import without_noise, without_wide_noise
@@ -13,30 +15,42 @@ _RECORD = re.compile(
     rb"|\x9f\x0f\x04\0\0\0(.)\0\0\0\0\0([\xa0\xa8])\x0f",
     re.DOTALL,
 )
-_TITLES = (b"\x00", b"\x06")
+_TITLES, _WIDE = (b"\x00", b"\x06"), b"\xa0"
 
 
 def loose_texts(data: bytes, known: str) -> list[Item]:
     """The paragraphs that the `known` text lacks. Some may be from an earlier save."""
     items: list[Item] = []
-    seen, at = {_key(line) for line in re.split("[\n\t]", known)}, 0
-    while found := _RECORD.search(data, at):
-        if not found[1]:  # Its texts only prompt the author.
-            at = max(found.end(), found.start() + u32(data, found.start() + 4))
+    seen = {"", *map(_key, re.split("[\n\t]", known))}
+    for is_title, text in _texts(data):
+        if _key(text) in seen:  # A title's lines were joined into one.
             continue
-        at = found.end() + 4 + u32(data, found.end())
-        stored = data[found.end() + 4 : at]
-        if found[2] == b"\xa0":
-            text = wide(without_wide_noise(stored))
-        else:
-            text = without_noise(stored).decode("latin-1")
         for line in re.split("[\r\x0b\0]+", text):
-            if (key := _key(line)) and key not in seen:
-                seen.add(key)
-                items.append(Paragraph("heading" if found[1] in _TITLES else "paragraph", line))
+            if not (keys := set(map(_key, line.split("\t")))) <= seen:
+                seen |= keys
+                items.append(Paragraph("heading" if is_title else "paragraph", line))
     return items
 
 
+def _texts(data: bytes) -> Iterator[tuple[bool, str]]:
+    """Each text, and whether it is a title."""
+    at = 0
+    while found := _RECORD.search(data, at):
+        if not found[1]:  # A master's texts only prompt the author.
+            at = max(found.end(), found.start() + u32(data, found.start() + 4))
+            continue
+        at, size = found.end() + 4, u32(data, found.end())
+        following = _RECORD.search(data, at, at + size)
+        stored = data[at : following.start() if following else at + size]
+        at += len(stored)
+        if found[2] == _WIDE:
+            text = wide(without_wide_noise(stored))
+        else:
+            text = without_noise(stored).decode("latin-1")
+        # If its size is wrong, it runs on into other records, and their headers hold zeros.
+        yield found[1] in _TITLES, text if len(stored) == size else text.partition("\0")[0]
+
+
 def _key(line: str) -> str:
-    """Its letters, without a list number before them."""
-    return re.sub(r"^\(?\w{1,4}[.)] |[\W\d_]", "", visible(line))
+    """Its letters and digits, raised or not, without a list number before them."""
+    return re.sub(r"^\(?\w{1,4}[.)] |[\W_]", "", unicodedata.normalize("NFKC", visible(line)))
