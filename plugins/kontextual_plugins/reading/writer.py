@@ -53,7 +53,7 @@ class Writer:
         self._margins: set[object] = set()
         self._unread: Counter[tuple[Unread, Locator | None]] = Counter()
         self._reported: set[object] = set()
-        self.losses = 0
+        self.unread_count = 0
         self._has_warned = False
 
     def write(self, items: Iterable[Item | Locator]) -> None:
@@ -84,7 +84,7 @@ class Writer:
             return built
         if losses and not built.text and all(entry.code == DAMAGE for entry in built.unsupported):
             raise ExtractionError(DAMAGE, losses[0])
-        unread = max(self.losses, len(built.unsupported))
+        unread = max(self.unread_count, len(built.unsupported))
         mostly_text = len(built.text) >= _CHARACTERS_PER_UNREAD * unread
         confidence = _MOSTLY_READ if mostly_text else _MOSTLY_UNREAD
         return replace(built, confidence=min(built.confidence, confidence))
@@ -218,7 +218,7 @@ class Writer:
         for key, count in self._unread.items():
             if key not in self._reported:
                 self._reported.add(key)
-                self.losses += count
+                self.unread_count += count
                 unread, locator = key
                 message = visible(unread.message) + (f" There are {count:,}." if count > 1 else "")
                 self.document.unsupported(unread.kind, message, locator, unread.code)

@@ -80,7 +80,7 @@ class Workbook(Writer):
         self.write(map(damage, dict.fromkeys(self.damage)))
         document.fields["sheets"] = self._sheets
         document.title = document.fields.get("title") or self._first_title
-        most = DAMAGED if self.damage else PARTLY_READ if self.losses else 1.0
+        most = DAMAGED if self.damage else PARTLY_READ if self.unread_count else 1.0
         return document.build(confidence=min(self._confidence, most))
 
     def _check_size(self, sheet: Sheet) -> None:
