@@ -100,7 +100,7 @@ def test_word_95_has_a_code_page_for_each_font_or_language():
 
 @pytest.mark.parametrize(
     ("signature", "before"),
-    [(0xA5DC, b"\x71\x02\x03\0"), (0xA5DC, b"\x72\x02\x0d\x04"), (0xA699, b"\x71\x03\0")],
+    [(0xA5DC, b"\x71\x02\x46\0"), (0xA5DC, b"\x72\x02\x46\x04"), (0xA699, b"\x71\x03\0")],
 )
 def test_word_95_has_further_properties_in_its_editions_for_other_scripts(signature, before):
     data = word_95(("сад".encode("cp1251"), before + b"\x5d\x02\0"), signature=signature)

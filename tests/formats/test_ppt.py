@@ -88,7 +88,7 @@ def test_a_search_keeps_texts_that_differ_only_in_their_numbers():
 
 
 def test_a_search_does_not_repeat_a_line_with_tabs():
-    assert salvaged(text("Dabinett\t12")) == []
+    assert salvaged(text("Dabinett\tWelcome")) == []
 
 
 def test_a_text_with_a_wrong_size_does_not_swallow_the_records_behind_it():
