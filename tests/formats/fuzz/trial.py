@@ -12,7 +12,7 @@ from kontextual.rules.validation import judge
 
 MOST_SECONDS = 5  # of CPU, for an input that takes a hundredth of one when it is sound
 # No damage excuses these in our own code, whatever error they were turned into.
-BUGS = (ArithmeticError, AssertionError, AttributeError, KeyError, NameError, TypeError)
+BUGS = ArithmeticError, AssertionError, AttributeError, IndexError, KeyError, NameError, TypeError
 OURS = tuple(kontextual_plugins.__path__)
 
 
