@@ -27,6 +27,8 @@ _END_OF_HEADERS = re.compile(rb"\n\r?\n")
 _WELL_FORMED = re.compile(rb"[!-9;-~]++:[^\r\n]*+(?:\r?\n(?:[ \t]|[!-9;-~]++:)[^\r\n]*+)*+\r?")
 _SUBJECT = re.compile(rb"\nsubject:(.*(?:\n[ \t].*)*)", re.IGNORECASE)
 _MESSAGE_ID = re.compile(rb"\nmessage-id:(.*(?:\n[ \t].*)*)", re.IGNORECASE)
+# Until a folder is compacted, Thunderbird only sets the bit 8 in the status of a deleted message.
+_EXPUNGED = re.compile(rb"\nX-Mozilla-Status: *[\da-fA-F]{3}[89a-fA-F]\b")
 _MAIL = "message/rfc822"
 
 
@@ -73,12 +75,15 @@ class _Table:
         self._decoder = Decoder(document.source, document)
         self._most_rows = most_rows
         self._rows: list[list[str]] = []
-        self._count = self._lost = 0
+        self._count = self._lost = self._deleted = 0
 
     def add(self, message: bytes) -> tuple[str, str] | None:
-        """Gives its name and its Message-ID, unless it is no message."""
+        """Gives its name and its Message-ID, unless it is deleted or no message."""
         end = _END_OF_HEADERS.search(message)
         head = message[: end.start()] if end else message
+        if _EXPUNGED.search(b"\n" + head):
+            self._deleted += 1
+            return None
         if len(self._rows) >= self._most_rows and _WELL_FORMED.fullmatch(head):
             # To parse all headers would take most of the time of listing a large mailbox.
             subject = self._decoder.header(_header(_SUBJECT, head))
@@ -98,10 +103,15 @@ class _Table:
         document = self._document
         if self._lost:
             message = "It does not begin with a message."
-            if not self._count:
+            if not (self._count or self._deleted):
                 raise ExtractionError("extraction.corrupt", message)
             message += " That part is left out."
             document.unsupported("part", message, code="extraction.corrupt")
+        if self._deleted:
+            message = (
+                f"Messages that Thunderbird marked as deleted are left out ({self._deleted:,})."
+            )
+            document.unsupported("part", message)
         add_table(document, self._rows, ["Date", "From", "Subject"], self._count)
         document.fields["messages"] = self._count
         return document.build()
