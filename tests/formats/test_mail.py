@@ -224,6 +224,46 @@ def test_endless_nesting_is_refused():
     assert refusal.value.diagnostic.code == "source.too_large"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "data"),
+    [
+        (b"base64", b"\n".join(map(b64encode, [b"Cox ", b"and G", b"ala"]))),
+        (b"base64", b64encode(b"Cox ") + b64encode(b"and Gala") + b"\n\nThanks\n\n-- \nThe list"),
+        (b"BASE64 (as sent)", b64encode(b"Cox and Gala")),
+        (b'"quoted-printable";', b"Cox=20and Gala"),
+        (b"quoted-printable", b"Cox a= \nnd Ga=\t\r\nla"),
+    ],
+    ids=["pieces", "pieces and a footer", "comment", "quotes", "padded lines"],
+)
+def test_transfer_encodings_as_careless_programs_write_them(encoding, data):
+    assert body(b"Content-Transfer-Encoding: %s\n\n%s\n" % (encoding, data)) == "Cox and Gala"
+
+
+@pytest.mark.parametrize("rest", [b" (a page)", b" charset=utf-8"])
+def test_a_type_ends_at_a_space(rest):
+    assert body(b"Content-Type: text/html%s\n\n<p>Cox</p>\n" % rest) == "Cox"
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Tuesday, March 5, 2024 3:15 PM", "2024-03-05T15:15:00"),
+        ("5 Mar 2024 12:15:00 am -0500", "2024-03-05T00:15:00-05:00"),
+        ("5 Mar 2024 12:15:00 PM", "2024-03-05T12:15:00"),
+        ("5 Mar 2024 10:00:00 +01", "2024-03-05T10:00:00+01:00"),
+        ("5 Mar 2024 10:00:00 +5:30", "2024-03-05T10:00:00+05:30"),
+        ("5 Mar 2024 10:00:00 -500", "2024-03-05T10:00:00-05:00"),
+        ("5 Mar 2024 10:00:00 GMT+0100 (CET)", "2024-03-05T10:00:00+01:00"),
+        ("5 Mar 104 10:00:00 +0100", "2004-03-05T10:00:00+01:00"),
+        ("2024-03-05T10:00:00+01:00", "2024-03-05T10:00:00+01:00"),
+    ],
+)
+def test_a_date_that_bends_the_standard_keeps_its_moment(written, expected):
+    assert (
+        extract(Eml(), HEAD + f"Date: {written}\n\n".encode()).document.fields["date"] == expected
+    )
+
+
 def test_a_mailbox_lists_and_hands_over_its_messages():
     separator = b"From press@example.org Tue Mar  5 10:00:00 2024\n"
     first = HEAD + b"\n>From here\nFrom 9 on we pick.\n\n"
@@ -280,6 +320,32 @@ def test_a_mailbox_without_its_start_gives_the_rest():
     result = extract(Mbox(), b"the end of a body\n\n" + ENVELOPE + HEAD + b"\nCox\n")
     assert [attachment.name for attachment in result.attachments] == ["Rota.eml"]
     assert [entry.code for entry in result.document.unsupported] == ["extraction.corrupt"]
+
+
+def flagged(status, subject):
+    return ENVELOPE + b"X-Mozilla-Status: %s\nSubject: %s\n\nCox\n\n" % (status, subject)
+
+
+def test_mail_that_thunderbird_has_deleted_is_left_out_and_counted():
+    quoting = ENVELOPE + b"Subject: Quote\n\nX-Mozilla-Status: 0008\n"
+    data = flagged(b"0009", b"Gone") + flagged(b"1007", b"Kept") + flagged(b"001B", b"Gone")
+    result = extract(Mbox(), data + quoting)
+    assert [found.name for found in result.attachments] == ["Kept.eml", "Quote.eml"]
+    assert result.document.fields["messages"] == 2
+    assert ["(2)" in entry.message for entry in result.document.unsupported] == [True]
+
+
+@pytest.mark.parametrize("lines", [1, 100_000], ids=["read whole", "listed"])
+def test_mail_goes_as_thunderbird_deletes_it_to_the_last(workspace, share, lines):
+    def members(first, second):
+        data = flagged(first, b"One") + flagged(second, b"Two") + b"Cox and Gala keep\n" * lines
+        (share / "Inbox.mbox").write_bytes(data)
+        workspace.ingest(share)
+        return {asset.uri.partition("!/")[2] for asset in workspace.assets()} - {""}
+
+    assert members(b"0001", b"0001") == {"One.eml", "Two.eml"}
+    assert members(b"0001", b"0009") == {"One.eml"}
+    assert members(b"0009", b"0009") == set()
 
 
 def test_mhtml_is_read_as_its_page():

@@ -4,7 +4,7 @@ import binascii
 import email
 import re
 from datetime import datetime
-from email.errors import HeaderParseError, InvalidBase64LengthDefect
+from email.errors import HeaderParseError, InvalidBase64CharactersDefect, InvalidBase64LengthDefect
 from email.header import decode_header
 from email.message import Message
 from email.policy import Compat32
@@ -21,6 +21,14 @@ _SINGLE = ("subject", "from", "sender", "message-id", "in-reply-to", "list-id", 
 _ENCODED_WORDS = re.compile(r"(?:=\?[^?\s]+\?[BbQq]\?[^?]*\?=(?:\s+(?==\?))?)+")
 _UP_TO_CONTENT_TYPE = re.compile(rb"(?:[^\r\n]+\r?\n)+?content-type:", re.IGNORECASE)
 _UNINDENTED = re.compile(rb"\n(?![ \t]|[!-9;-~]+:)")
+_AFTER_TYPE = re.compile(r"(/[^\s(]+).*")  # A comment, or a parameter that lacks its semicolon.
+_WORD = re.compile(r"[\w-]+")
+_PADDED_BREAK = re.compile(r"=[ \t]+(?=\r?\n)")
+_GROUPS = "(?:[A-Za-z0-9+/]{4})*+"
+_PIECES = re.compile(rf"(?:{_GROUPS}[A-Za-z0-9+/]{{2}}(?:==|[A-Za-z0-9+/]=))++(?:{_GROUPS}$)?")
+_TIME = re.compile(
+    r"(?i)(?<= )(\d\d?)((?::\d\d){1,2})(?: ?([ap])m\b)?(?: ?(?:GMT|UTC)?([-+])(\d\d??):?(\d\d)?\b)?"
+)
 _WIPED = "\0" * 8
 _LOST = "A part of its text is wiped out."
 _ADDRESS = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|<[^<>]*>|\([^()]*\)|=\?\S+?\?=|[^,])+')
@@ -30,7 +38,7 @@ class Entity(Message):
     """A part whose enclosed messages stay bytes, so that they are handed on as they came."""
 
     def get_content_type(self) -> str:
-        found = super().get_content_type()
+        found = _AFTER_TYPE.sub(r"\1", super().get_content_type())
         reports = ("message/delivery-status", "message/disposition-notification")
         return "text/plain" if found in reports else found
 
@@ -38,23 +46,44 @@ class Entity(Message):
         found = super().get_content_maintype()
         return "application" if found == "message" else found
 
+    def set_payload(self, payload: Any, charset: Any = None) -> None:
+        """A relay may add spaces to a line, and then the library misses its soft break."""
+        if isinstance(payload, str) and self.get("content-transfer-encoding") == "quoted-printable":
+            payload = _PADDED_BREAK.sub("=", payload)
+        super().set_payload(payload, charset)
+
     def parts(self) -> list["Entity"]:
         return cast("list[Entity]", self.get_payload()) if self.is_multipart() else []
 
     def content(self) -> bytes:
         """The bytes behind the transfer encoding."""
         data = cast("bytes | None", self.get_payload(decode=True)) or b""
-        if any(isinstance(defect, InvalidBase64LengthDefect) for defect in self.defects):
+        defects = set(map(type, self.defects))
+        if InvalidBase64CharactersDefect in defects and (
+            joined := _in_pieces(str(self.get_payload()))
+        ):
+            return joined
+        if InvalidBase64LengthDefect in defects:
             # Base64 that was cut one character into a group comes back undecoded.
             return binascii.a2b_base64(re.sub(rb"[^A-Za-z0-9+/]", b"", data)[:-1])
         return data
+
+
+def _in_pieces(text: str) -> bytes:
+    """Base64 that was encoded piece by piece, of which the library gives only the first."""
+    found = _PIECES.match(text.replace("\r", "").replace("\n", ""))
+    return b"".join(map(binascii.a2b_base64, re.findall("[^=]+=*", found[0]))) if found else b""
 
 
 class _RawHeaders(Compat32):
     """The modern policy is ten times slower, and raises on headers that real programs write."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
-        return re.sub(r"[\r\n]", "", value).strip()
+        value = re.sub(r"[\r\n]", "", value).strip()
+        # With a comment or quotes around its name, the library would leave the body encoded.
+        if name.lower() == "content-transfer-encoding" and (word := _WORD.search(value)):
+            return word[0].lower()
+        return value
 
 
 def parse_message(data: bytes) -> Entity:
@@ -171,10 +200,23 @@ class Decoder:
 
 def _date(text: str) -> str:
     """ISO 8601 with the sender's offset; or as it was written, if that is no date."""
-    for parse in (parsedate_to_datetime, datetime.fromisoformat):
+    for parse in (_mail_date, datetime.fromisoformat):
         try:
             date = parse(text)
         except (ValueError, OverflowError):
             continue
         return date.isoformat() + ("+00:00" if not date.tzinfo and "-0000" in text else "")
     return text
+
+
+def _mail_date(text: str) -> datetime:
+    """The library passes over `PM` and offsets such as `+01:00`, and takes `+01` for a minute."""
+    date = parsedate_to_datetime(_TIME.sub(_standard_time, text, count=1))
+    return date.replace(year=date.year + 1900) if date.year < 1000 else date  # As RFC 5322 says.
+
+
+def _standard_time(found: re.Match[str]) -> str:
+    hour, rest, half, sign, hours, minutes = found.groups()
+    if half and int(hour) <= 12:
+        hour = int(hour) % 12 + (12 if half in "pP" else 0)
+    return f"{hour}{rest}" + (f" {sign}{hours:0>2}{minutes or '00'}" if sign else "")
