@@ -27,6 +27,8 @@ def storage(properties, header=32):
     for tag, value in properties.items():
         if isinstance(value, int):
             table += struct.pack("<HHIQ", 0x40 if value >> 32 else 3, tag, 6, value)
+        elif isinstance(value, list):
+            streams |= {f"__substg1.0_{tag:04X}1102-{i:08X}": v for i, v in enumerate(value)}
         else:
             kind = {str: 0x1F, Ansi: 0x1E, bytes: 0x102, dict: 0x0D}[type(value)]
             content = value.encode("utf-16-le") if isinstance(value, str) else value
@@ -308,6 +310,84 @@ def test_damage_in_a_pst_costs_the_item_that_it_hit():
     )
     with pytest.raises(ExtractionError, match="index"):
         extract(Pst(), STORE[:600])
+
+
+def test_a_pst_with_no_item_left_fails():
+    needs("pypff")
+    with pytest.raises(ExtractionError, match="none of its items") as refusal:
+        extract(Pst(), pst("Inbox", [({0x001A: "IPM.Note", SUBJECT: "Rota"}, None)])[:-64])
+    assert refusal.value.diagnostic.code == "extraction.corrupt"
+
+
+def test_a_contact_gives_all_its_addresses_and_numbers():
+    named = {
+        0x8083: "/o=Orchard/cn=ann",
+        0x8084: "ann@example.org",
+        0x8093: "ann@home.example",
+        0x8094: "Ann (ann@home.example)",
+        0x80A3: "ann@club.example",
+        0x801A: "2 Pear Row",
+        0x801B: "1 Mill Lane",
+    }
+    own = {0x3A15: "1 Mill Lane", 0x3A1B: "555 01", 0x3A1F: "555 02", 0x3A24: "555 03"}
+    data = msg({SUBJECT: "Ann", **own, **dict(enumerate(named.values(), 0x8000))}, named=named)
+    assert extract(Msg(), data).texts("header") == [
+        "Email: ann@example.org\nOther emails: ann@home.example, ann@club.example\n"
+        "Other phones: 555 01, 555 02\nFax: 555 03\n"
+        "Address: 1 Mill Lane\nOther addresses: 2 Pear Row"
+    ]
+
+
+def one_off(name, address, encoding="utf-16-le"):
+    head = bytes.fromhex("00000000812b1fa4bea310199d6e00dd010f54020000")
+    flags = 0x8001 if encoding == "utf-16-le" else 1
+    return head + struct.pack("<H", flags) + f"{name}\0SMTP\0{address}\0".encode(encoding)
+
+
+MEMBERS = [
+    one_off("Zoë一", "zoe@example.org"),
+    one_off("Bo", "bo@example.org", "ascii"),
+    one_off("Pickers", "Unknown"),
+]
+NAMES = ["Zoë一 <zoe@example.org>", "Bo <bo@example.org>", "Pickers"]
+
+
+def sized(data):
+    return struct.pack("<I", len(data)) + data
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        (0x8054, MEMBERS),
+        (0x8064, bytes(24) + b"".join(sized(m) + sized(m) + bytes(4) for m in MEMBERS) + bytes(8)),
+    ],
+    ids=["short", "long"],
+)
+def test_a_distribution_list_gives_its_members(name, stored):
+    result = extract(Msg(), msg({SUBJECT: "Crew", 0x8000: stored}, named=[name]))
+    assert (result.document.fields["members"], result.warnings) == (NAMES, [])
+    assert result.texts("header") == [f"Members: {', '.join(NAMES)}"]
+
+
+def test_a_member_that_is_cut_short_is_a_loss():
+    result = extract(Msg(), msg({0x8000: [MEMBERS[1], MEMBERS[0][:-9]]}, named=[0x8054]))
+    assert result.document.fields["members"] == [NAMES[1]]
+    assert result.warnings == ["extraction.corrupt"]
+
+
+def test_a_distribution_list_in_winmail_gives_its_members():
+    needs("tnefparse")
+    values = b"".join(sized(member) + bytes(-len(member) % 4) for member in MEMBERS)
+    members = struct.pack("<IHH16x3I", 1, 0x1102, 0x8000, 0, 0x8054, len(MEMBERS)) + values
+    assert extract(Tnef(), winmail((1, 0x9003, members))).document.fields["members"] == NAMES
+
+
+def test_a_distribution_list_in_a_pst_gives_its_members():
+    needs("pypff")
+    items = [({0x001A: "IPM.DistList", SUBJECT: "Crew", 0x8000: MEMBERS}, None)]
+    [found] = extract(Pst(), pst("Contacts", items, named=[0x8054])).attachments
+    assert extract(Msg(), found.data).document.fields["members"] == NAMES
 
 
 def test_an_object_in_the_body_becomes_a_member():

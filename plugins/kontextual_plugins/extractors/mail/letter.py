@@ -15,7 +15,8 @@ from kontextual_plugins.reading.writer import write
 _SHOWN = (
     *("from", "to", "cc", "bcc", "newsgroups", "date"),
     *("start", "end", "due", "recurrence", "location"),
-    *("company", "job_title", "email", "phone", "mobile", "home_phone", "address"),
+    *("company", "job_title", "email", "other_emails", "phone", "mobile", "home_phone"),
+    *("other_phones", "fax", "web_page", "address", "other_addresses", "members"),
     "attachments",
 )
 _URL = re.compile(r"""\b(?:https?://|mailto:|cid:)[^\s<>"\]]*[^\s<>"\].,;:!?')]""")

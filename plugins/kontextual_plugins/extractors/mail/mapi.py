@@ -1,7 +1,7 @@
 """The numbered properties of an Outlook message, recipient or attachment (MS-OXMSG)."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from kontextual_plugins.extractors.mail.letter import one_line
@@ -15,6 +15,7 @@ MESSAGE_CODE_PAGE, INTERNET_CODE_PAGE, LOCALE = 0x3FFD, 0x3FDE, 0x3FF1
 RECIPIENT, ATTACHMENT = "__recip_version1.0_", "__attach_version1.0_"
 NAME_ENTRIES = 3
 INTEGER, UNICODE, STRING, BINARY, OBJECT = 0x03, 0x1F, 0x1E, 0x102, 0x0D
+BINARIES = 0x1102  # A list of binary values.
 _FIXED_SIZE = (2, INTEGER, 4, 5, 6, 7, 0x0B, 0x14, 0x40)  # numbers, truth values and times
 # Outlook stores 8-bit text in a Windows code page. Each stands here with the Internet code pages
 # that mail in it travels in, and the languages that use it, as the low ten bits of a locale.
@@ -37,6 +38,17 @@ Values = dict[tuple[int, int], bytes]  # properties as they are stored, by tag a
 
 def page_codec(page: int) -> str | None:
     return codec(page_name(page))
+
+
+def is_internet_address(address: str) -> bool:
+    """Exchange's own addresses, such as `/O=…/CN=…`, mean nothing outside it."""
+    return "@" in address and not address.startswith("/")
+
+
+def mailbox(name: str, addresses: Iterable[str]) -> str:
+    """`Name <address>`, or whichever of the two there is."""
+    name, address = name.strip("'"), next(filter(is_internet_address, addresses), "")
+    return f"{name} <{address}>" if name and address and address not in name else name or address
 
 
 class Properties:
@@ -69,6 +81,13 @@ class Properties:
     def binary(self, tag: int) -> bytes:
         return _stream(self._storage, _name(tag, BINARY))
 
+    def binaries(self, tag: int) -> bytes:
+        """One binary value, or a list of them in a row. An msg file has a stream for each."""
+        names = sorted(
+            name for name in self._storage if name.startswith(_name(tag, BINARIES) + "-")
+        )
+        return self.binary(tag) + b"".join(_stream(self._storage, name) for name in names)
+
     def has_binary(self, tag: int) -> bool:
         return _name(tag, BINARY) in self._storage
 
@@ -78,9 +97,10 @@ class Properties:
     def text(self, tag: int) -> str:
         if wide := _stream(self._storage, _name(tag, UNICODE)):
             return self._decoder.wide_text(wide)
-        return self._decoder.text(
-            _stream(self._storage, _name(tag, STRING)).rstrip(b"\0"), self._codec
-        )
+        return self.narrow_text(_stream(self._storage, _name(tag, STRING)))
+
+    def narrow_text(self, data: bytes) -> str:
+        return self._decoder.text(data.rstrip(b"\0"), self._codec)
 
     def line(self, *tags: int) -> str:
         """The first of these properties that has a value, on one line."""
@@ -122,6 +142,7 @@ def _storage(values: Values, header: bytes) -> Storage:
     storage: Storage = {}
     table = [header]
     for (tag, kind), data in values.items():
+        kind = BINARY if kind == BINARIES else kind  # Its values stay in a row, as a pst has them.
         if kind in _FIXED_SIZE:
             table.append(struct.pack("<HH4x8s", kind, tag, data))
         elif kind in (UNICODE, STRING, BINARY):

@@ -4,6 +4,7 @@ from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
 from kontextual_plugins.extractors.mail import outlook_rtf, recurrence
+from kontextual_plugins.extractors.mail.contacts import contact_fields
 from kontextual_plugins.extractors.mail.eml import MimeBody
 from kontextual_plugins.extractors.mail.letter import Letter, encrypted, finish, merge, plain
 from kontextual_plugins.extractors.mail.mapi import (
@@ -12,6 +13,7 @@ from kontextual_plugins.extractors.mail.mapi import (
     INTERNET_CODE_PAGE,
     RECIPIENT,
     Properties,
+    mailbox,
     page_codec,
 )
 from kontextual_plugins.extractors.mail.mime import Decoder, parse_message, text_type
@@ -31,15 +33,7 @@ _FILE, _ENCLOSED_MESSAGE, _SHOWN_IN_BODY = 1, 5, 4
 _SENDERS = ((0x0042, 0x5D02, 0x0065), (0x0C1A, 0x5D01, 0x0C1F))
 # The recipient type, and the property that sums up those recipients' names.
 _RECIPIENTS = {"to": (1, 0x0E04), "cc": (2, 0x0E03), "bcc": (3, 0x0E02)}
-_CONTACT = {
-    "company": 0x3A16,
-    "job_title": 0x3A17,
-    "address": 0x3A15,
-    "phone": 0x3A08,
-    "mobile": 0x3A1C,
-    "home_phone": 0x3A09,
-}
-_NAMED_TEXTS = {"location": 0x8208, "email": 0x8083}
+_LOCATION = 0x8208
 _NAMED_TIMES = {"start": 0x820D, "end": 0x820E, "due": 0x8105}
 _RECURRENCES = (0x8216, 0x8116)  # of an appointment, and of a task
 
@@ -143,8 +137,8 @@ def fields(item: Properties, decoder: Decoder) -> dict[str, Any]:
         "message_id": item.line(MESSAGE_ID),
         "in_reply_to": item.line(IN_REPLY_TO),
         "references": item.line(REFERENCES).split(),
-        **{key: item.line(tag) for key, tag in _CONTACT.items()},
-        **{key: item.line(named[id_]) for key, id_ in _NAMED_TEXTS.items() if id_ in named},
+        **contact_fields(item, named, decoder.losses),
+        "location": item.line(named[_LOCATION]) if _LOCATION in named else "",
         **{key: item.time(named[id_]) for key, id_ in _NAMED_TIMES.items() if id_ in named},
         "recurrence": _recurrence(item, named, decoder),
         "message_class": item.line(CLASS),
@@ -167,8 +161,4 @@ def _recurrence(item: Properties, named: dict[int, int], decoder: Decoder) -> st
 
 
 def _mailbox(owner: Properties, name_tag: int, *address_tags: int) -> str:
-    """`Name <address>`. Exchange's own addresses, such as `/O=…/CN=…`, are left out."""
-    name = owner.line(name_tag).strip("'")
-    addresses = (owner.line(tag) for tag in address_tags)
-    address = next((a for a in addresses if "@" in a and not a.startswith("/")), "")
-    return f"{name} <{address}>" if name and address and address not in name else name or address
+    return mailbox(owner.line(name_tag), map(owner.line, address_tags))

@@ -31,6 +31,7 @@ with formats_extra("a pst or ost file"):
 _SEARCH_FOLDER, _KIND_BITS = 3, 0x1F  # An item's identifier ends with its kind.
 _SIZE = 0x0E08, 0x3  # The property with an item's size, attachments included.
 _MSG = "application/vnd.ms-outlook"
+_REPAIR = "Repair a copy with Outlook's Inbox Repair Tool."
 
 
 def read_pst(source: Source, document: DocumentBuilder) -> NormalizedDocument:
@@ -96,12 +97,15 @@ class _Table:
 
     def build(self, losses: int) -> NormalizedDocument:
         document, count = self._document, self._count
+        if losses and not count:
+            message = "The file is cut short or damaged: none of its items can be read."
+            raise ExtractionError("extraction.corrupt", message, _REPAIR)
         add_table(document, self._rows, ["Folder", "Date", "From", "Subject"], count)
         if losses:
             message = f"Damaged items, folders or attachments were not read ({losses:,})."
             document.unsupported("part", message, code="extraction.corrupt")
         document.fields["messages"] = count
-        return document.build(confidence=round(count / max(count + losses, 1), 2) or 1)
+        return document.build(confidence=round(count / (count + losses), 2) if losses else 1)
 
 
 class _Store:
@@ -116,8 +120,7 @@ class _Store:
             self._root = file.get_root_folder()
         if self._root is None:
             message = "The file is cut short or damaged: its index cannot be read."
-            hint = "Repair a copy with Outlook's Inbox Repair Tool."
-            raise ExtractionError("extraction.corrupt", message, hint)
+            raise ExtractionError("extraction.corrupt", message, _REPAIR)
         with self.surviving():
             if (names := file.get_name_to_id_map()) is not None:
                 entry = names.get_record_set(0).get_entry_by_type(NAME_ENTRIES)

@@ -96,7 +96,9 @@ def _values(table: bytes, position: int, names: dict[int, int]) -> tuple[int, Va
             tag = _FIRST_NAMED + names.setdefault(entry.guid_prop or 0, len(names))
         if entry.attr_type in (STRING, UNICODE):
             raw = entry.data.encode("latin-1" if entry.attr_type == STRING else "utf-16-le")
-        values[tag, entry.attr_type] = raw if isinstance(raw, bytes) else b"".join(raw)
+        # The library gives each value of a list as a property of its own.
+        earlier = values.get((tag, BINARY), b"") if entry.attr_type == BINARY else b""
+        values[tag, entry.attr_type] = earlier + (raw if isinstance(raw, bytes) else b"".join(raw))
     return (position if found else len(table)), values
 
 
