@@ -253,6 +253,37 @@ def test_a_log_is_not_split_at_its_milliseconds():
     assert "could also be read with ','" in warning(text)[1]
 
 
+TRACEBACKS = [
+    'Traceback (most recent call last):\n  File "/a/b.py", line 3, in run\n    go(a, b)\nOSError\n',
+    "java.io.IOException: no\n\tat a.B.run(B.java:3)\n\tat a.C.go(Native Method)\n\t... 3 more\n",
+    "Error: no\n    at go (/a/b.js:3:1)\n    at /a/b.js:9:1\n",
+]
+
+
+@pytest.mark.parametrize("traceback", TRACEBACKS, ids=["python", "java", "node"])
+@pytest.mark.parametrize(
+    "line",
+    ["2024-03-01 10:00:01,123 ERROR failed\n", "2024-03-01 10:00:01 ERROR no\n", "ERROR:a:b, c\n"],
+)
+def test_a_log_with_tracebacks_stays_whole(line, traceback):
+    for text in line * 6 + traceback + line, (line + traceback) * 3, traceback + line * 4:
+        assert read(text).document.extractor.metadata["dialect"]["delimiter"] is None
+
+
+def test_so_does_one_whose_messages_have_several_lines():
+    text = "2024-03-01 10:00:01,123:INFO:started\n" * 4 + "with a, b\n"
+    assert "read as one column, but could also be read with ','" in warning(text)[1]
+
+
+@pytest.mark.parametrize("traceback", TRACEBACKS, ids=["python", "java", "node"])
+def test_a_table_may_hold_tracebacks(traceback):
+    rows = [["id", "error"], ["1", traceback.strip()], ["2", 'a "b"']]
+    escaped = written(rows, doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL)
+    unquoted = "time,level,message\n" + "10:00:01,ERROR,failed\n" * 9 + traceback
+    for text in written(rows), escaped, unquoted:
+        assert read(text).document.extractor.metadata["dialect"]["delimiter"] == ","
+
+
 def test_a_title_with_as_many_spaces_as_each_row_hides_no_commas():
     result = read("Sensor log file\n" + "2024-01-02 10:11 AM,5,7\n" * 3)
     assert grid(result)[-1] == ["2024-01-02 10:11 AM", "5", "7"]

@@ -33,7 +33,10 @@ _LEFTOVER = re.compile(
 _GROUPED = re.compile(r"(?<![\d.,])\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|(?:\.\d{3})+,\d+)(?![\d.,])")
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d+(?:\.\d{3})*|\d\d:\d\d:\d\d),\d+ ?[%€]?")
 # Python's logging and log4j put a comma before the milliseconds: `2024-03-01 10:00:01,123 INFO`.
-_LOG_LINE = re.compile(r"[^,]*\d\d:\d\d:\d\d,\d{3}\]? +[^\s,]")
+_LOG_LINE = re.compile(r"[^,]*\d\d:\d\d:\d\d,\d{3}\]?(?: +|:)[^\s,]")
+_TIME_AND_COMMA = re.compile(r"[^,]*\d\d:\d\d:\d\d,")
+# A line of a traceback, as Python, Java or .NET, and JavaScript write it.
+_FRAME = re.compile(r'\s+(?:File "[^"]*", line \d|at (?:[^\s(]+\.[^\s(.]+\(|.*\.\w+:\d+:\d))')
 
 
 class Dialect(NamedTuple):
@@ -81,6 +84,26 @@ def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
         return Guess(_quoting(lines, delimiter))
     # No mark inside a quoted cell is a delimiter, and no line break there ends a record.
     records = _records(sample, f"{MARKS} ") if '"' in sample else lines
+    guess = _by_fit(sample, lines, records, prefer_tab)
+    if _is_log(records, guess.dialect):
+        return Guess(Dialect(ONE_COLUMN), guess.dialect.delimiter)
+    return guess
+
+
+def _is_log(records: list[str], dialect: Dialect) -> bool:
+    """Whether the delimiter only cuts the times of a log, or the tracebacks among its lines."""
+    mark = dialect.delimiter
+    if mark == "," and _LOG_LINE.match(next((r for r in records if "," in r), "")):
+        return all(map(_LOG_LINE.match, filter(_TIME_AND_COMMA.match, records)))
+    # With other quoting than the standard's, `records` still hold what stands in quoted cells.
+    if mark == ONE_COLUMN or dialect.escape or dialect.quote != '"':
+        return False
+    # A program may log in columns, and still write its tracebacks as they come.
+    in_columns = mark in MARKS and records[0].count(mark) - records[0].count(f"{mark} ") > 1
+    return not in_columns and any(map(_FRAME.match, records))
+
+
+def _by_fit(sample: str, lines: list[str], records: list[str], prefer_tab: bool) -> Guess:
     present = set(MARKS).intersection("".join(records))
     dialects = [_quoting(lines, mark) for mark in _USUAL if mark in present]
     scores = {dialect: _fit(records, dialect) for dialect in dialects}
@@ -90,8 +113,6 @@ def find_dialect(text: str, delimiter: str | None, prefer_tab: bool) -> Guess:
     if prefer_tab and (tabbed := [d for d in ranked if d.delimiter == "\t"]):
         return Guess(tabbed[0])
     best, *others = ranked
-    if best.delimiter == "," and all(map(_LOG_LINE.match, records)):
-        return Guess(Dialect(ONE_COLUMN), ",")
     # Cells such as `3,75` need no quotes between colons. Then the header has no comma.
     rare = Guess(best) if best.delimiter in records[0] else _by_rare_mark(sample, to_the_top=True)
     if rare.dialect.delimiter not in (ONE_COLUMN, best.delimiter):
