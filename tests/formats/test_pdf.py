@@ -57,10 +57,17 @@ def test_properties_become_fields():
     assert document.fields["pages"] == 1
 
 
-def test_a_file_name_is_no_title():
+@pytest.mark.parametrize(
+    ("title", "is_kept"),
+    [
+        *((name, False) for name in ("Microsoft Word - v2", "GUIDE.DOC", "my guide.indd", "a.ps")),
+        *((name, True) for name in ("Intro to ASP.NET", "Amazon.com", "Microsoft Azure - A Tour")),
+    ],
+)
+def test_a_file_name_is_no_title(title, is_kept):
     data = pdf(text(50, 200, "Pruning guide", 20) + text(50, 300, SENTENCE))
-    named = edited(data, lambda writer: writer.add_metadata({"/Title": "Microsoft Word - v2.doc"}))
-    assert read(named).document.title == "Pruning guide"
+    named = edited(data, lambda writer: writer.add_metadata({"/Title": title}))
+    assert read(named).document.title == (title if is_kept else "Pruning guide")
 
 
 @pytest.mark.parametrize(
@@ -107,6 +114,21 @@ def test_links_and_comments():
     assert result.texts("comment") == ["Check the date."]
 
 
+@pytest.mark.parametrize(
+    ("action", "targets"),
+    [
+        ("/S/GoToR/F(../rota.pdf)/D[0/Fit]", ["../rota.pdf"]),
+        ("/S/GoToR/F<</F(x.pdf)/UF<FEFF00C4042F002E007000640066>>>/D(top)", ["ÄЯ.pdf"]),
+        ("/S/Launch/F(yield.xlsx)", ["yield.xlsx"]),
+        ("/S/GoTo/D[0/Fit]", []),
+    ],
+)
+def test_a_link_to_another_file_is_listed(action, targets):
+    link = f"<</Subtype/Link/Rect[69 {HEIGHT - 303} 103 {HEIGHT - 290}]/A<<{action}>>>>"
+    links = read(pdf(text(50, 300, SENTENCE), page=f"/Annots[{link}]")).document.links
+    assert [(link.target, link.text) for link in links] == [(t, "harvest") for t in targets]
+
+
 def test_form_values_stand_beside_their_labels_once():
     def widget(y, entries, width=150):
         place = f"[150 {HEIGHT - y - 4} {150 + width} {HEIGHT - y + 10}]"
@@ -145,6 +167,31 @@ def test_attachments_are_handed_over_from_the_file_and_from_its_pages():
         ("yield.csv", b"a,b"),
         ("pinned.txt", b"pin"),
     ]
+
+
+def test_a_file_that_is_both_listed_and_pinned_is_handed_over_once():
+    pinned = "/Annots[<</Subtype/FileAttachment/Rect[0 0 9 9]/FS 4 0 R>>]"
+    names = "/Names<</EmbeddedFiles<</Names[(a) 4 0 R]>>>>"
+    objects = ["<</F(a.txt)/EF<</F 5 0 R>>>>", stream("pin")]
+    result = read(pdf("", "", page=pinned, catalog=names, objects=objects))
+    assert [(file.name, file.data) for file in result.attachments] == [("a.txt", b"pin")]
+
+
+def with_packed_file(data, entries=""):
+    names = "/Names<</EmbeddedFiles<</Names[(b)<</F(b.txt)/EF<</F 4 0 R>>>>]>>>>"
+    packed = stream(zlib.compress(data, 1).decode("latin-1"), f"/Filter/FlateDecode{entries}")
+    return pdf(text(50, 300, SENTENCE), catalog=names, objects=[packed])
+
+
+def test_an_attachment_is_bounded_by_our_limit_and_not_by_pypdfs():
+    data = with_packed_file(bytes(80_000_000))
+    assert [len(file.data) for file in read(data).attachments] == [80_000_000]
+    assert refusal(data, limits=Limits(max_expanded_size=99)).code == "source.too_large"
+
+
+def test_an_attachment_may_be_packed_with_a_predictor():
+    data = with_packed_file(b"\1a\1\1", "/DecodeParms<</Predictor 11/Columns 3>>")
+    assert [file.data for file in read(data).attachments] == [b"abc"]
 
 
 def test_a_bad_attachment_costs_only_itself():

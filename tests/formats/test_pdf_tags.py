@@ -79,9 +79,10 @@ def test_alt_text_stands_where_its_figure_does_unless_it_is_a_file_name():
         ("Figure", "/Alt(Crates on a trailer)", picture(50, 150, 250, 250)),
         ("P", lines(50, 300, PROSE)),
         ("Figure", "/Alt(IMG_0042.jpg)", picture(50, 400, 250, 500)),
+        ("Figure", "/Alt(ASP.NET)", picture(50, 550, 250, 650)),
     )
     assert result.document.text.startswith("Crates on a trailer")
-    assert result.texts("image") == ["Crates on a trailer"]
+    assert result.texts("image") == ["Crates on a trailer", "ASP.NET"]
 
 
 def test_the_tags_of_a_page_are_found_among_very_many():

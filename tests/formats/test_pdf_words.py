@@ -129,9 +129,11 @@ def numbered(glyphs, names, more=""):
     return read(pdf(content, page=fonts, objects=[font, stream(cmap)])).document
 
 
-def test_a_glyph_with_no_name_within_a_word_is_noted_and_makes_no_letter():
-    document = numbered([40, 41, 42, 415, 43, 44], dict(enumerate("staön", 40)))
-    assert document.text == "staön"
+@pytest.mark.parametrize("number", [415, ord("!"), ord("W"), ord("k")])
+def test_a_glyph_with_no_name_within_a_word_is_noted_and_makes_no_letter(number):
+    word = [40, 41, 42, number, 43, 44, 45]
+    document = numbered(word * 3, dict(enumerate("staon ", 40)))
+    assert document.text == "staon staon staon"
     assert [entry.kind for entry in document.unsupported] == ["text"]
     assert document.confidence < 1
 

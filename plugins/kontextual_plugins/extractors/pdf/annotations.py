@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -80,10 +81,15 @@ def annotations_of(file: Any, page: Any, frame: Matrix) -> Annotations:
 
 def _target(file: Any, note: Any) -> str:
     action = raw.FPDFLink_GetAction(raw.FPDFAnnot_GetLink(note))
-    if not action or raw.FPDFAction_GetType(action) != raw.PDFACTION_URI:
+    kind = raw.FPDFAction_GetType(action) if action else None
+    if kind == raw.PDFACTION_URI:
+        get = partial(raw.FPDFAction_GetURIPath, file, action)
+    elif kind in (raw.PDFACTION_REMOTEGOTO, raw.PDFACTION_LAUNCH):
+        get = partial(raw.FPDFAction_GetFilePath, action)
+    else:
         return ""
-    buffer = ctypes.create_string_buffer(raw.FPDFAction_GetURIPath(file, action, None, 0) + 1)
-    raw.FPDFAction_GetURIPath(file, action, buffer, len(buffer))
+    buffer = ctypes.create_string_buffer(get(None, 0) + 1)
+    get(buffer, len(buffer))
     return pdfium.clean(buffer.value.decode(errors="replace"))
 
 

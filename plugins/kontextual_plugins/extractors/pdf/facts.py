@@ -42,6 +42,7 @@ class Facts:
         self._data = data
         self._password = password
         self._document = document
+        self._attached: set[tuple[str, int]] = set()
 
     @cached_property
     def _reader(self) -> PdfReader:
@@ -185,8 +186,14 @@ class Facts:
         name = _string(file.get("/UF")) or _string(file.get("/F")) or _string(key)
         streams = file["/EF"]
         stream = streams["/F" if "/F" in streams else "/UF"]
-        self._document.attach(name, stream.get_data())
-        if unpacked(stream) is None:
+        if (name, id(stream)) in self._attached:  # It may be both listed and pinned to pages.
+            return
+        self._attached.add((name, id(stream)))
+        data = unpacked(stream, self._document.source.limits.max_expanded_size + 1)
+        self._document.attach(
+            name, stream.get_data() if data is None or "/DecodeParms" in stream else data
+        )
+        if data is None:
             message = f"The embedded file {name} is damaged, so some of it may be missing."
             self._document.unsupported("attachment", message, code="extraction.corrupt")
             self._document.warn("extraction.corrupt", message)

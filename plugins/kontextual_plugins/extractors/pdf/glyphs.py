@@ -37,6 +37,7 @@ _SPACES = frozenset(" \t\xa0")
 _UNUSUAL = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\ud800-\uf8ff\ufeff\ufffd-\uffff]"
 )
+_ASCII = "".join(map(chr, range(ord("!"), ord("~") + 1)))
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]")
 _PRIVATE = re.compile("[\ue000-\uf8ff]")
 _DOUBLED_SYMBOL = re.compile("([\U0001d400-\U0001d7ff])\\1")  # Word names each of these twice.
@@ -151,14 +152,26 @@ class Glyphs:
         (left, top), (right, bottom) = self._origin_of(first), self._origin_of(last)
         return abs(right - left) < size / 2 < top - bottom
 
+    def _strays(self) -> set[int]:
+        """A font may name all but its ligatures, which PDFium then gives by their numbers.
+
+        To ask about every glyph takes long, so each ASCII character's first use answers for it.
+        """
+        text, page, is_unmapped = self._text, self._page, pdfium.char_is_unmapped
+        doubted = [c for c in _ASCII if (first := text.find(c)) >= 0 and is_unmapped(page, first)]
+        if doubted:
+            return {
+                i for i, c in enumerate(text) if (c > "~" or c in doubted) and is_unmapped(page, i)
+            }
+        suspects = () if text.isascii() else _BEYOND_ASCII.finditer(text)
+        return {found.start() for found in suspects if is_unmapped(page, found.start())}
+
     def _name_glyphs(self) -> None:
         """Give the characters that are only codes their meaning, or else leave them out."""
         text, chars = self._text, self._chars
         unmapped: dict[str, list[int]] = defaultdict(list)
         is_odd = bool(_UNUSUAL.search(text))
-        # A font may name all but its ligatures. To ask about each ASCII letter too takes long.
-        suspects = (found.start() for found in _BEYOND_ASCII.finditer(text))
-        strays = {index for index in suspects if pdfium.char_is_unmapped(self._page, index)}
+        strays = self._strays()
         for run in self._runs:
             unusual = (is_odd and _UNUSUAL.search(text, run.start, run.end)) or (
                 strays and not strays.isdisjoint(range(run.start, run.end))

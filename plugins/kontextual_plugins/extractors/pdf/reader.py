@@ -15,7 +15,13 @@ from kontextual_plugins.reading.layout.parts import Text
 from kontextual_plugins.reading.layout.writing import finish, write
 from kontextual_plugins.reading.ocr import NEEDS_OCR
 
-_FILE_NAME = re.compile(r"(?i)untitled.{0,12}|Microsoft \w+ - .*|.*\.[a-z]{3,4}")
+# Only the extensions of what PDFs are made from count, since "ASP.NET" and "Amazon.com" are words.
+_FILE_NAME = re.compile(
+    r"(?i)untitled.{0,12}"
+    r"|Microsoft (?:Office )?(?:Word|Excel|PowerPoint|Outlook|Visio|Project) - .*"
+    r"|.*\.(?:(?:do[ct]|xl[st]|pp[st]|vsd)[xmb]?|od[gpst]|rtf|txt|md|csv|xml|html?|mht|eml|msg|wp[ds]"
+    r"|pages|pub|ind[bd]|qx[dp]|pmd|p65|cdr|psd|dwg|tex|dvi|e?ps|pdf|xps|tiff?|jpe?g|png|rpt|tmp)"
+)
 
 
 def read(source: Source, info: ExtractorInfo) -> NormalizedDocument:

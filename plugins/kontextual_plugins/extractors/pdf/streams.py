@@ -1,6 +1,7 @@
 """Check the streams that draw a page. PDFium silently stops where one is damaged."""
 
 import re
+import sys
 import zlib
 from typing import Any
 
@@ -47,30 +48,35 @@ def _forms(content: bytes, owner: Any) -> list[Any]:
     return [known[n] for n in names if n in known and known[n].get("/Subtype") == "/Form"]
 
 
-def unpacked(stream: Any) -> bytes | None:
-    """None if it is damaged. pypdf's own `get_data` forgives that as PDFium does."""
+def unpacked(stream: Any, most: int = sys.maxsize) -> bytes | None:
+    """None if it is damaged. pypdf's own `get_data` forgives that as PDFium does.
+
+    Inflating stops after `most` bytes, and a predictor is not undone.
+    """
     if not hasattr(stream, "get_data"):
         return None
     named = stream.get("/Filter", ArrayObject()).get_object()
     filters = named if isinstance(named, list) else [named]
     # The base class gives the bytes as they are stored.
     if filters == ["/FlateDecode"]:
-        return _inflated(StreamObject.get_data(stream))
+        return _inflated(StreamObject.get_data(stream), most)
     if filters == ["/ASCII85Decode", "/FlateDecode"]:
         try:
-            return _inflated(ASCII85Decode.decode(StreamObject.get_data(stream)))
+            return _inflated(ASCII85Decode.decode(StreamObject.get_data(stream)), most)
         except ValueError:
             return None
     return bytes(stream.get_data())
 
 
-def _inflated(data: bytes) -> bytes | None:
+def _inflated(data: bytes, most: int) -> bytes | None:
     """A checksum may be left out, but not be wrong."""
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     try:
-        content = inflater.decompress(data[2:])
+        content = inflater.decompress(data[2:], most)
     except zlib.error:
         return None
+    if len(content) == most:
+        return content
     if not inflater.eof:
         return content if not data.strip() or data.rstrip().endswith(_FLUSHED) else None
     checksum = inflater.unused_data[:4]

@@ -26,7 +26,8 @@ _BLOCKS: dict[str, Literal["caption", "note", "text"]] = {
 }
 # What programs put in when the author wrote none.
 _NO_DESCRIPTION = re.compile(
-    r"(?i)(image|picture|figure|graphic|logo)?[\s_\d]*|\S*\.[a-z]{3,4}|.*[\\/].*\.[a-z]{3,4}"
+    r"(?i)(image|picture|figure|graphic|logo)?[\s_\d]*"
+    r"|(\S*|.*[\\/].*)\.(jpe?g|jfif|png|gif|bmp|tiff?|svg|webp|heic|[ew]mf|eps|psd|pdf|tmp)"
 )
 
 
