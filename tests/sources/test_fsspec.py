@@ -3,6 +3,7 @@
 import email.utils
 import http.server
 import os
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -13,7 +14,7 @@ from kontextual.testing import check_connector
 from kontextual_plugins.connectors.object_store import ObjectStore
 from tests import servers
 from tests.servers import answering
-from tests.support import UNPRIVILEGED, background, cli, counts, until
+from tests.support import UNPRIVILEGED, background, cli, codes, counts, until
 
 pytest.importorskip("fsspec")
 pytest.importorskip("aiohttp")
@@ -135,6 +136,34 @@ def test_a_stream_seeks_on_a_server_that_knows_no_ranges(site):
     with ObjectStore().open(Item(f"{site.url}/a.bin", "", 0)) as stream:
         stream.seek(600_000)
         assert stream.read(10) == data[600_000:600_010]
+
+
+class Flood(Page):
+    """Knows no ranges, and sends far more than it says, if it says a size at all."""
+
+    def do_HEAD(self):
+        self.send_response(200)
+        self.send_header("ETag", "1")
+        if self.command == "HEAD" and self.path == "/sized.txt":
+            self.send_header("Content-Length", 10)
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        with suppress(ConnectionError):
+            for _ in range(200):
+                self.wfile.write(b"Pears\n" * 200_000)
+            self.server.pages[self.path] = "sent in full"
+
+
+@pytest.mark.parametrize("name", ["sized.txt", "unsized.txt"])
+def test_a_download_stops_at_the_size_limit(site, workspace, name):
+    site.RequestHandlerClass = Flood
+    job = workspace.ingest(f"{site.url}/{name}", max_size=1_000_000)
+    assert codes(workspace, job) == {name: ("failed", "source.too_large")}
+    with pytest.raises(OSError, match="longer than"):
+        ObjectStore().open(Item(f"{site.url}/{name}", "", 10))
+    assert site.pages == {}
 
 
 def test_a_password_with_a_slash_is_neither_stored_nor_printed(ftp):

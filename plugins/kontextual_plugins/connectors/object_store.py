@@ -1,9 +1,10 @@
 """Object stores and any other file system that fsspec has a driver for."""
 
+import errno
 import hashlib
 import importlib.util
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, BinaryIO, cast
@@ -75,6 +76,8 @@ class ObjectStore:
         if not item.uri.startswith("s3"):  # There the ETag follows from the content.
             outwait_timestamp(item)
         with as_os_errors():
+            if item.uri.startswith(_WEB):  # A web server need not honour ranges.
+                return b"".join(_parts(system, path, limit, item.size)), item
             # A range also spares a request for the size, but an empty object has none to give.
             return system.cat_file(path, **({"start": 0, "end": limit} if item.size else {})), item
 
@@ -83,7 +86,7 @@ class ObjectStore:
         with as_os_errors():
             size = system.size(path)
         if size is None or item.uri.startswith(_WEB):  # A web server need not honour ranges.
-            return _downloaded(system, path)
+            return _downloaded(system, path, item.size if size is None else size)
 
         def fetch(offset: int, length: int) -> bytes:
             with as_os_errors():
@@ -171,35 +174,44 @@ def _item(system: Any, uri: str, details: Details) -> Item:
     mark = next(filter(None, map(details.get, _VERSION_KEYS)), time or details.get("created"))
     size = details["size"] or 0
     if not mark:
-        size, mark = _digest(system, details["name"])
+        size, mark = _digest(system, details["name"], size)
     owner = details.get("Owner", {}).get("DisplayName")
     skip = _UNREACHABLE if "?versionId=" in details["name"] else None
     return Item(uri, f"{size} {mark}", size, Permissions(owner), _seconds(time), skip)
 
 
-def _digest(system: Any, path: str) -> tuple[int, str]:
+def _digest(system: Any, path: str, listed: int) -> tuple[int, str]:
     """Where a source gives neither a version nor a time, only the content shows an edit."""
     size, digest = 0, hashlib.sha256()
-    with _sequential(system, path) as file:
-        while size < DIGESTED_BYTES and (part := file.read(1 << 20)):
-            size += len(part)
-            digest.update(part)
-    return size, digest.hexdigest()
+    for part in _parts(system, path, DIGESTED_BYTES, listed):
+        size += len(part)
+        digest.update(part)
+    return max(size, listed), digest.hexdigest()
 
 
-def _downloaded(system: Any, path: str) -> BinaryIO:
-    import shutil
+def _downloaded(system: Any, path: str, size: int) -> BinaryIO:
     import tempfile
 
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    with as_os_errors(), _sequential(system, path) as file:
-        shutil.copyfileobj(file, copy)
-    copy.seek(0)
+    with ExitStack() as stack:
+        copy = stack.enter_context(tempfile.TemporaryFile())
+        with as_os_errors():
+            copy.writelines(_parts(system, path, size + 1, size))
+        if copy.tell() > size:
+            raise OSError(
+                errno.EAGAIN, f"It is longer than the {size:,} bytes that it was listed with"
+            )
+        copy.seek(0)
+        stack.pop_all()
     return cast(BinaryIO, copy)
 
 
-def _sequential(system: Any, path: str) -> Any:
-    return system.open(path, block_size=0 if path.startswith(_WEB) else None)
+def _parts(system: Any, path: str, most: int, size: int) -> Iterator[bytes]:
+    """The first `most` bytes. To be told a `size` spares the web driver a request for it."""
+    arguments = {"block_size": 0, "size": size} if path.startswith(_WEB) else {}
+    with system.open(path, **arguments) as file:
+        while most > 0 and (part := file.read(min(most, 1 << 20))):
+            most -= len(part)
+            yield part
 
 
 def _seconds(time: object) -> float | None:
