@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,29 @@ def listing():
 def test_the_built_in_sinks_keep_the_contract(url):
     check_sink(JsonLines(), {"path": "out"}, listing)
     check_sink(Sql(), {"url": url}, lambda: documents_in(url))
+
+
+def test_publishing_does_not_list_the_files_before_it(monkeypatch):
+    first, second = sample_publications()
+    JsonLines().publish(first, {"path": "out"})
+    listed = []
+    for name in ("listdir", "scandir"):
+        real = getattr(os, name)
+        monkeypatch.setattr(os, name, lambda path, real=real: listed.append(path) or real(path))
+    JsonLines().publish(second, {"path": "out"})
+    assert Path("out") not in map(Path, listed)
+
+
+def test_an_attempt_that_was_found_absent_cannot_arrive_later():
+    first, _ = sample_publications()
+
+    def interrupted():
+        yield from first.lines()
+        assert JsonLines().reconcile(first, {"path": "out"}) is None
+
+    with pytest.raises(FileNotFoundError):
+        JsonLines().publish(replace(first, lines=interrupted), {"path": "out"})
+    assert listing() == {}
 
 
 def test_the_suite_finds_a_careless_sink():

@@ -5,7 +5,7 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,8 @@ class JsonLines:
         if receipt := self.reconcile(publication, settings):
             return receipt
         path = _path(publication, settings)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.stem}.{os.urandom(4).hex()}.part")
+        draft = _drafts(path) / f"{os.urandom(4).hex()}.part"
+        draft.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("xb") as file:
                 file.writelines(publication.lines())
@@ -45,15 +45,14 @@ class JsonLines:
                 os.fsync(file.fileno())
             draft.rename(path)
         finally:
-            draft.unlink(missing_ok=True)
+            _discard(path, [draft])
         _sync(path.parent)
         return Receipt(publication.id, publication.sha256, path.name)
 
     def reconcile(self, publication: Publication, settings: Mapping[str, Any]) -> Receipt | None:
         """Drafts go first, so that no earlier attempt can still turn into the file."""
         path = _path(publication, settings)
-        for draft in path.parent.glob(f".{path.stem}.*.part"):
-            draft.unlink(missing_ok=True)
+        _discard(path, _drafts(path).glob("*.part"))
         with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
             _sync(path.parent)
             return Receipt(
@@ -62,13 +61,15 @@ class JsonLines:
         return None
 
     def last_sequence(self, sender: Sender, settings: Mapping[str, Any]) -> int:
-        own = (int(name[1]) for name in _names(settings) if name[2].endswith(sender.mark))
-        return max(own, default=0)
+        """It is asked before each batch, so only the newest of the names is parsed."""
+        ending = f"{sender.mark}.jsonl"
+        own = sorted(name for name in _names(settings) if name.endswith(ending))
+        return next((int(name[1]) for name in map(_NAME.fullmatch, reversed(own)) if name), 0)
 
     def holdings(self, sender: Sender, settings: Mapping[str, Any]) -> dict[str, str]:
         """What a reader holds who has read the files in order. None of them is ever removed."""
         held: dict[str, str] = {}
-        for name in _names(settings):
+        for name in filter(None, map(_NAME.fullmatch, sorted(_names(settings)))):
             if name[2].endswith(sender.mark) or _UNMARKED.fullmatch(name[2]):
                 with Path(settings["path"], name[0]).open("rb") as file:
                     for change in map(msgspec.json.Decoder(Change).decode, file):
@@ -78,15 +79,27 @@ class JsonLines:
         return held
 
 
-def _names(settings: Mapping[str, Any]) -> list[re.Match[str]]:
+def _names(settings: Mapping[str, Any]) -> list[str]:
     try:
-        return list(filter(None, map(_NAME.fullmatch, sorted(os.listdir(settings["path"])))))
+        return os.listdir(settings["path"])
     except FileNotFoundError:
         return []
 
 
 def _path(publication: Publication, settings: Mapping[str, Any]) -> Path:
     return Path(settings["path"], f"{publication.sequence:012d}-{publication.id}.jsonl")
+
+
+def _drafts(path: Path) -> Path:
+    """A publication's drafts have a folder, so that to find them does not list all the files."""
+    return path.with_name(f".{path.stem}.drafts")
+
+
+def _discard(path: Path, drafts: Iterable[Path]) -> None:
+    for draft in drafts:
+        draft.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):  # There is none, or another attempt is writing in it.
+        _drafts(path).rmdir()
 
 
 def _sync(folder: Path) -> None:
