@@ -155,3 +155,36 @@ def test_a_key_that_fits_no_header_is_not_quoted(workspace, share, monkeypatch, 
         job = workspace.flows.run(Flow("index", CHANGES, sink))
     said = repr(job.diagnostics)
     assert "hunter2" not in said and ("501" if key.endswith("\n") else "QDRANT_KEY") in said
+
+
+@pytest.mark.parametrize("headers", [{}, {"Retry-After": "1"}], ids=["bare", "with a time"])
+def test_a_qdrant_that_asks_for_patience_is_a_passing_fault(workspace, headers):
+    pytest.importorskip("qdrant_client")
+
+    class Busy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(429)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+
+    with answering(ThreadingHTTPServer((HOST, 0), Busy)) as http:
+        sink = {"type": "qdrant", "url": f"http://{HOST}:{http.server_port}"}
+        [found] = workspace.flows.run(Flow("index", CHANGES, sink)).diagnostics
+    assert (found.code, found.retriable) == ("sink.failed", True)
+
+
+def test_a_lancedb_table_is_found_among_many(request, workspace, share):
+    store = new_sink(request, "lancedb")
+    import lancedb
+
+    database = lancedb.connect(store["path"])
+    for number in range(100):  # As many as the library lists at once.
+        database.create_table(f"a{number}", [{"x": 1}])
+    workspace.ingest(share.write("a.txt", "Apples"))
+    deliver(workspace, store)
+    workspace.ingest(share.write("b.txt", "Beans"))
+    workspace.flows.migrate(Flow("index", CHANGES, store | {"model": "topical:two"}))
+    assert [found.code for found in workspace.flows.run("index").diagnostics] == [
+        "sink.model_mismatch"
+    ]

@@ -79,8 +79,7 @@ class LanceTable:
         return {row["asset_id"]: row["uri"] for row in rows}
 
     def _table(self, name: str) -> Any:
-        is_there = name in self._database.list_tables().tables
-        return self._database.open_table(name) if is_there else None
+        return self._database.open_table(name) if self._database.table_exists([name]) else None
 
     def _rows(self, name: str, where: str, columns: list[str]) -> Iterator[dict[str, Any]]:
         if (table := self._table(name)) is not None:

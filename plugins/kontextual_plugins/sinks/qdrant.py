@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from qdrant_client import QdrantClient, models
+from qdrant_client.common.client_exceptions import ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from kontextual import Embedded, KontextualError, Publication, Receipt, Sender
@@ -100,10 +101,11 @@ def opened(url: str | None, path: str | None, key: str | None, name: str) -> Ite
     try:
         with closing(client):
             yield Collection(client, name, is_server=not path)
-    except ResponseHandlingException as error:
+    except (ResponseHandlingException, ResourceExhaustedResponse) as error:
         raise _failure(error, hint, retriable=True) from None
     except UnexpectedResponse as error:
-        raise _failure(error, hint, retriable=(error.status_code or 0) >= 500) from None
+        status = error.status_code or 0
+        raise _failure(error, hint, retriable=status >= 500 or status == 429) from None
 
 
 def _failure(error: Exception, hint: str, retriable: bool) -> KontextualError:
