@@ -413,3 +413,8 @@ def test_an_empty_attachment_is_a_file():
     result = extract(Msg(), msg({}, attachments=[{0x3705: 1, 0x3707: "a.txt", 0x3701: b""}]))
     assert [(found.name, found.data) for found in result.attachments] == [("a.txt", b"")]
     assert result.document.unsupported == ()
+
+
+def test_an_item_may_have_thousands_of_recipients():
+    recipients = [{0x0C15: 1, 0x3001: f"P{number}"} for number in range(2000)]
+    assert len(extract(Msg(), msg({}, recipients)).document.fields["to"]) == 2000

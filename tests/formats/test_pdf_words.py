@@ -147,3 +147,19 @@ def test_of_a_turned_line_the_words_on_the_page_are_read():
     turned = text(20, 880, "Cut off Filed with the clerk", matrix="0 1 -1 0")
     document = read(pdf(text(50, 300, "The harvest began on the first dry day.") + turned)).document
     assert document.text.splitlines()[-1] == "Filed with the clerk"
+
+
+def test_a_compound_that_is_broken_twice_keeps_both_hyphens():
+    broken = ["It is the work of a well-", "known-", "quality press."]
+    assert "well-known-quality" in read(pdf(lines(50, 300, broken))).document.text
+
+
+def test_dashes_that_stand_only_before_numbers_are_kept():
+    assert read(pdf(lines(50, 300, ["- 5 degrees", "- 3 degrees"]))).texts("paragraph") == [
+        "- 5 degrees",
+        "- 3 degrees",
+    ]
+    assert read(pdf(lines(50, 300, ["- 5 eggs", "- salt"]))).texts("list_item") == [
+        "5 eggs",
+        "salt",
+    ]

@@ -132,10 +132,19 @@ class Container:
         # olefile follows a chain of sectors, even in a circle, for as long as the size says.
         if max(entry.size, self._file.root.size) <= _MOST_MISSING * self._size:
             with suppress(*_OLEFILE_ERRORS):
-                data = self._file.openstream(path).read()
+                data = self._read(entry)
         if len(data) != entry.size or len(data) > self._size:
             self._lose(f"its stream {visible(path)} is incomplete")
         return data[: self._size]
+
+    def _read(self, entry: Any) -> bytes:
+        """olefile seeks a name among all in its folder, so it is shown only the one entry."""
+        root = self._file.root
+        kids, root.kids = root.kids, [entry]
+        try:
+            return bytes(self._file.openstream([entry.name]).read())
+        finally:
+            root.kids = kids
 
     def folders(self, folder: str) -> list[str]:
         """The folders in a folder, as paths that end in `/`."""

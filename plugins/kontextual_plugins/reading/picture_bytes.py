@@ -2,12 +2,13 @@
 
 import binascii
 import struct
+from urllib.parse import unquote
 
 
 def from_base64(text: str) -> bytes:
-    """Nothing if the text is no Base64."""
+    """Nothing if the text is no Base64. In a URL it may be escaped, and lack its padding."""
     try:
-        return binascii.a2b_base64(text)
+        return binascii.a2b_base64(unquote(text) + "==")
     except ValueError:
         return b""
 

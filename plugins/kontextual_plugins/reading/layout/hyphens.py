@@ -9,7 +9,7 @@ BREAK = "\xad"  # Stands for a hyphen at a line's end until the whole document i
 _CONJUNCTIONS = ("and ", "or ", "und ", "oder ")  # As in "pre- and post-harvest".
 _ADDRESS = re.compile(r"https?://\S*$")
 _MORE_ADDRESS = re.compile(r"[\w%-]+[/_.=?]\w")
-_BROKEN = re.compile(rf"(\w+){BREAK}(\w*)")
+_BROKEN = re.compile(rf"(\w+){BREAK}(?=(\w*))")  # The second half may be broken again.
 # English halves that nearly always keep their hyphen, and endings that are no words.
 _FIRST_HALVES = frozenset(
     [

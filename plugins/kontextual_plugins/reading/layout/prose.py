@@ -29,6 +29,7 @@ from kontextual_plugins.reading.layout.wording import (
 DASHES = "-*–"
 RAGGED = 6  # Ems. How far from the margin a line may end because the next word did not fit.
 _NUMBER = re.compile(r"(?:\d{1,2}|[IVX]+)\.")
+_NEGATIVE = re.compile(r"[-–] ?\d")
 _RUNS_ON = re.compile(r"[a-z]+[ ,]")
 _RAISED_DIGITS = "¹²³⁴⁵⁶⁷⁸⁹"
 _TAGGED_BLOCKS = {"heading", "item", "caption", "note"}
@@ -53,6 +54,7 @@ def _paragraphs(whole: list[Piece], lines: list[Line]) -> Iterator[Text]:
     steps = [(b.bottom - a.bottom) / b.size for a, b in pairwise(whole) if _wraps(a, b)]
     leading = min(middle(steps), 2.6) or 1.25
     openings = Counter(line.text[0] for line in whole)
+    listing = {line.text[0] for line in whole if not _NEGATIVE.match(line.text)}
     indents: list[float] = []
     start = 0
     for end in range(1, len(whole) + 1):
@@ -60,9 +62,10 @@ def _paragraphs(whole: list[Piece], lines: list[Line]) -> Iterator[Text]:
             continue
         block = whole[start:end]
         found = _code(block, lines[start:end]) if _is_code(block) else _text(whole, start, end)
-        # A lone star or dash explains a symbol, and has to keep it.
+        # A lone star or dash explains a symbol, and dashes only before numbers may be their signs.
         if found.kind == "paragraph" and not (
-            found.text[0] in DASHES and openings[found.text[0]] == 1
+            found.text[0] in DASHES
+            and (openings[found.text[0]] == 1 or found.text[0] not in listing)
         ):
             _read_marker(found)
         found.spread = end - start == 1 and _is_spread(lines[start])
