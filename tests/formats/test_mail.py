@@ -97,6 +97,20 @@ def test_alternatives_stand_once_with_the_structure_of_the_html():
     assert result.texts("paragraph") == ["Bring gloves along."]
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        b"filename=Apfel.csv; filename*=utf-8''%C3%84pfel.csv",
+        b"filename*=utf-8''%C3%84pfel.csv; FILENAME=Apfel.csv",
+        b"filename*=utf-8''%C3%84pfel.csv; filename*0*=utf-8''%C3%84p; filename*1=fel.csv",
+    ],
+)
+def test_a_name_that_is_given_twice_keeps_its_letters(parameters):
+    part = b"Content-Disposition: attachment; %b\n\na,b" % parameters
+    [attached] = extract(Eml(), HEAD + multipart("mixed", b"\nSee", part)).attachments
+    assert attached.name == "Äpfel.csv"
+
+
 def test_attachments_are_handed_over_under_their_names():
     forwarded = b"Subject: =?utf-8?q?F=C3=A4hre?=\nX-Odd:   kept \n\n\xc3\x84"
     data = multipart(

@@ -113,6 +113,13 @@ def test_a_rich_body_keeps_its_table(body):
     assert len(document.tables) == 1
 
 
+def test_wrapped_html_in_an_unknown_code_page_is_guessed_with_a_warning():
+    words = "Яблони цветут в нашем саду"
+    rtf = rb"{\rtf1\ansicpg9999\fromhtml1{\*\htmltag64 <p>}%b}" % words.encode("cp1251")
+    found = extract(Msg(), msg({RTF: stored_rtf(rtf)}))
+    assert (found.document.text, found.warnings) == (words, ["extraction.encoding_guessed"])
+
+
 def test_compressed_rtf_refers_to_the_preset_and_to_itself():
     # 11 bytes of the preset, two literals, 6 bytes that overlap themselves, a literal, the end.
     runs = bytes([0b101001]) + b"\x00\x09" + b" a" + b"\x0d\xa4" + b"}" + b"\x0e\x30"

@@ -23,6 +23,7 @@ _UP_TO_CONTENT_TYPE = re.compile(rb"(?:[^\r\n]+\r?\n)+?content-type:", re.IGNORE
 _UNINDENTED = re.compile(rb"\n(?![ \t]|[!-9;-~]+:)")
 _AFTER_TYPE = re.compile(r"(/[^\s(]+).*")  # A comment, or a parameter that lacks its semicolon.
 _WORD = re.compile(r"[\w-]+")
+_FIRST_PIECE = re.compile(r";\s*+(\w++)\*0")
 _PADDED_BREAK = re.compile(r"=[ \t]+(?=\r?\n)")
 _GROUPS = "(?:[A-Za-z0-9+/]{4})*+"
 _PIECES = re.compile(rf"(?:{_GROUPS}[A-Za-z0-9+/]{{2}}(?:==|[A-Za-z0-9+/]=))++(?:{_GROUPS}$)?")
@@ -83,6 +84,9 @@ class _RawHeaders(Compat32):
         # With a comment or quotes around its name, the library would leave the body encoded.
         if name.lower() == "content-transfer-encoding" and (word := _WORD.search(value)):
             return word[0].lower()
+        # The library raises on a parameter that is given both whole and in numbered pieces.
+        if name.lower().startswith("content-") and (pieces := _FIRST_PIECE.search(value)):
+            return re.sub(rf"(?i);\s*{pieces[1]}\*=[^;]*", "", value)
         return value
 
 
@@ -168,11 +172,12 @@ class Decoder:
         return one_line(_ENCODED_WORDS.sub(self._words, value))
 
     def file_name(self, part: Entity) -> str:
-        value = part.get_param("filename", header="content-disposition") or part.get_param("name")
+        value = _parameter(part, "content-disposition", "filename")
+        value = value or _parameter(part, "content-type", "name")
         if isinstance(value, tuple):  # RFC 2231: charset, language, and a character for each byte
             data = value[2].encode("latin-1", "surrogateescape")
             return one_line(self.text(data, codec(value[0])))
-        return self.header(value or "")
+        return self.header(value)
 
     def fields(self, message: Entity) -> dict[str, Any]:
         """The headers that say something about the mail and not about its delivery."""
@@ -196,6 +201,12 @@ class Decoder:
             self.text(data, codec(name.partition("*")[0])) if name else found[0]
             for data, name in words
         )
+
+
+def _parameter(part: Entity, header: str, name: str) -> Any:
+    """Where it is given twice, the form with a charset wins: the other is for old programs."""
+    given = [value for key, value in part.get_params([], header) if key.lower() == name]
+    return next((value for value in given if isinstance(value, tuple)), given[0] if given else "")
 
 
 def _date(text: str) -> str:

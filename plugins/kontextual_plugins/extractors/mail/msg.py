@@ -1,5 +1,6 @@
 """Read an Outlook item: a mail, appointment, contact, task or note."""
 
+from functools import partial
 from typing import Any
 
 from kontextual import DocumentBuilder, ExtractionError, NormalizedDocument, Source
@@ -81,7 +82,8 @@ def _read_body(item: Properties, letter: Letter, decoder: Decoder) -> bytes:
         encoding = page_codec(item.number(INTERNET_CODE_PAGE)) or markup_codec(data)
         markup = decoder.text(data, encoding)
     elif not markup and origin == "html":
-        markup = outlook_rtf.wrapped_html(outlook_rtf.decompress(rtf))
+        guess = partial(decoder.text, encoding=None)
+        markup = outlook_rtf.wrapped_html(outlook_rtf.decompress(rtf), guess)
     letter.body = merge(letter.html(markup) if markup else [], plain(item.text(BODY)))
     if markup or (origin and letter.body):
         return b""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from kontextual_plugins.extractors.mail.mapi import page_codec
-from kontextual_plugins.reading.code_pages import FONT_PAGES
+from kontextual_plugins.reading.code_pages import FONT_PAGES, Decode
 from kontextual_plugins.reading.rtf.syntax import CHARACTERS
 
 # What the format puts into the window before the first byte.
@@ -66,19 +66,23 @@ def origin(data: bytes) -> str | None:
     return found[1].decode() if found else None
 
 
-def wrapped_html(rtf: bytes) -> str:
-    runs = groupby(_html_pieces(rtf), lambda piece: piece[1])
-    return "".join(b"".join(d for d, _ in run).decode(codec, "replace") for codec, run in runs)
+def wrapped_html(rtf: bytes, undeclared: Decode) -> str:
+    """`undeclared` decodes what is in a code page that is not known."""
+    groups = groupby(_html_pieces(rtf), lambda piece: piece[1])
+    runs = ((b"".join(data for data, _ in run), codec) for codec, run in groups)
+    return "".join(
+        data.decode(codec, "replace") if codec else undeclared(data) for data, codec in runs
+    )
 
 
-def _html_pieces(rtf: bytes) -> Iterator[tuple[bytes, str]]:
+def _html_pieces(rtf: bytes) -> Iterator[tuple[bytes, str | None]]:
     """Bytes of the HTML, each with its codec. `htmlrtf` marks what is only there for RTF."""
     page = re.search(rb"\\ansicpg(\d{1,5})", rtf[:200])
-    usual = (page and page_codec(int(page[1]))) or "cp1252"
+    usual = page_codec(int(page[1])) if page else "cp1252"
     # Outlook gives character set 0 to fonts whose text is in the mail's own code page.
     charsets = {int(font): int(charset) for font, charset in _FONT.findall(rtf) if int(charset)}
     fonts = {font: page_codec(FONT_PAGES.get(charset, 0)) for font, charset in charsets.items()}
-    groups: list[tuple[bool, bool, str, int]] = []
+    groups: list[tuple[bool, bool, str | None, int]] = []
     ignored, muted, codec, stand_ins, skip = False, False, usual, 1, 0
     for word, number, hexadecimal, symbol, brace, text in _TOKEN.findall(rtf):
         if brace == b"{":
