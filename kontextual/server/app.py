@@ -1,5 +1,6 @@
 """Put the routes together behind the guard, and run them."""
 
+import asyncio
 import logging
 import socket
 import sys
@@ -72,8 +73,10 @@ def run(site: Site, listener: socket.socket, on_ready: Callable[[], None]) -> No
 
     sys.setswitchinterval(TURN)
     logging.getLogger("python_multipart").setLevel(logging.ERROR)  # The sender gets the cause.
+    logging.getLogger("uvicorn.error").addFilter(_is_fault)
     config = uvicorn.Config(
         create_app(site),
+        workers=1,  # Or uvicorn would read WEB_CONCURRENCY, which is meant for other servers.
         ws="none",
         log_config=None,
         log_level="error",
@@ -84,6 +87,13 @@ def run(site: Site, listener: socket.socket, on_ready: Callable[[], None]) -> No
         timeout_graceful_shutdown=DRAIN,
     )
     Server(config).run([listener])
+
+
+def _is_fault(record: logging.LogRecord) -> bool:
+    """What a stop cuts off is not. Uvicorn logs it as an exception, or as a traceback's text."""
+    error = record.exc_info[1] if record.exc_info else None
+    is_cut_off = isinstance(error, asyncio.CancelledError)
+    return not (is_cut_off or record.getMessage().rstrip().endswith("CancelledError"))
 
 
 def _refuse(request: Request, error: Exception) -> Response:

@@ -3,12 +3,13 @@
 import json
 import shutil
 import signal
+import socket
 import sys
 from pathlib import Path
 
 import psutil
 
-from tests.server.support import serving
+from tests.server.support import TOKEN, serving
 from tests.support import background, cli, lines, parsed, until
 
 FLOWS = """
@@ -75,6 +76,26 @@ def test_it_drains_at_sigterm_and_resumes_after_sigkill(share, tmp_path):
         server.settle()
         assert server.names() == ["a.act"]
     cli("verify")
+
+
+def test_a_second_signal_cuts_off_a_request_without_a_traceback():
+    head = f"host: localhost\r\nauthorization: Bearer {TOKEN}\r\nexpect: 100-continue"
+    with serving() as server:
+        port = int(server.url.rpartition(":")[2])
+        with socket.create_connection(("127.0.0.1", port), 60) as stalled:
+            stalled.sendall(
+                f"POST /v1/ingest HTTP/1.1\r\n{head}\r\ncontent-length: 9\r\n\r\n".encode()
+            )
+            assert b"100 Continue" in stalled.recv(100)
+            server.process.send_signal(signal.SIGINT)
+            server.process.send_signal(signal.SIGTERM)
+            assert (server.process.wait(60), server.log) == (0, "")
+
+
+def test_a_setting_for_other_web_servers_is_not_read(monkeypatch):
+    monkeypatch.setenv("WEB_CONCURRENCY", "auto")
+    with serving() as server:
+        assert server.get("/healthz")["ok"]
 
 
 def test_it_runs_a_job_that_another_process_has_queued(share):
