@@ -107,7 +107,12 @@ class Service:
 
         while not stop.wait(INDEX_PAUSE):
             try:
-                left = self._workspace._index.update(on_progress=note, wait=INDEX_TURN, stop=stop)
+                left = self._workspace.index(on_progress=note, wait=INDEX_TURN, stop=stop)
+            except KontextualError as error:
+                if error.diagnostic.code != "workspace.read_only":
+                    raise
+                stop.wait()  # That is no fault: questions use the index that there is.
+                return
             finally:
                 self.is_indexing = False
             self._has_backlog = left.lag > BACKLOG

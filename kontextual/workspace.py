@@ -384,10 +384,15 @@ class Workspace(Wiring):
         model: str | None = None,
         *,
         on_progress: Callable[[str, int, int], None] | None = None,
+        wait: float | None = None,
+        stop: threading.Event | None = None,
     ) -> IndexStatus:
-        """Catch the index up. Whether to `embed`, and with which `model`, is remembered."""
+        """Catch the index up. Whether to `embed`, and with which `model`, is remembered.
+
+        It ends early once `stop` is set, and gives each stage about `wait` seconds.
+        """
         with self._activity.running():
-            return self._index.update(embed, model, on_progress=on_progress)
+            return self._index.update(embed, model, on_progress=on_progress, wait=wait, stop=stop)
 
     def retrieve(
         self,

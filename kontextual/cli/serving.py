@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,9 +15,6 @@ from kontextual.cli.options import given, open_workspace
 from kontextual.cli.printing import emit, emit_all, note, say, table, when
 from kontextual.model.errors import AdapterUnavailableError, KontextualError
 from kontextual.model.uri import is_within, lies_under, to_uri
-
-if TYPE_CHECKING:
-    from kontextual import Workspace
 
 TOKEN = "KONTEXTUAL_TOKEN"
 SHORTEST_TOKEN = 16  # Characters. A shorter one may be guessed.
@@ -51,19 +48,25 @@ def serve(
     The administrator's token is taken from KONTEXTUAL_TOKEN, or else made and printed as a link.
     """
     from kontextual import Workspace
+    from kontextual.config import Config, load
     from kontextual.service import Service
     from kontextual.tokens import new_token
+    from kontextual.wiring import location_of
 
     with _needing("server"):
         from kontextual.server import address, app
         from kontextual.server.guard import Keys
-        from kontextual.server.site import Site
+        from kontextual.server.site import Site, job_options
 
     own_token = os.environ.pop(TOKEN, "").strip()  # Workers read hostile files, and need not know.
     token, chosen = own_token or new_token(), given(rest)
     listener = click.get_current_context().with_resource(address.listen(host, port))
     where = address.address_of(listener, host, url)
     roots = _roots(sources, chosen)
+    place = options.workspace_place()
+    config = load(place["config"]) if place["config"] else Config()
+    folder = _uploads(location_of(place["location"], config), uploads)
+    max_size = config.job_options(job_options(chosen)).max_size
     workspace = open_workspace(create=True)
     if not address.is_loopback(listener):
         note(f"Warning: on {host} this is plain HTTP, so the network can read tokens and files.")
@@ -80,8 +83,8 @@ def serve(
 
     with contextlib.suppress(KeyboardInterrupt), Service(workspace) as service:
         scratch = partial(Workspace.in_memory, **_scratch_settings())
-        keys, folder = Keys(where, token, workspace.tokens), _uploads(workspace, uploads)
-        site = Site(workspace, service, where, keys, folder, chosen, scratch)
+        keys = Keys(where, token, workspace.tokens)
+        site = Site(workspace, service, where, keys, folder, max_size, chosen, scratch)
         workspace.subscribe(site.monitor)
         site.catch_up_with_uploads()
         for root in roots:
@@ -115,8 +118,8 @@ def _scratch_settings() -> dict[str, Any]:
     return {"config": options.workspace_place()["config"], "plugins": plugins, "workers": 1}
 
 
-def _uploads(workspace: "Workspace", named: str | None) -> Path:
-    own = workspace._db.folder
+def _uploads(location: str, named: str | None) -> Path:
+    own = None if "://" in location else os.path.realpath(location)
     folder = Path(named or f"{own or '.kontextual'}-uploads").resolve()
     if own and is_within(to_uri(folder), to_uri(own)):
         message = f"{folder} lies in the workspace, which is never read as a source."
@@ -139,8 +142,7 @@ def mcp(principals: list[str] | None) -> None:
     workspace = open_workspace()
     workspace.list_assets(principals=principals, limit=1)  # A mistyped user is an error now.
     with contextlib.suppress(KeyboardInterrupt), Service(workspace) as service:
-        if not workspace._db.read_only:
-            service.keep_index()
+        service.keep_index()
         create_server(workspace, lambda _: principals, lambda: service.index_wait).run()
 
 

@@ -6,7 +6,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
@@ -52,14 +51,11 @@ class Site:
     address: Address
     keys: Keys
     uploads: Path
+    max_size: int
     options: dict[str, Any]
     scratch: Callable[[], Workspace]
     monitor: Monitor = field(default_factory=Monitor)
     closing: threading.Event = field(default_factory=threading.Event)
-
-    @cached_property
-    def max_size(self) -> int:
-        return self.workspace._config.job_options(self._options_with()).max_size
 
     @property
     def index_wait(self) -> float:

@@ -117,7 +117,11 @@ def test_without_a_token_one_is_made_and_printed_as_a_link():
 
 
 def test_a_mistake_is_an_error_at_once_and_leaves_no_workspace():
-    for arguments, code in ((["typo"], "source.not_found"), (["--url", "x"], "config.invalid")):
+    for arguments, code in (
+        (["typo"], "source.not_found"),
+        (["--url", "x"], "config.invalid"),
+        (["--uploads", ".kontextual/sent"], "source.is_workspace"),
+    ):
         assert code in cli("serve", "--port", "0", *arguments, status=1).stderr
     assert not Path(".kontextual").exists()
 
