@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any
 
 import click
 
+from kontextual import system
 from kontextual.cli import ingestion, options
 from kontextual.cli.options import given, open_workspace
 from kontextual.cli.printing import emit, emit_all, note, say, table, when
@@ -141,7 +143,10 @@ def mcp(principals: list[str] | None) -> None:
 
     workspace = open_workspace()
     workspace.list_assets(principals=principals, limit=1)  # A mistyped user is an error now.
-    with contextlib.suppress(KeyboardInterrupt), Service(workspace) as service:
+    # The SDK cannot be interrupted while it waits for a line, and the index survives any end.
+    for number in system.console.STOP_SIGNALS:
+        signal.signal(number, lambda *_: os._exit(130))
+    with Service(workspace) as service:
         service.keep_index()
         create_server(workspace, lambda _: principals, lambda: service.index_wait).run()
 

@@ -112,3 +112,11 @@ def test_a_read_only_workspace_is_no_fault(share):
     subprocess.run(["chmod", "-R", "a-w", ".kontextual"], check=True)
     with answering(UNPRIVILEGED) as process:
         assert process.communicate(timeout=60) == ("", "") and process.returncode == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_while_its_input_is_open(share, number):
+    cli("ingest", share)
+    with answering() as process:
+        process.send_signal(number)
+        assert (process.wait(60), process.stderr.read()) == (130, "")
