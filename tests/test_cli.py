@@ -124,6 +124,16 @@ def on_a_terminal(*arguments):
     return output.decode()
 
 
+@pytest.mark.parametrize("keys", [b"n\n", b"\x04"], ids=["no", "Ctrl-D"])
+def test_a_question_that_gets_no_yes_is_declined_in_json_too(share, keys):
+    cli("ingest", share.write("a.txt", "Apples"))
+    ours, theirs = pty.openpty()
+    os.write(ours, keys)
+    [answer] = lines("erase", "share/a.txt", "--json", stdin=theirs, status=1)
+    os.close(ours), os.close(theirs)
+    assert answer["error"]["code"] == "command.declined" and lines("list", "--json")
+
+
 def test_a_terminal_gets_a_progress_bar_and_no_codes_from_users_text(share):
     share.write("[bold]\x1b[2J.act", "Pears \x1b]0;title\x07 ripen")
     share.write("\x1b[2J.txt", "")

@@ -26,8 +26,10 @@ def _confirm(plan: Sequence[str], yes: bool, needs_yes: bool = True) -> None:
     if yes:
         return
     if system.console.can_ask():
-        if not click.confirm("Go on?", err=True):
-            raise KontextualError("command.declined", "Nothing was changed.")
+        try:
+            click.confirm("Go on?", abort=True, err=True)
+        except click.Abort:  # Ctrl-C and Ctrl-D are a no too.
+            raise KontextualError("command.declined", "Nothing was changed.") from None
     elif needs_yes:
         hint = "There is no terminal to ask on. Add --yes to go on."
         raise KontextualError("command.declined", "Nothing was changed.", hint)

@@ -22,7 +22,7 @@ def plugins() -> None:
 @plugins.command("list")
 @options.reporting
 def list_plugins(as_json: bool) -> None:
-    """List connectors, extractors, validators and sinks."""
+    """List connectors, extractors, validators, sinks and embedders."""
     logging.getLogger("kontextual").setLevel(logging.ERROR)  # The list says what is broken.
     found = sorted(open_workspace(memory=True).plugins(), key=lambda p: (p.kind, p.name))
     if as_json:

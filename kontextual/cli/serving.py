@@ -194,6 +194,6 @@ def _needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        hint = f"Install kontextual with its `{extra}` extra: pip install 'kontextual[{extra}]'"
+        hint = f'Install the `{extra}` extra: run `pip install ".[{extra}]"` in the clone.'
         message = f"This command needs {error.name}, which is missing."
         raise AdapterUnavailableError("adapter.unavailable", message, hint) from error
