@@ -127,6 +127,16 @@ def test_no_page_is_wider_than_a_phone(orchard, visit):
     ):
         assert page.goto(orchard.url + route).status == 200
         assert page.locator("html").evaluate("page => page.scrollWidth") <= 360, route
+    page.goto(orchard.url + "/problems")
+    expect(page.get_by_text("in orchard / reports")).to_be_visible()
+
+
+def test_an_error_that_names_a_long_path_fits_a_phone(orchard, browser):
+    headers = {"authorization": f"Bearer {TOKEN}"}
+    page = browser.new_page(viewport={"width": 360, "height": 740}, extra_http_headers=headers)
+    assert page.goto(f"{orchard.url}/documents/{'long_name' * 20}").status == 404
+    assert page.locator("html").evaluate("page => page.scrollWidth") <= 360
+    page.close()
 
 
 def test_files_are_uploaded_compared_and_erased_and_their_text_stays_text(share, visit):
