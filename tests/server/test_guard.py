@@ -27,7 +27,8 @@ def every_route():
     from kontextual.server.site import Site
 
     with Workspace.in_memory() as workspace:
-        site = Site(workspace, None, Address("http://localhost", frozenset()), None, None, {}, None)
+        address = Address("http://localhost", frozenset())
+        site = Site(workspace, None, address, None, None, 0, {}, None)
         routes = iter_route_contexts(create_app(site).routes)
         return {f"{method} {route.path}" for route in routes for method in route.methods}
 
