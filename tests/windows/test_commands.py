@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
+from kontextual.system import children
 from kontextual_plugins.reading import programs
 from tests.support import COMMAND, SAMPLES, SCRIPTED, background, cli, is_running, lines, until
 
@@ -88,6 +90,20 @@ def kontextual_extractors():
     pid, folder = Path("started").read_text().split(" ", 1)
     until(lambda: not is_running(int(pid)))
     assert not os.path.exists(folder)
+
+
+def test_a_workers_folder_goes_though_a_file_in_it_is_closed_late(tmp_path, monkeypatch):
+    """Wine ends a killed process at once, so this one holds the file in its place."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    child = children.Child([sys.executable, "-c", ""], os.environ, children.SharedMemory(8), False)
+    [folder] = tmp_path.glob("kontextual-worker-*")
+    (folder / "later").touch()
+    stopping = threading.Thread(target=child.stop)
+    with (folder / "held").open("w"):
+        stopping.start()
+        until(lambda: not (folder / "later").exists())
+    stopping.join()
+    assert not folder.exists()
 
 
 def test_in_a_virtual_environment_the_real_worker_is_measured(share):

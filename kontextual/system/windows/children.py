@@ -30,6 +30,7 @@ from kontextual.system.windows.errors import as_os_error
 
 PIPE_SIZE = 1 << 20  # Bytes: room for a child to go on working while its parent is busy.
 LIFELINE_POLL = 0.2  # Seconds.
+LONGEST_DEATH, DEATH_POLL = 2.0, 0.02  # Seconds for a killed process to let go of its files.
 _LIMITS = win32job.JobObjectExtendedLimitInformation
 # The exit statuses that Task Manager and taskkill, psutil, and Stop-Process give to their victims.
 _KILLED = 1, signal.SIGTERM, 0xFFFF_FFFF
@@ -134,7 +135,7 @@ class Child:
         self._unsent.put(b"")
         status = self._process.wait()
         self._job.Close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        _remove(self._scratch)
         number = f"{status:#x}" if status > 0xFFFF else status
         return _CRASHES.get(status, f"exit status {number}"), status in _KILLED
 
@@ -199,6 +200,16 @@ def limit_memory(size: int) -> None:
         limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_PROCESS_MEMORY
         limits["ProcessMemoryLimit"] = min(size, 2**62)
         win32job.SetInformationJobObject(_own_job(), _LIMITS, limits)
+
+
+def _remove(folder: str) -> None:
+    """What a child started may still be dying, and Windows deletes no file that is open."""
+    deadline = time.monotonic() + LONGEST_DEATH
+    while True:
+        shutil.rmtree(folder, ignore_errors=True)
+        if not os.path.exists(folder) or time.monotonic() > deadline:
+            return
+        time.sleep(DEATH_POLL)
 
 
 def _new_job() -> Any:
