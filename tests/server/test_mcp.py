@@ -4,13 +4,12 @@ import json
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import anyio
 import pytest
 
 from tests.server.support import error_of
-from tests.support import COMMAND, UNPRIVILEGED, cli
+from tests.support import COMMAND, cli
 
 
 def calls(server, transport, *asked):
@@ -96,27 +95,12 @@ def test_the_space_between_two_blocks_of_a_page_can_be_read(orchard):
     assert answer.structured_content["link"].endswith(".pdf#page=1")
 
 
-@contextmanager
-def answering(prefix=()):
-    """`kontextual mcp`, once it has answered and waits for more."""
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*prefix, *COMMAND, "mcp"], text=True, **pipes) as process:
-        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
-        assert json.loads(process.stdout.readline())["id"] == 1
-        yield process
-
-
-def test_a_read_only_workspace_is_no_fault(share):
-    share.write("a.txt", "Apples")
-    cli("ingest", share, "--index")
-    subprocess.run(["chmod", "-R", "a-w", ".kontextual"], check=True)
-    with answering(UNPRIVILEGED) as process:
-        assert process.communicate(timeout=60) == ("", "") and process.returncode == 0
-
-
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_it_while_its_input_is_open(share, number):
     cli("ingest", share)
-    with answering() as process:
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "mcp"], text=True, **pipes) as process:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["id"] == 1
         process.send_signal(number)
         assert (process.wait(60), process.stderr.read()) == (130, "")

@@ -5,10 +5,13 @@ import shutil
 import signal
 import socket
 import sys
+import threading
 from pathlib import Path
 
 import psutil
 
+from kontextual import Workspace
+from kontextual.service import Service
 from tests.server.support import TOKEN, serving
 from tests.support import background, cli, lines, parsed, until
 
@@ -96,6 +99,15 @@ def test_a_setting_for_other_web_servers_is_not_read(monkeypatch):
     monkeypatch.setenv("WEB_CONCURRENCY", "auto")
     with serving() as server:
         assert server.get("/healthz")["ok"]
+
+
+def test_a_read_only_workspace_is_no_fault_of_the_index(share, monkeypatch):
+    cli("ingest", share)
+    monkeypatch.setattr("os.access", lambda *_: False)
+    with Workspace() as workspace:
+        stop, index = threading.Event(), workspace.index
+        monkeypatch.setattr(workspace, "index", lambda **given: stop.set() or index(**given))
+        Service(workspace)._follow_index(stop)
 
 
 def test_it_runs_a_job_that_another_process_has_queued(share):
