@@ -16,7 +16,7 @@ def prepare_streams() -> None:
 
 def can_ask() -> bool:
     """Whether a person could type an answer."""
-    return sys.stdin.isatty()
+    return sys.stdin is not None and sys.stdin.isatty()  # None if it was closed.
 
 
 def is_broken_pipe(error: OSError) -> bool:
