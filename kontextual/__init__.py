@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from kontextual.plugin.hookspecs import hookimpl
     from kontextual.workspace import Workspace
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AdapterUnavailableError",

@@ -33,6 +33,10 @@ def contents(workspace):
             "items": [list(workspace.items(job.job_id)) for job in jobs],
             "problems": workspace.status().problems,
             "hits": [(hit.uri, hit.snippet) for hit in workspace.search("quinces")],
+            "answer": [(found.uri, found.text) for found in workspace.retrieve("late quinces")],
+            "for everyone": [a.asset_id for a in workspace.assets(principals=["everyone"])],
+            "sources": workspace.sources.list(),
+            "tokens": workspace.tokens.readers(),
             "flow": workspace.flows.get("index"),
             "position": workspace.flows.status("index").position,
         }
@@ -40,15 +44,22 @@ def contents(workspace):
 
 
 def fill(location, share):
-    """Versions, a move, a copy, a deletion, a stale asset, members, links, a flow and a queue."""
+    """Versions, a move, a copy, a deletion, a stale asset, members, links, a flow and a queue.
+
+    Also a private file, an erased one and a reader's token.
+    """
     with Workspace(location) as workspace:
         share.write("guide.md", "# Guide\n\nSee the [prices](prices.csv).")
         share.write("prices.csv", "Fruit;Price\nApples;3,75\n")
         share.write("box.zip", zipped({"label.txt": "Quinces, late crop"}))
+        share.write("private.txt", "Wages").chmod(0o600)
+        share.write("erased.txt", "Never meant for the share")
         share.fill(3)
         workspace.ingest(share, identity="content-digest", actor="nightly")
         sink = {"type": "jsonl", "path": share.path.with_suffix(".out")}
         workspace.flows.run(Flow("index", {"type": "changes"}, sink))
+        workspace.erase(share / "erased.txt", actor="nightly")
+        workspace.tokens.create("pickers", ["group:pickers"])
         share.write("prices.csv", "Fruit;Price\nApples;4,00\n")
         (share / "0.txt").rename(share / "moved.txt")
         share.write("copy.txt", "File 0.txt")
