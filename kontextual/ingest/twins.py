@@ -5,7 +5,7 @@ that result. But to ask costs as much as a small file does. So where the ledger 
 file's size, a worker parses it at once, unless it seems that a worker has met its content.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
@@ -33,7 +33,8 @@ class Twins:
         self._unstored: dict[str, list[Extraction]] = defaultdict(list)
 
     def first_tasks(self, files: Sequence[Child]) -> list[Task]:
-        unseen = {file.item.size for file in files} - self._new_sizes
+        sizes = Counter(file.item.size for file in files)
+        unseen = sizes.keys() - self._new_sizes
         unseen -= extractions.known_sizes(self._db, unseen)
         if len(self._new_sizes) > MOST_SIZES:
             self._new_sizes.clear()
@@ -45,8 +46,8 @@ class Twins:
                 self._new_sizes.add(size)
             if self._workers_share:
                 tasks.append(Task(file.seq, file.item, False, if_first=size in self._new_sizes))
-            else:
-                tasks.append(Task(file.seq, file.item, is_first))
+            else:  # Nobody would know that a twin beside it is being parsed, so hash them all.
+                tasks.append(Task(file.seq, file.item, is_first and sizes[size] == 1))
         return tasks
 
     def sort(

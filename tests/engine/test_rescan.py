@@ -122,7 +122,10 @@ def test_by_content_an_asset_follows_moves_swaps_and_copies(anywhere, share):
     assert replay(fed(anywhere)) == exported(anywhere)
 
 
-def test_equal_files_in_one_scan_are_parsed_once(workspace, share):
+@pytest.mark.parametrize("shares_memory", [True, False])
+def test_equal_files_in_one_scan_are_parsed_once(workspace, share, monkeypatch, shares_memory):
+    if not shares_memory:  # As on macOS, and in conda's Python.
+        monkeypatch.delattr("os.memfd_create", raising=False)
     for number in range(150):
         share.write(f"{number}.act", f"Text {number % 3}")
     assert counts(workspace.ingest(share)) == {"succeeded": 150}
