@@ -131,6 +131,8 @@ class KeywordFiles:
     ) -> Generator[int, None, None]:
         """Up to one commit. A caller that stops early keeps the batches that were taken."""
         try:
+            with self._faults():  # A killed commit leaves files whose names the next one needs.
+                writer.garbage_collect_files()
             if (revision := self.revision()) < 0:
                 writer.delete_all_documents()
                 revision = 0

@@ -62,6 +62,19 @@ def test_it_resumes_after_a_kill(durable, share, point):
         assert_equals_a_rebuilt_one(workspace, share)
 
 
+def test_it_resumes_after_a_kill_within_tantivys_commit(workspace, share):
+    """No Python runs there, so this undoes the commit's last step, which is to write meta.json."""
+    write_notes(share, 8)
+    workspace.ingest(share), workspace.index()
+    meta = Path(".kontextual/index/keywords/meta.json")
+    before = meta.read_bytes()
+    write_notes(share, 2, 50)
+    workspace.ingest(share), workspace.index()
+    assert list(meta.parent.glob("*.del"))
+    meta.write_bytes(before)
+    assert_equals_a_rebuilt_one(workspace, share)
+
+
 def test_a_question_may_skip_or_bound_the_catching_up(anywhere, share, monkeypatch):
     monkeypatch.setattr(indexer, "STEP_ASSETS", 2)
     monkeypatch.setattr(keywords, "STEP_ASSETS", 1)
