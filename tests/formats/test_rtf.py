@@ -148,7 +148,7 @@ def test_rtf_can_be_added_to_another_document():
 
 @pytest.mark.parametrize(
     ("encoding", "options", "is_guessed"),
-    [("utf-8", {}, False), ("cp1251", {}, True), ("cp866", {"encoding": "cp866"}, False)],
+    [("utf-8", {}, True), ("cp1251", {}, True), ("cp866", {"encoding": "cp866"}, False)],
 )
 def test_unescaped_text_in_a_file_that_names_no_code_page(encoding, options, is_guessed):
     data = r"{\rtf1\ansi{\info{\title Яблони}}{\b Её} сад цветёт}".encode(encoding)
@@ -157,13 +157,17 @@ def test_unescaped_text_in_a_file_that_names_no_code_page(encoding, options, is_
     assert found.warnings == ["extraction.encoding_guessed"] * is_guessed
 
 
-@pytest.mark.parametrize("declaration", [r"\ansicpg1251", r"{\fonttbl\f1\fcharset204 Arial;}\f1"])
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
-def test_unescaped_text_is_read_as_declared_with_a_warning(declaration, encoding):
-    text = "сад".encode(encoding)
-    found = extract(Rtf(), rb"{\rtf1\ansi%b %b}" % (declaration.encode(), text))
-    assert found.document.text == text.decode("cp1251")
+@pytest.mark.parametrize("font", [r"\f0", r"\f1", r"\f2"])
+def test_utf8_put_into_a_template_is_read_with_a_warning(font):
+    found = read(rf"{font} Dear Zoë Łęcka, \f0 caf\'e9 €5")
+    assert found.document.text == "Dear Zoë Łęcka, café €5"
     assert found.warnings == ["extraction.encoding_guessed"]
+
+
+def test_unescaped_bytes_of_the_declared_code_page_stay_in_it():
+    # The first word alone would be valid UTF-8.
+    found = extract(Rtf(), r"{\rtf1\ansi\ansicpg1251 {\b Её} сад цветёт}".encode("cp1251"))
+    assert (found.document.text, found.warnings) == ("Её сад цветёт", [])
 
 
 def test_unescaped_utf8_that_is_declared_needs_no_warning():

@@ -66,18 +66,17 @@ class Text:
 
 
 class Definitions:
-    """`pages` are the code pages that the file names. `undeclared` decodes text without one."""
+    """`page` is the file's code page, or 0. `undeclared` decodes text that has no known one."""
 
     def __init__(self, tree: Tree, undeclared: Decode) -> None:
         root, self._undeclared = tree.root, undeclared
         self._header = {group.name: group for group in root.items if isinstance(group, Group)}
-        self.pages: set[int] = set()
         words = root.words()
         platform = next((page for name, page in _PLATFORMS.items() if name in words), 0)
-        self._page = words.get("ansicpg") or platform
+        self.page = words.get("ansicpg") or platform
         # Western is the format's default. But a script that neither names a code page nor escapes
-        # its text writes whatever encoding it has, and mostly UTF-8.
-        self._base = self._font_in(self._page or (0 if tree.has_unescaped else WESTERN))
+        # its text writes whatever encoding it has.
+        self._base = self._font_in(self.page or (0 if tree.holds_code_page else WESTERN))
         counts = (
             item.number for item in root.items if isinstance(item, Word) and item.name == "uc"
         )
@@ -144,7 +143,7 @@ class Definitions:
                 number = item.number
             elif isinstance(item, Word) and item.name in ("fcharset", "cpg"):
                 is_symbols |= item == Word("fcharset", _SYMBOLS)
-                if self._page == UTF_8 or item.number is None:
+                if self.page == UTF_8 or item.number is None:
                     continue
                 if item.name == "fcharset" and item.number not in (_DEFAULT, _SYMBOLS):
                     self._fonts[number] = self._font_in(FONT_PAGES.get(item.number, 0))
@@ -155,7 +154,6 @@ class Definitions:
         # Some programs name UTF-16, in which no RTF can be written.
         if page == UTF_16 or (decode := decoder(page)) is None:
             return Font(self._undeclared)
-        self.pages.add(page)
         return Font(decode)
 
     def _style(self, entry: Group) -> tuple[int, Role]:

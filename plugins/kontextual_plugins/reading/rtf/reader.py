@@ -64,20 +64,17 @@ def _write(writer: Writer, data: bytes) -> tuple[dict[str, Any], list[str]]:
     tree = syntax.parse(data, _WORDS, _SKIPPED)
     undeclared = Undeclared()
 
-    def read() -> tuple[list[Item], dict[str, Any], set[int]]:
+    def read() -> tuple[list[Item], dict[str, Any], int]:
         declared = Definitions(tree, undeclared)
-        return _Reader(declared, data).items(tree.root), declared.fields(), declared.pages
+        return _Reader(declared, data).items(tree.root), declared.fields(), declared.page
 
-    items, fields, pages = read()
+    items, fields, page = read()
     if undeclared.settle(writer.document.source):
-        items, fields, pages = read()
+        items, fields, page = read()
     writer.write(items)
-    # Word processors escape every byte above ASCII. A program that fills a template may put in
-    # its own UTF-8, whatever the template declares.
-    if tree.has_unescaped and pages - {UTF_8}:
-        message = "The RTF holds unescaped text, which may not be in the code page that it names."
-        hint = "If letters are wrong, have the program that wrote it escape them."
-        writer.document.warn("extraction.encoding_guessed", message, hint)
+    if tree.holds_utf8 and page != UTF_8:
+        message = "The RTF holds UTF-8 that it does not declare; that text was read as UTF-8."
+        writer.document.warn("extraction.encoding_guessed", message)
     return fields, tree.losses
 
 

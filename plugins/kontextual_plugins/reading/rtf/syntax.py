@@ -89,11 +89,12 @@ class Group:
 
 
 class Tree(NamedTuple):
-    """`losses` tell of damage. `has_unescaped` says that its text has raw bytes above ASCII."""
+    """`losses` tell of damage. Its unescaped text above ASCII is UTF-8, or in a code page."""
 
     root: Group
     losses: list[str]
-    has_unescaped: bool
+    holds_code_page: bool
+    holds_utf8: bool
 
 
 def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
@@ -101,11 +102,17 @@ def parse(data: bytes, words: Container[str], skipped: Container[str]) -> Tree:
     start = data.find(b"{\\rtf", 0, 1024)
     if start < 0:
         raise ExtractionError("extraction.corrupt", "It does not begin as an RTF file does.")
-    parser = _Parser(_without_noise(data), words, skipped).run(start)
+    data = _without_noise(data)
+    parser = _Parser(data, words, skipped).run(start)
+    # Word processors escape every byte above 127, while a program that fills a template puts in
+    # its own UTF-8, whatever the template declares.
+    holds_utf8 = bool(parser.unescaped) and _is_utf8(b" ".join(parser.unescaped))
+    if holds_utf8:
+        parser = _Parser(data, words, skipped, holds_utf8).run(start)
     losses = ["A part of the file has been wiped."] * parser.has_hole
     if parser.open:
         losses.append("The file is cut short, or lacks closing braces.")
-    return Tree(parser.root, losses, parser.has_unescaped)
+    return Tree(parser.root, losses, bool(parser.unescaped) and not holds_utf8, holds_utf8)
 
 
 def _without_noise(data: bytes) -> bytes:
@@ -119,12 +126,28 @@ def _without_noise(data: bytes) -> bytes:
     return b"".join([*pieces, without_noise(data[done:])])
 
 
+def _is_utf8(text: bytes) -> bool:
+    import chardet
+
+    return chardet.detect(text, compat_names=False)["encoding"] == "utf-8"
+
+
 class _Parser:
-    def __init__(self, data: bytes, words: Container[str], skipped: Container[str]) -> None:
+    """`unescaped` gathers the runs of text that are not ASCII."""
+
+    def __init__(
+        self,
+        data: bytes,
+        words: Container[str],
+        skipped: Container[str],
+        holds_utf8: bool = False,
+    ) -> None:
         self.root = Group()
         self.open = [self.root]
-        self.has_hole = self.has_unescaped = False
+        self.unescaped: list[bytes] = []
+        self.has_hole = False
         self._data, self._words, self._skipped = data, words, skipped
+        self._holds_utf8 = holds_utf8
         self._runs: dict[bytes, tuple[str, list[Word | str]]] = {}
         self._may_have_hole = b"\0" in data or b"\xff" in data
         self._last_paragraph = data.rfind(b"\\par")
@@ -159,11 +182,10 @@ class _Parser:
             elif text and self._may_have_hole and (hole := _HOLE.search(text)):
                 group.add_text(text[: hole.start()])
                 return self._after_hole(token.start() + hole.start())
-            elif text:
-                group.add_text(text)
-                self.has_unescaped |= not text.isascii()
-            elif escaped:
-                group.add_text(bytes.fromhex(escaped.replace(b"\\'", b"").decode()))
+            elif text and not text.isascii():
+                self._add_unescaped(group, text)
+            elif text or escaped:
+                group.add_text(text or bytes.fromhex(escaped.replace(b"\\'", b"").decode()))
             else:
                 end = token.end() + max(int(size or 0), 0)
                 group.binary = slice(token.end(), end)
@@ -180,6 +202,14 @@ class _Parser:
         ]
         self._runs[run] = found[0][0], items
         return self._runs[run]
+
+    def _add_unescaped(self, group: Group, run: bytes) -> None:
+        self.unescaped.append(run)
+        if self._holds_utf8:
+            group.name = group.name or ""
+            group.items.append(run.decode(errors="replace"))
+        else:
+            group.add_text(run)
 
     def _after_hole(self, position: int) -> int | None:
         """The braces that were lost are unknown, so go on outside all groups."""
