@@ -187,12 +187,18 @@ def test_the_suite_finds_each_breach(share, spoil, words):
         check_extractor(Faulty(), share.write("a.notes", "Apples and pears"))
 
 
+def test_a_sink_is_not_checked_as_if_it_were_a_missing_extractor(share):
+    said = cli("plugins", "check", "sql", share.write("a.txt", "Apples"), status=2).stderr
+    assert "can be checked, not the sink sql" in said
+
+
 # "locked" gives only renditions, which need the other readers, and only OneNote writes its format.
 @pytest.mark.parametrize(
     "extractor",
     [e for e in Registry.discover().all("extractor") if e.info.name not in ("locked", "onenote")],
     ids=lambda extractor: extractor.info.name,
 )
+@pytest.mark.slow
 def test_the_built_in_extractors_keep_the_contract(extractor, share):
     talk = (ROOT / "tests/formats/fixtures/legacy/talk.fodp").read_text("utf-8")
     own = {

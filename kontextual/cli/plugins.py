@@ -83,4 +83,8 @@ def _faults(registry: "Registry", name: str, samples: tuple[str, ...]) -> list[s
     for connector in registry.all("connector"):
         if connector.info.name == name:
             return [f for root in samples for f in connector_faults(connector, to_uri(root))]
+    kinds = {plugin.kind for plugin in registry.plugins if plugin.name == name}
+    if kinds and kinds <= {"validator", "sink", "embedder"}:
+        message = f"Only extractors and connectors can be checked, not the {min(kinds)} {name}."
+        raise click.UsageError(message)
     return list(extractor_faults(registry, name, samples))
