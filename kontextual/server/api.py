@@ -54,6 +54,7 @@ administrators = APIRouter(
 administrators.include_router(feed.router)
 
 
+@everybody.head("/healthz", include_in_schema=False)  # As many monitors ask.
 @everybody.get("/healthz", responses=gives(dict[str, bool]), openapi_extra={"security": []})
 async def healthz() -> Response:
     """Whether the server answers. It tells nothing else, as it needs no token."""

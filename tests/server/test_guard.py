@@ -9,7 +9,7 @@ from tests.server.support import TOKEN, error_of, serving
 from tests.servers import free_port
 from tests.support import cli, lines
 
-OPEN = {"GET /healthz", "GET /sign-in", "POST /sign-in"}
+OPEN = {"GET /healthz", "HEAD /healthz", "GET /sign-in", "POST /sign-in"}
 FOR_READERS = {
     *("GET /openapi.json", "GET /v1/retrieve", "GET /v1/search", "GET /v1/assets", "POST /mcp"),
     *(f"GET /v1/assets/{{id}}{part}" for part in ("", "/original", "/pages/{n}")),
@@ -47,6 +47,7 @@ def test_every_route_admits_only_whom_it_is_for(share):
             assert is_refused == (route not in FOR_READERS), route
             assert server.admin.request(method, path).status_code not in (401, 403, 500), route
         assert server.nobody.get("/healthz").json() == {"ok": True}
+        assert server.nobody.head("/healthz").status_code == 200
         assert server.nobody.get("/sign-in").status_code == 200
 
 
