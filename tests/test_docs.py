@@ -34,6 +34,7 @@ def pages_with(language):
 
 
 @pages_with("python")
+@pytest.mark.slow
 def test_the_code_runs(page):
     """A block that begins with a file's name is saved so. The others are one script."""
     if page.name == "embedder.md":

@@ -15,6 +15,7 @@ def code_of(call, *arguments, **keywords):
     return caught.value.diagnostic.code
 
 
+@pytest.mark.slow
 def test_a_backup_taken_during_an_ingest_restores_and_goes_on(durable, share):
     share.fill(5)
     share.write("slow.act", "wait go")

@@ -199,6 +199,7 @@ def test_a_large_pst_is_listed(workspace, share):
         "after ingest.containers:seal",
     ],
 )
+@pytest.mark.slow
 def test_a_killed_ingest_goes_on(durable, share, point):
     share.write("in.mbox", mailbox(*map(message, range(100))))
     killed_at(point, "ingest", share, "--workers", "1")

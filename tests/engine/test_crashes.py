@@ -39,6 +39,7 @@ def scan(location, share, identity):
 
 @pytest.mark.parametrize("identity", ["source-location", "content-digest"])
 @pytest.mark.parametrize("point", POINTS)
+@pytest.mark.slow
 def test_a_kill_at_a_stage_boundary_changes_nothing(share, point, identity):
     populate(share, 30)
     scan("calm", share, identity)

@@ -201,6 +201,7 @@ def test_a_sink_drops_it(workspace, share):
 @pytest.mark.parametrize(
     "point", ["after ledger.queries.erasures:erase", "before ledger.drivers.sqlite:Sqlite.scrub"]
 )
+@pytest.mark.slow
 def test_the_command_needs_a_yes_and_survives_a_kill(share, point):
     path = share.write("a.txt", WORD)
     cli("ingest", share), cli("search", WORD)

@@ -59,6 +59,7 @@ def test_held_files_that_turn_up_elsewhere_have_only_moved(workspace, share, tmp
 
 
 @pytest.mark.parametrize("again", [(), ("--exclude", "*.bak")], ids=["resumed", "superseded"])
+@pytest.mark.slow
 def test_a_kill_after_the_new_files_are_in_does_not_make_the_old_look_few(share, again):
     share.fill(30, "old/{}.txt")
     cli("ingest", share)

@@ -36,6 +36,7 @@ def test_a_typed_path_finds_a_name_that_is_stored_in_another_form(workspace, sha
     assert workspace.explain(file).status == "deleted"
 
 
+@pytest.mark.slow
 def test_a_name_that_is_not_utf_8_ends_in_no_traceback(share):
     root = share / LATIN
     good = share.write(f"{LATIN}/{LATIN}.txt", "Wages")

@@ -26,6 +26,7 @@ def make_read_only(folder):
 
 
 @pytest.mark.parametrize("left_out", [["-wal", "-shm"], ["-shm"], []], ids=str)
+@pytest.mark.slow
 def test_a_read_only_snapshot_is_listed_and_exported(share, left_out):
     share.fill(3)
     with Workspace() as workspace:

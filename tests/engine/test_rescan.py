@@ -284,6 +284,7 @@ def test_links_are_relationships_that_survive_edits_and_moves(anywhere, share):
 
 
 @pytest.mark.parametrize("pruned", [False, True])
+@pytest.mark.slow
 def test_the_feed_grows_with_the_copies_of_a_file_and_not_with_their_square(share, pruned):
     def listed_in_feed():
         if pruned:

@@ -150,6 +150,7 @@ class Share(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("identity", ["source-location", "content-digest"])
+@pytest.mark.slow
 def test_the_workspace_stays_true_to_the_disk(identity):
     limits = settings(max_examples=12, stateful_step_count=60)
     run_state_machine_as_test(lambda: Share(identity), settings=limits)

@@ -88,6 +88,7 @@ def test_a_safe_retry_is_resent_under_its_id_and_never_called_failed(share):
     assert len(sent()) > 1 and len(set(sent())) == 1
 
 
+@pytest.mark.slow
 def test_a_kill_after_sending_is_resolved_on_the_command_line(share):
     declare({"type": "changes"}, {"type": "once"})
     cli("ingest", share)

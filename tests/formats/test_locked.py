@@ -100,6 +100,7 @@ def locked_whole(plain, size=None, memory=64):
     )
 
 
+@pytest.mark.slow
 def test_a_new_list_opens_what_stayed_locked_and_no_password_is_kept(share, tmp_path):
     names = ["cellar.doc", "cellar.xls", "cellar.odt", "blowfish.ods", "read-only.xls"]
     for name in names:
