@@ -57,6 +57,28 @@ def test_folders_are_paths(imap):
     assert imap.connector.read(item, 99)[0].endswith(b"a")
 
 
+def test_a_wrongly_encoded_name_costs_at_most_its_folder(dovecot):
+    def answer_the_list(command):
+        tag, _, words = command.partition(b" ")
+        if words.startswith(b"LIST"):
+            names = b"INBOX", b'"Entw&APw-rfe"', b'"R&D"', '"Büro"'.encode()
+            listing = b"".join(b'* LIST () "." %b\r\n' % name for name in names)
+            return listing + tag + b" OK Listed\r\n"
+        return None
+
+    user, client = dovecot.new_user()
+    with client, Relay(dovecot.port) as relay:
+        mail = Mail(f"imap://{user}@{HOST}:{relay.port}", None, client)
+        mail.configure(plaintext=True)
+        mail.put("a", "a")
+        mail.put("Entwürfe/b", "b")
+        relay.intercept = answer_the_list
+        listed = mail.listing()
+    read = [entry.metadata["folder"] for entry in listed.values() if not isinstance(entry, Gap)]
+    assert read == ["Entwürfe", "INBOX"]
+    assert "/R&D could not be listed" in listed["R&D"].diagnostic.message
+
+
 def test_a_folder_is_listed_in_pages(imap, monkeypatch):
     from kontextual_plugins.connectors.network import imap as listing
 

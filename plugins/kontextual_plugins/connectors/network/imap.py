@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from imapclient import IMAPClient
+from imapclient import IMAPClient, imap_utf7
 
 from kontextual import Gap, Item, Permissions, Scan, encode_path
 from kontextual_plugins.connectors.folders import Scope, gap
@@ -27,6 +27,8 @@ _message_name = re.compile(r"(\d{1,10})-([1-9]\d{0,9})\.eml").fullmatch
 
 
 class MailFolder(NamedTuple):
+    """`name` is as the server spells it, in IMAP's own form of UTF-7."""
+
     uri: str
     name: str
 
@@ -175,20 +177,30 @@ class Mailbox:
             self._permissions,
             received.timestamp() if received else None,
             media_type="message/rfc822",
-            metadata={"folder": folder.name, "uid": uid},
+            metadata={"folder": _readable(folder.name), "uid": uid},
         )
 
     def _list_names(self) -> dict[str, str]:
         with self.client() as client:
             listed = client.list_folders()
         names = {}
-        for flags, separator, name in listed:
+        for flags, separator, raw in listed:
             if {b"\\noselect", b"\\nonexistent"}.isdisjoint(map(bytes.lower, flags)):
-                parts = name.split(separator.decode()) if separator else [name]
+                # The library gives a name of digits alone as text, and any other as bytes.
+                name = raw if isinstance(raw, str) else raw.decode("ascii", "backslashreplace")
+                readable = _readable(name)
+                parts = readable.split(separator.decode()) if separator else [readable]
                 # Where another sign separates folders, a name may hold a slash.
                 names[_with_inbox("/".join(part.replace("/", "／") for part in parts))] = name
         self._names = names
         return names
+
+
+def _readable(name: str) -> str:
+    try:
+        return str(imap_utf7.decode(name.encode()))
+    except UnicodeError:  # The server has left an ampersand as it is, as in "R&D".
+        return name
 
 
 def _path(uri: str) -> str:

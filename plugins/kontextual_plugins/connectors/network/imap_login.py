@@ -35,6 +35,7 @@ def sign_in(account: Account) -> IMAPClient:
         hang_up(client)
         raise
     client.normalise_times = False
+    client.folder_encode = False  # Else one name that is wrongly encoded fails the list of all.
     return client
 
 
