@@ -63,7 +63,7 @@ def s3_server():
         yield endpoint
 
 
-@pytest.fixture(params=["sqlite", "memory", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("memory", marks=pytest.mark.slow), "postgresql"])
 def location(request, tmp_path):
     """Every store passes the tests that use this."""
     if request.param == "postgresql":
