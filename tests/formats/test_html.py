@@ -124,6 +124,27 @@ def test_just_what_a_reader_can_see_is_read(markup):
     assert text(markup) == "Shown"
 
 
+def component(shadow, children=""):
+    return f"<x-part><template shadowrootmode=open>{shadow}</template>{children}</x-part>"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        component("<style>b {}</style>Pears cost 3 a pound"),
+        "<div><template shadowroot=closed>Pears cost 3 a pound</template></div>",
+        "<div><template shadowmode=open>Pears cost 3 a pound</template></div>",
+        component("Pears cost <slot>nothing</slot> a pound", "3"),
+        component("Pears cost <slot>3</slot> a pound", "<!-- none -->"),
+        component("<slot name=a></slot> cost <slot></slot> a pound", "3<span slot=a>Pears</span>"),
+        component("Pears " + component("cost <slot></slot> a", "<slot></slot>") + " pound", "3"),
+        component("Pears <slot></slot> pound", component("cost <slot></slot> a", "3")),
+    ],
+)
+def test_a_web_component_reads_as_a_browser_shows_it(markup):
+    assert text(markup) == "Pears cost 3 a pound"
+
+
 def test_content_that_stands_only_in_noscript_is_read():
     assert text(f"<body><noscript><p>{'Apples. ' * 40}</noscript>").count("Apples.") == 40
 

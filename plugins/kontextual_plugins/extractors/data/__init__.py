@@ -21,7 +21,7 @@ class Json:
 class Xml:
     info = ExtractorInfo(
         name="xml",
-        version="4",
+        version="5",
         media_types=("application/xml", "text/xml", "image/svg+xml"),
         extensions=(".xml", ".rss", ".atom", ".svg"),
         depth="structure",

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def _info(name: str, media_type: str, *extensions: str) -> ExtractorInfo:
     return ExtractorInfo(
-        name=name, version="5", media_types=(media_type,), extensions=extensions, depth="structure"
+        name=name, version="6", media_types=(media_type,), extensions=extensions, depth="structure"
     )
 
 

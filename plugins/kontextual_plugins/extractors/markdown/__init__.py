@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 def _info(name: str, priority: int) -> ExtractorInfo:
     return ExtractorInfo(
         name=name,
-        version="5",
+        version="6",
         media_types=("text/markdown",),
         extensions=(".md", ".markdown", ".mdown", ".mkd"),
         depth="structure",

@@ -7,7 +7,7 @@ from kontextual_plugins.reading.extras import formats_extra
 class Jupyter:
     info = ExtractorInfo(
         name="ipynb",
-        version="2",
+        version="3",
         media_types=("application/x-ipynb+json",),
         extensions=(".ipynb",),
         depth="structure",
@@ -22,7 +22,7 @@ class Jupyter:
 class OneNote:
     info = ExtractorInfo(
         name="onenote",
-        version="1",
+        version="2",
         media_types=("application/onenote",),
         extensions=(".one",),
         depth="structure",

@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Html:
     info = ExtractorInfo(
         name="html",
-        version="2",
+        version="3",
         media_types=("text/html", "application/xhtml+xml"),
         extensions=(".html", ".htm", ".shtml", ".xhtml"),
         depth="structure",
@@ -21,7 +21,7 @@ class Html:
 class Epub:
     info = ExtractorInfo(
         name="epub",
-        version="2",
+        version="3",
         media_types=("application/epub+zip",),
         extensions=(".epub",),
         depth="structure",

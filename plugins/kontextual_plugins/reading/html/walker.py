@@ -9,6 +9,7 @@ from selectolax.lexbor import LexborNode as Node
 
 from kontextual import BlockKind
 from kontextual_plugins.reading.content import Item, Link, Paragraph, Picture, Unread, plain_text
+from kontextual_plugins.reading.html.components import Components
 from kontextual_plugins.reading.html.flow import GAP, Flow, ListItem
 from kontextual_plugins.reading.html.looks import (
     BLOCKS,
@@ -34,7 +35,7 @@ Loader = Callable[[str], bytes]
 
 _UNSEEN = {
     *("-comment", "datalist", "desc", "head", "metadata", "noembed", "rp", "script", "style"),
-    *("rt", "rtc", "noframes", "noscript", "template", "title", "xml"),
+    *("rt", "rtc", "noframes", "noscript", "title", "xml"),
 }
 _KINDS: dict[str, BlockKind] = {
     "blockquote": "quote",
@@ -59,6 +60,7 @@ class Walker:
     def __init__(self) -> None:
         self._tables = Tables()
         self._flow = Flow()
+        self._components = Components()
         self._load: Loader | None = None
         self._declarations: dict[int, str] = {}
         self._hidden = 0
@@ -83,10 +85,13 @@ class Walker:
         return items + spare if is_content else items
 
     def _walk(self, root: Node | None) -> list[Item]:
-        self._flow, self._hidden = Flow(), 0
-        stack = [_children(root)] if root else []
+        self._flow, self._components, self._hidden = Flow(), Components(), 0
+        stack, slotted = [_children(root)] if root else [], self._components.slotted
         while stack:
             for node in stack[-1]:
+                if slotted and node.mem_id in slotted:
+                    slotted.remove(node.mem_id)
+                    continue
                 if node.is_text_node:
                     self._text(node.text_content or "")
                 elif (tag := node.tag or "-comment") not in _UNSEEN:
@@ -415,5 +420,7 @@ _HANDLERS: dict[str, Callable[[Walker, Node, Attributes], Inside]] = {
     "option": lambda walker, node, _: walker._between("", _children(node), "\n"),
     "q": lambda walker, node, _: walker._between("“", _children(node), "”"),
     "ruby": Walker._ruby,
+    "slot": lambda walker, node, _: walker._components.slot(node),
     "table": Walker._table,
+    "template": lambda walker, node, _: walker._components.template(node),
 }
