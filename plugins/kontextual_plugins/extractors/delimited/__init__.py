@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Delimited:
     info = ExtractorInfo(
         name="csv",
-        version="6",
+        version="7",
         media_types=("text/csv", "text/tab-separated-values"),
         extensions=(".csv", ".tsv", ".tab"),
         depth="structure",

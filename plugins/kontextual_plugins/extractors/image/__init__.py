@@ -11,7 +11,7 @@ from kontextual import (
 class Image:
     info = ExtractorInfo(
         name="image",
-        version="6",
+        version="7",
         media_types=(
             "image/png",
             "image/jpeg",

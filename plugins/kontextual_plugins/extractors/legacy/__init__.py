@@ -6,7 +6,7 @@ from kontextual import DocumentBuilder, ExtractorInfo, NormalizedDocument, Sourc
 class Doc:
     info = ExtractorInfo(
         name="doc",
-        version="5",
+        version="6",
         media_types=("application/msword",),
         # A template comes by its media type: to claim `.dot` would be to claim Graphviz files.
         extensions=(".doc",),
@@ -22,7 +22,7 @@ class Doc:
 class Ppt:
     info = ExtractorInfo(
         name="ppt",
-        version="5",
+        version="6",
         media_types=("application/vnd.ms-powerpoint",),
         # A template comes by its media type: to claim `.pot` would be to claim gettext files.
         extensions=(".ppt", ".pps"),
@@ -38,7 +38,7 @@ class Ppt:
 class Rtf:
     info = ExtractorInfo(
         name="rtf",
-        version="4",
+        version="5",
         media_types=("application/rtf", "text/rtf"),
         extensions=(".rtf",),
         depth="structure",

@@ -10,7 +10,7 @@ _DRAWING = "application/vnd.oasis.opendocument.graphics"
 class Odt:
     info = ExtractorInfo(
         name="odt",
-        version="3",
+        version="4",
         media_types=(_TEXT, f"{_TEXT}-template", f"{_TEXT}-flat-xml"),
         extensions=(".odt", ".ott", ".fodt"),
         depth="structure",
@@ -25,7 +25,7 @@ class Odt:
 class Odp:
     info = ExtractorInfo(
         name="odp",
-        version="3",
+        version="4",
         media_types=(_PRESENTATION, f"{_PRESENTATION}-template", f"{_PRESENTATION}-flat-xml"),
         extensions=(".odp", ".otp", ".fodp"),
         depth="structure",
@@ -40,7 +40,7 @@ class Odp:
 class Odg:
     info = ExtractorInfo(
         name="odg",
-        version="2",
+        version="3",
         media_types=(_DRAWING, f"{_DRAWING}-template", f"{_DRAWING}-flat-xml"),
         extensions=(".odg", ".otg", ".fodg"),
         depth="structure",

@@ -8,7 +8,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Pdf:
     info = ExtractorInfo(
         name="pdf",
-        version="6",
+        version="7",
         media_types=("application/pdf",),
         extensions=(".pdf",),
         depth="structure",

@@ -15,7 +15,7 @@ class Spreadsheet:
     def __init__(self, name: str, media_types: dict[str, str]) -> None:
         self.info = ExtractorInfo(
             name=name,
-            version="3",
+            version="4",
             media_types=tuple(dict.fromkeys(media_types.values())),
             extensions=tuple(filter(None, media_types)),
             depth="structure",

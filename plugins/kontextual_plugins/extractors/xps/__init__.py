@@ -6,7 +6,7 @@ from kontextual import ExtractorInfo, NormalizedDocument, Source, hookimpl
 class Xps:
     info = ExtractorInfo(
         name="xps",
-        version="2",
+        version="3",
         media_types=("application/vnd.ms-xpsdocument",),
         extensions=(".xps", ".oxps"),
     )
