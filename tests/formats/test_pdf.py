@@ -1,17 +1,13 @@
-"""What a PDF says of itself, what lies on its pages, and the files that cannot be read."""
+"""What a PDF says of itself, what lies on its pages, and its passwords."""
 
-import base64
 import io
-import zlib
 
 import pytest
 from click.testing import CliRunner
 from PIL import Image, ImageOps
-from pypdf import PdfReader
 from pypdf.annotations import Link, Text
 
 from kontextual import ExtractionError, Source
-from kontextual.model.limits import Limits
 from kontextual_plugins.extractors.pdf import Pdf, draw
 from kontextual_plugins.extractors.pdf.facts import iso_date
 from tests.formats.fixtures.pdf.drawing import (
@@ -26,19 +22,7 @@ from tests.formats.fixtures.pdf.drawing import (
     stream,
     text,
 )
-
-SENTENCE = "The harvest began on the first dry morning of October."
-PLAIN = pdf(text(50, 300, SENTENCE))
-
-
-def refusal(data, **settings):
-    with pytest.raises(ExtractionError) as caught:
-        read(data, **settings)
-    return caught.value.diagnostic
-
-
-def unread(result):
-    return [(u.kind, u.code, u.locator and u.locator.page) for u in result.document.unsupported]
+from tests.formats.fixtures.pdf.reading import PLAIN, SENTENCE, refusal, unread
 
 
 def test_a_block_has_its_page_and_box():
@@ -159,53 +143,6 @@ def test_form_values_stand_beside_their_labels_once():
     }
 
 
-def test_attachments_are_handed_over_from_the_file_and_from_its_pages():
-    pinned = "<</Subtype/FileAttachment/Rect[0 0 9 9]/FS<</F(pinned.txt)/EF<</F 5 0 R>>>>>>"
-    data = pdf(text(50, 300, SENTENCE), page="/Annots[4 0 R]", objects=[pinned, stream("pin")])
-    result = read(edited(data, lambda writer: writer.add_attachment("yield.csv", b"a,b")))
-    assert [(file.name, file.data) for file in result.attachments] == [
-        ("yield.csv", b"a,b"),
-        ("pinned.txt", b"pin"),
-    ]
-
-
-def test_a_file_that_is_both_listed_and_pinned_is_handed_over_once():
-    pinned = "/Annots[<</Subtype/FileAttachment/Rect[0 0 9 9]/FS 4 0 R>>]"
-    names = "/Names<</EmbeddedFiles<</Names[(a) 4 0 R]>>>>"
-    objects = ["<</F(a.txt)/EF<</F 5 0 R>>>>", stream("pin")]
-    result = read(pdf("", "", page=pinned, catalog=names, objects=objects))
-    assert [(file.name, file.data) for file in result.attachments] == [("a.txt", b"pin")]
-
-
-def with_packed_file(data, entries=""):
-    names = "/Names<</EmbeddedFiles<</Names[(b)<</F(b.txt)/EF<</F 4 0 R>>>>]>>>>"
-    packed = stream(zlib.compress(data, 1).decode("latin-1"), f"/Filter/FlateDecode{entries}")
-    return pdf(text(50, 300, SENTENCE), catalog=names, objects=[packed])
-
-
-def test_an_attachment_is_bounded_by_our_limit_and_not_by_pypdfs():
-    data = with_packed_file(bytes(80_000_000))
-    assert [len(file.data) for file in read(data).attachments] == [80_000_000]
-    assert refusal(data, limits=Limits(max_expanded_size=99)).code == "source.too_large"
-
-
-def test_an_attachment_may_be_packed_with_a_predictor():
-    data = with_packed_file(b"\1a\1\1", "/DecodeParms<</Predictor 11/Columns 3>>")
-    assert [file.data for file in read(data).attachments] == [b"abc"]
-
-
-def test_a_bad_attachment_costs_only_itself():
-    names = "/Names<</EmbeddedFiles<</Names[(a)<</F(a.txt)>>(b)<</F(b.txt)/EF<</F 4 0 R>>>>]>>>>"
-    result = read(pdf(text(50, 300, SENTENCE), catalog=names, objects=[stream("good")]))
-    assert [file.name for file in result.attachments] == ["b.txt"]
-    assert unread(result) == [("attachment", "extraction.not_read", None)]
-
-
-def test_attachments_count_against_the_limits():
-    data = edited(PLAIN, lambda writer: writer.add_attachment("big.txt", b"x" * 100))
-    assert refusal(data, limits=Limits(max_expanded_size=99)).code == "source.too_large"
-
-
 def test_images_scripts_and_drawings_are_listed_as_unread():
     data = pdf(
         lines(50, 300, [SENTENCE] * 4) + picture(50, 400, 250, 500),
@@ -245,83 +182,6 @@ def test_the_passwords_of_the_user_are_tried(algorithm):
     result = read(data, passwords=["perry", "Süßmost"])
     assert (result.document.text, result.attachments[0].data) == (SENTENCE, b"a,b")
     assert "perry" not in repr(refusal(data, passwords=["perry"]))
-
-
-@pytest.mark.parametrize(
-    ("data", "cause"),
-    [
-        (PLAIN[: len(PLAIN) // 2], "cut short"),
-        (b"%PDF-1.7\nnothing of the kind\n%%EOF", "damaged"),
-        (b"<html>Not found</html>", "does not begin as a PDF"),
-    ],
-    ids=["truncated", "damaged", "mislabelled"],
-)
-def test_a_broken_file_is_refused_with_its_cause(data, cause):
-    diagnostic = refusal(data)
-    assert diagnostic.code == "extraction.corrupt"
-    assert cause in diagnostic.message
-
-
-def test_a_file_cut_within_a_later_revision_is_read_with_a_warning():
-    result = read(PLAIN + b"9 0 obj\n<</Length 500>>stream\nBT")
-    assert (result.document.text, result.warnings) == (SENTENCE, ["extraction.corrupt"])
-    assert "cut short" in result.document.unsupported[0].message
-
-
-def test_a_damaged_page_costs_only_itself():
-    data = pdf(text(50, 300, SENTENCE), "").replace(b"[4 0 R 6 0 R]", b"[4 0 R 9 0 R]")
-    result = read(data)
-    assert (result.document.text, result.document.confidence) == (SENTENCE, 0.5)
-    assert unread(result) == [("page", "extraction.corrupt", 2)]
-
-
-LISTING = lines(50, 100, [f"Crate {number} holds apples." for number in range(40)]).encode()
-PACKED = zlib.compress(LISTING)
-
-
-def drawn_by(data, entries="/Filter/FlateDecode", content=None):
-    """A sound page, then one whose content is the given stream, or else draws it as a form."""
-    form = f"/Subtype/Form/BBox[0 0 595 842]{entries}"
-    objects = [stream(data.decode("latin-1"), form if content else entries)]
-    whole = pdf(text(50, 300, SENTENCE), content or "", objects=objects)
-    if content:
-        return whole.replace(b"/image 3 0 R", b"/image 4 0 R")
-    return whole.replace(b"/Contents 8 0 R", b"/Contents 4 0 R")
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        drawn_by(PACKED[:200]),
-        drawn_by(PACKED[:200] + bytes(20) + PACKED[220:]),
-        drawn_by(PACKED[:-4] + bytes(4)),
-        drawn_by(base64.a85encode(PACKED[:200]) + b"~>", "/Filter[/ASCII85Decode/FlateDecode]"),
-        drawn_by(LISTING[:900] + bytes(512) + LISTING[1412:], ""),
-        drawn_by(PACKED[:200], content="/image Do"),
-        drawn_by(PACKED).replace(b"/Contents 4 0 R", b"/Contents 9 0 R"),
-    ],
-    ids=["cut", "overwritten", "checksum", "ascii85", "wiped", "form", "lost"],
-)
-def test_damage_to_what_draws_a_page_is_listed(data):
-    result = read(data)
-    assert result.document.text.startswith(SENTENCE)
-    assert ("page", "extraction.corrupt", 2) in unread(result)
-    assert (result.document.confidence, result.warnings) == (0.5, ["extraction.corrupt"])
-
-
-@pytest.mark.parametrize(
-    "data",
-    [drawn_by(PACKED), drawn_by(PACKED[:-4]), drawn_by(PACKED, content="/image Do")],
-    ids=["whole", "no checksum", "form"],
-)
-def test_a_sound_stream_is_not_taken_for_damaged(data):
-    result = read(data)
-    assert result.document.text.endswith("Crate 39 holds apples.")
-    assert (unread(result), result.warnings) == ([], [])
-
-
-def test_junk_before_the_file_is_passed_over():
-    assert read(b"HTTP/1.1 200 OK\r\n\r\n" + PLAIN).document.text == SENTENCE
 
 
 @pytest.mark.parametrize("data", [b"", pdf(), pdf("")], ids=["no bytes", "no pages", "blank"])
@@ -427,58 +287,9 @@ def test_a_field_has_the_type_and_flags_of_its_parent(parent, value, expected):
     assert document.fields.get("form") == expected
 
 
-def test_a_file_that_pypdf_cannot_open_is_not_tried_again_for_each_page(monkeypatch):
-    tries = []
-
-    def counted(*arguments, **options):
-        tries.append(1)
-        return PdfReader(*arguments, **options)
-
-    monkeypatch.setattr("kontextual_plugins.extractors.pdf.facts.PdfReader", counted)
-    data = pdf(*[text(50, 300, SENTENCE)] * 30).removesuffix(b"%%EOF\n")
-    assert read(data).document.text.count(SENTENCE) == 30
-    assert len(tries) < 10
-
-
 def test_a_deleted_annotation_costs_no_other():
     document = form(f"<<{WIDGET}/FT/Tx/T(a)/V(North)>>", annotations="null 99 0 R 4 0 R")
     assert (document.text, document.unsupported) == ("Block North", ())
-
-
-@pytest.mark.parametrize(
-    ("data", "warnings"),
-    [(PACKED, []), (PACKED[:200], ["extraction.corrupt"])],
-    ids=["whole", "cut"],
-)
-def test_an_attachment_that_does_not_unpack_in_full_is_named(data, warnings):
-    names = "/Names<</EmbeddedFiles<</Names[(b)<</F(b.txt)/EF<</F 4 0 R>>>>]>>>>"
-    packed = stream(data.decode("latin-1"), "/Filter/FlateDecode")
-    result = read(pdf(text(50, 300, SENTENCE), catalog=names, objects=[packed]))
-    assert LISTING.startswith(result.attachments[0].data)
-    assert result.warnings == warnings
-    assert [u.code for u in result.document.unsupported if "b.txt" in u.message] == warnings
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        PLAIN + b"<html>Error: null object reference</html>",
-        drawn_by(zlib.compress(LISTING + bytes(64))),
-    ],
-    ids=["junk after the end", "padded with zeros"],
-)
-def test_what_only_looks_like_damage_is_none(data):
-    result = read(data)
-    assert (unread(result), result.warnings, result.document.confidence) == ([], [], 1)
-
-
-def test_a_scan_with_a_damaged_page_still_asks_for_ocr():
-    result = read(pdf(picture(), "").replace(b"[4 0 R 6 0 R]", b"[4 0 R 9 0 R]"))
-    assert unread(result) == [
-        ("page", "extraction.needs_ocr", 1),
-        ("page", "extraction.corrupt", 2),
-    ]
-    assert result.warnings == ["extraction.corrupt"]
 
 
 @pytest.mark.parametrize("kind", ["Stamp", "FreeText", "Ink", "Watermark"])
